@@ -1,0 +1,79 @@
+//! A job as Nomad's API writes it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::DEFAULT_NAMESPACE;
+
+/// A job, kept as a JSON tree so that no field is lost, whichever Nomad version it comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Job(pub Map<String, Value>);
+
+/// What Nomad refuses to change in a job that it holds, stopped or not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// `service`, `batch`, `system` or `sysbatch`.
+    pub kind: String,
+    pub periodic: bool,
+    pub parameterized: bool,
+}
+
+impl Shape {
+    /// Whether a job of this shape runs once and is then done.
+    pub fn is_one_shot(&self) -> bool {
+        matches!(self.kind.as_str(), "batch" | "sysbatch") && !self.periodic && !self.parameterized
+    }
+}
+
+impl Job {
+    pub fn id(&self) -> &str {
+        self.text("ID").unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.text("Namespace").unwrap_or(DEFAULT_NAMESPACE)
+    }
+
+    /// In a program's job, `global` stands for whichever region the agent is in.
+    pub fn region(&self) -> Option<&str> {
+        self.text("Region")
+    }
+
+    pub fn shape(&self) -> Shape {
+        let has = |field| self.0.get(field).is_some_and(Value::is_object);
+        Shape {
+            kind: self.text("Type").unwrap_or("service").to_owned(),
+            periodic: has("Periodic"),
+            parameterized: has("ParameterizedJob"),
+        }
+    }
+
+    /// `JobModifyIndex`, which moves with every new version and which check-and-set compares.
+    pub fn modify_index(&self) -> u64 {
+        self.number("JobModifyIndex")
+    }
+
+    pub fn version(&self) -> u64 {
+        self.number("Version")
+    }
+
+    /// Whether someone stopped the job. A finished batch job and a service with no instances are dead, not stopped.
+    pub fn is_stopped(&self) -> bool {
+        self.0.get("Stop").and_then(Value::as_bool).unwrap_or(false)
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.text("Status") == Some("dead")
+    }
+
+    /// A top-level string, unless it is absent, null or empty.
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.0.get(field).and_then(Value::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// A top-level whole number, or 0.
+    pub fn number(&self, field: &str) -> u64 {
+        self.0.get(field).and_then(Value::as_u64).unwrap_or(0)
+    }
+}

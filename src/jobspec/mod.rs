@@ -1,0 +1,1 @@
+//! Turns what a program gives as `jobspec` into something that Nomad can parse.

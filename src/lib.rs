@@ -1,0 +1,11 @@
+//! A Pulumi provider for HashiCorp Nomad.
+
+pub mod job;
+
+pub mod jobspec;
+
+pub mod plan;
+
+pub mod property;
+
+pub mod rollout;

@@ -1,0 +1,1 @@
+//! Decides whether a job has changed, and what to write if so.

@@ -1,0 +1,1 @@
+//! Values as the Pulumi engine sends them.

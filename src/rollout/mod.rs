@@ -1,0 +1,1 @@
+//! Judges a rollout from what was observed of it.
