@@ -4,6 +4,8 @@ pub mod job;
 
 pub mod jobspec;
 
+pub mod nomad;
+
 pub mod plan;
 
 pub mod property;

@@ -1,0 +1,192 @@
+//! The one send path: token, region, deadlines and retries.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use secrecy::ExposeSecret;
+use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Reply, Request, Settings, address::Address, login::Session, transport::Transport};
+
+/// The pauses between attempts at anything that is retried: doubling, with jitter, and 15 to 30 seconds in all, which
+/// outlasts the election of a new leader.
+pub fn pauses() -> impl Iterator<Item = Duration> + Send {
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(50))
+        .with_max_delay(Duration::from_secs(3))
+        .with_max_times(10)
+        .with_jitter()
+        .build()
+}
+
+/// A cheap handle on the connection to one cluster.
+#[derive(Clone)]
+pub struct Client {
+    shared: Arc<Shared>,
+    brief: bool,
+}
+
+struct Shared {
+    settings: Settings,
+    address: String,
+    /// Built by the first request: many provider processes make none, and the stack itself may write the TLS files.
+    transport: OnceLock<Transport>,
+    session: Session,
+    cancel: CancellationToken,
+    /// Why a brief request gave up, if one has.
+    outage: OnceLock<Error>,
+}
+
+impl Client {
+    /// Checks the address, and touches neither disk nor network.
+    pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self, Error> {
+        let address = Address::parse(settings.address.expose_secret())?.to_string();
+        let (transport, session, outage) = Default::default();
+        Ok(Self { shared: Arc::new(Shared { settings, address, transport, session, cancel, outage }), brief: false })
+    }
+
+    /// The same connection, for work that can go on without the cluster. It gives up soon, and once it has, every later
+    /// brief request of this process fails at once, so a dead cluster costs one short timeout however large the stack.
+    #[must_use]
+    pub fn brief(&self) -> Self {
+        Self { brief: true, ..self.clone() }
+    }
+
+    /// The address, without credentials.
+    pub fn address(&self) -> &str {
+        &self.shared.address
+    }
+
+    /// The provider's `region` option.
+    pub fn region(&self) -> Option<&str> {
+        self.shared.settings.region.as_deref()
+    }
+
+    /// Resolves once the user has cancelled the run.
+    pub async fn cancelled(&self) {
+        self.shared.cancel.cancelled().await;
+    }
+
+    /// Sleeps, unless the run is cancelled first.
+    pub async fn pause(&self, duration: Duration) -> Result<(), Error> {
+        self.shared.cancel.run_until_cancelled(tokio::time::sleep(duration)).await.ok_or(Error::Cancelled)
+    }
+
+    /// Sends a request whose reply doesn't matter, or whose index does.
+    pub async fn send(&self, request: Request) -> Result<Reply, Error> {
+        self.retry(request, Ok).await
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+        self.retry(request, |reply| reply.json()).await
+    }
+
+    /// Like [`Self::json`], with the index from which a blocking query goes on.
+    pub async fn indexed<T: DeserializeOwned>(&self, request: Request) -> Result<(T, u64), Error> {
+        self.retry(request, |reply| Ok((reply.json()?, reply.index))).await
+    }
+
+    /// `None` if Nomad itself says that the object doesn't exist. A 403, a 5xx and a proxy's 404 are errors.
+    pub async fn find<T: DeserializeOwned>(&self, request: Request) -> Result<Option<T>, Error> {
+        match self.json(request).await {
+            Ok(found) => Ok(Some(found)),
+            Err(Error::NotFound(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Sends a delete, to which an object that is already gone is as good as success.
+    pub async fn remove(&self, request: Request) -> Result<(), Error> {
+        match self.send(request).await {
+            Ok(_) | Err(Error::NotFound(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(&self, mut request: Request) -> Result<Vec<T>, Error> {
+        let mut all = Vec::new();
+        let mut seen = std::collections::HashSet::new();
+        loop {
+            let decode = |reply: Reply| Ok((reply.json::<Option<Vec<T>>>()?, reply.next_token));
+            let (page, next) = self.retry(request.clone(), decode).await?;
+            all.extend(page.unwrap_or_default());
+            match next {
+                None => return Ok(all),
+                Some(token) if seen.insert(token.clone()) => request = request.query("next_token", token),
+                Some(_) => return Err(Error::Garbled("the list's pages go round in a circle".into())),
+            }
+        }
+    }
+
+    /// Decoding is part of an attempt, so that a body which was cut short is fetched again.
+    async fn retry<T>(&self, request: Request, decode: impl Fn(Reply) -> Result<T, Error>) -> Result<T, Error> {
+        if let Some(outage) = self.shared.outage.get().filter(|_| self.brief) {
+            return Err(outage.clone());
+        }
+        let request = if request.parameter("region").is_some() { request } else { request.region(self.region()) };
+        let patience = Patience::new(self.shared.settings.timeout, self.brief, &request);
+        let (started, mut pauses) = (Instant::now(), pauses().take(patience.retries));
+        loop {
+            let error = match self.attempt(&request, patience.attempt).await.and_then(&decode) {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
+            };
+            if !error.is_passing() || (error.is_uncertain() && !request.repeatable) {
+                return Err(error);
+            }
+            match pauses.next().filter(|_| started.elapsed() < patience.total) {
+                Some(pause) => self.pause(pause).await?,
+                None if self.brief => return Err(self.shared.outage.get_or_init(|| error).clone()),
+                None => return Err(error),
+            }
+        }
+    }
+
+    async fn attempt(&self, request: &Request, timeout: Duration) -> Result<Reply, Error> {
+        let Shared { settings, session, cancel, .. } = &*self.shared;
+        let transport = self.transport()?;
+        let token = match &settings.jwt {
+            Some(jwt) => Some(session.token(transport, jwt, self.region(), timeout).await?),
+            None => settings.token.clone(),
+        };
+        let reply = transport.send(request, token.as_ref(), timeout);
+        // A cancelled run still finishes its writes and reads them back, so that the state is true. Only waiting ends.
+        match request.blocking {
+            Some(_) => cancel.run_until_cancelled(reply).await.unwrap_or(Err(Error::Cancelled)),
+            None => reply.await,
+        }
+    }
+
+    fn transport(&self) -> Result<&Transport, Error> {
+        if let Some(transport) = self.shared.transport.get() {
+            return Ok(transport);
+        }
+        let transport = Transport::new(&self.shared.settings)?;
+        Ok(self.shared.transport.get_or_init(|| transport))
+    }
+}
+
+/// How long a request is tried for.
+struct Patience {
+    attempt: Duration,
+    /// No attempt begins after this.
+    total: Duration,
+    retries: usize,
+}
+
+impl Patience {
+    fn new(timeout: Duration, brief: bool, request: &Request) -> Self {
+        // Nomad takes up to a few seconds per megabyte to parse a jobspec.
+        let for_size = Duration::from_micros(5).saturating_mul(request.body_len().try_into().unwrap_or(u32::MAX));
+        if brief {
+            Self { attempt: (timeout / 6).saturating_add(for_size), total: timeout / 4, retries: 4 }
+        } else {
+            Self { attempt: timeout.saturating_add(for_size), total: timeout.saturating_mul(4), retries: usize::MAX }
+        }
+    }
+}

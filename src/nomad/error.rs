@@ -1,0 +1,316 @@
+//! What can go wrong with a request. Nomad reports most of it in prose, which is read here and nowhere else.
+
+use std::time::Duration;
+
+use reqwest::StatusCode;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The address, a header or the TLS material is unusable. Nothing was sent.
+    #[error("{cause}")]
+    Setup { cause: String, hint: &'static str },
+    #[error("{0:?} cannot be used as a name in Nomad's API")]
+    BadName(String),
+    /// No connection came about, so nothing was sent.
+    #[error("Nomad at {address} is unreachable: {cause}")]
+    Unreachable { address: String, cause: String },
+    #[error("the TLS handshake with {address} failed: {cause}")]
+    Tls { address: String, cause: String },
+    #[error("the connection to Nomad at {address} broke: {cause}")]
+    Interrupted { address: String, cause: String },
+    #[error("Nomad at {address} did not answer within {after:.0?}")]
+    TimedOut { address: String, after: Duration },
+    /// Turned away before anything was done: too many connections, or no leader.
+    #[error("Nomad cannot take requests right now ({status} {message})")]
+    Busy { status: u16, message: String },
+    /// A fault in the server or on the way to it, which may have come after the work was done.
+    #[error("the request failed on the server's side ({status} {message})")]
+    Server { status: u16, message: String },
+    #[error("Nomad refused the token ({status} {message})")]
+    Forbidden { status: u16, message: String, capability: Option<&'static str>, namespace: Option<String> },
+    #[error("the login with `nomad:authJwt` failed: {0}")]
+    Login(Box<Error>),
+    /// Nomad's own word that the object doesn't exist.
+    #[error("{0}")]
+    NotFound(String),
+    /// A check-and-set lost to another writer.
+    #[error("another writer changed it in the meantime")]
+    Conflict,
+    /// The job's namespace or node pool doesn't exist, or doesn't yet.
+    #[error("{0}")]
+    MissingParent(String),
+    /// A namespace, node pool or volume still has something running in it.
+    #[error("{0}")]
+    InUse(String),
+    #[error("the cluster has no path to region `{0}`")]
+    NoRegion(String),
+    #[error("this needs Nomad Enterprise, and the server says: {0}")]
+    Enterprise(String),
+    #[error("the cluster has ACLs turned off")]
+    AclsDisabled,
+    /// Nomad understood the request and will not do it. The message may quote the request.
+    #[error("Nomad rejected it: {message}")]
+    Rejected { status: u16, message: String },
+    /// A redirect, a proxy's page, or a route that this Nomad doesn't have.
+    #[error("{address} did not answer as Nomad's API does: {what}")]
+    Foreign { address: String, status: u16, what: String },
+    #[error("Nomad's reply could not be read: {0}")]
+    Garbled(String),
+    #[error("the run was cancelled")]
+    Cancelled,
+}
+
+/// Nomad says these before it has done anything.
+const BUSY: &[&str] = &["no cluster leader", "not ready to serve", "node is not the leader", "keyring has not been"];
+
+/// These come from a failure between servers, whatever else the message holds.
+const PASSING: &[&str] = &[
+    "stream closed",
+    "session shutdown",
+    "leadership lost",
+    "leadership transfer",
+    "raft is already shutdown",
+    "timed out enqueuing",
+    "failed to get conn",
+    "connection reset",
+    "broken pipe",
+    "i/o deadline reached",
+    "rpc error: eof",
+];
+
+/// Nomad answers 500 to most requests that it will never accept. These words tell such a verdict from a fault.
+const VERDICTS: &[&str] = &[
+    "error occurred",
+    "errors occurred",
+    "already",
+    "cannot",
+    "can not",
+    "can't",
+    "does not",
+    "duplicate",
+    "exceed",
+    "failed to parse",
+    "invalid",
+    "missing",
+    "must",
+    "no such",
+    "not allowed",
+    "not enabled",
+    "not found",
+    "not supported",
+    "nonexistent",
+    "require",
+    "unknown",
+    "validat",
+];
+
+/// What Nomad puts before "not found". A proxy says "page", or nothing.
+const NOUNS: &[&str] = &[
+    "acl auth-method",
+    "acl auth method",
+    "acl binding rule",
+    "acl policy",
+    "acl role",
+    "acl token",
+    "alloc",
+    "deployment",
+    "eval",
+    "job",
+    "job source",
+    "job versions",
+    "namespace",
+    "node",
+    "node pool",
+    "plugin",
+    "policy",
+    "quota",
+    "sentinel policy",
+    "variable",
+    "volume",
+];
+
+/// A reply with a status other than success, and what was asked.
+pub(super) struct Refusal<'a> {
+    pub address: &'a str,
+    pub status: StatusCode,
+    pub body: &'a str,
+    /// The header `X-Nomad-KnownLeader`, which Nomad sets on the answer to a query.
+    pub known_leader: Option<bool>,
+    pub location: Option<&'a str>,
+    pub capability: Option<&'static str>,
+    pub namespace: Option<&'a str>,
+    pub region: Option<&'a str>,
+}
+
+impl From<Refusal<'_>> for Error {
+    fn from(refusal: Refusal<'_>) -> Self {
+        let status = refusal.status.as_u16();
+        let message = readable(&refusal);
+        let lower = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let core = lower.trim_start_matches("rpc error: ");
+        let names_object = core.strip_suffix(" not found").is_some_and(|noun| NOUNS.contains(&noun));
+        let foreign = |what: String| Self::Foreign { address: refusal.address.to_owned(), status, what };
+        let forbidden = |message| Self::Forbidden {
+            status,
+            message,
+            capability: refusal.capability,
+            namespace: refusal.namespace.map(str::to_owned),
+        };
+
+        match status {
+            300..=399 => foreign(format!("it redirects to {}", refusal.location.unwrap_or("nowhere"))),
+            401 | 403 => forbidden(message),
+            404 if refusal.known_leader == Some(false) => Self::Busy { status, message: "no cluster leader".into() },
+            404 if refusal.known_leader.is_some() || names_object => Self::NotFound(message),
+            404 | 405 => foreign(format!("{status} {message}")),
+            409 => Self::Conflict,
+            429 => Self::Busy { status, message },
+            408 | 502.. => Self::Server { status, message },
+            _ if core.starts_with("enforcing job modify index") => Self::Conflict,
+            _ if core.starts_with("no path to region") => Self::NoRegion(refusal.region.unwrap_or_default().into()),
+            _ if core == "permission denied" || core.starts_with("acl token lookup failed") => forbidden(message),
+            _ if core == "acl support disabled" => Self::AclsDisabled,
+            _ if says(&["enterprise only", "unlicensed"]) => Self::Enterprise(message),
+            _ if says(&["nonexistent namespace", "nonexistent node pool"]) => Self::MissingParent(message),
+            _ if says(&["has non-terminal", "has nodes", "volume in use", "in use by"]) => Self::InUse(message),
+            500 if names_object && core != "acl token not found" => Self::NotFound(message),
+            500 if says(BUSY) => Self::Busy { status, message },
+            500 if says(PASSING) || !says(VERDICTS) => Self::Server { status, message },
+            _ => Self::Rejected { status, message },
+        }
+    }
+}
+
+/// The body as a message: a proxy's HTML page says no more than its status does.
+fn readable(refusal: &Refusal<'_>) -> String {
+    const LONGEST: usize = 4000;
+    let body = refusal.body.trim();
+    if body.is_empty() || body.starts_with('<') {
+        return refusal.status.canonical_reason().unwrap_or("no reason given").to_owned();
+    }
+    body.chars().take(LONGEST).collect()
+}
+
+impl Error {
+    /// Whether the same request may succeed in a moment.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Login(cause) => cause.is_passing(),
+            Self::Unreachable { .. } | Self::Busy { .. } => true,
+            other => other.is_uncertain(),
+        }
+    }
+
+    /// Whether Nomad may have acted on the request all the same.
+    pub fn is_uncertain(&self) -> bool {
+        matches!(self, Self::Interrupted { .. } | Self::TimedOut { .. } | Self::Server { .. } | Self::Garbled(_))
+    }
+
+    /// What the user can do about it.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Setup { hint, .. } => hint,
+            Self::BadName(_) => "choose another name",
+            Self::Unreachable { .. } | Self::Interrupted { .. } => {
+                "check `nomad:address` (or NOMAD_ADDR), and that the agent is running and reachable from here"
+            }
+            Self::Tls { .. } => {
+                "check the address's scheme, the authority in `nomad:caFile` or `nomad:caPem`, and the client's \
+                 certificate; set NOMAD_TLS_SERVER_NAME if the server's certificate is for another name"
+            }
+            Self::TimedOut { .. } => {
+                "check the cluster's health and run again; on a slow link, raise PULUMI_NOMAD_TIMEOUT"
+            }
+            Self::Busy { .. } | Self::Server { .. } | Self::Garbled(_) => {
+                "check the cluster's health with `nomad server members`, then run again"
+            }
+            Self::Forbidden { capability, namespace, .. } => {
+                return Some(rights_hint(*capability, namespace.as_deref()));
+            }
+            Self::Login(cause) if cause.is_passing() => return cause.hint(),
+            Self::Login(_) => {
+                "check the auth method's name, its binding rules, and that the login token has not expired"
+            }
+            Self::Conflict => "run again once the other writer has finished",
+            Self::MissingParent(_) => "create it first; if this stack declares it, make this resource depend on it",
+            Self::InUse(_) => "stop or move what still uses it, then run again",
+            Self::NoRegion(_) => {
+                "check `nomad:region` (or NOMAD_REGION) and the job's `region` against `nomad server members`"
+            }
+            Self::Enterprise(_) => "remove it from the program, or deploy to a licensed Nomad Enterprise cluster",
+            Self::AclsDisabled => "set `acl { enabled = true }` in the agents' configuration",
+            Self::Foreign { .. } => {
+                "check that `nomad:address` (or NOMAD_ADDR) leads straight to Nomad's HTTP API, and that this version \
+                 of Nomad has the feature"
+            }
+            Self::NotFound(_) | Self::Rejected { .. } | Self::Cancelled => return None,
+        };
+        Some(hint.to_owned())
+    }
+}
+
+fn rights_hint(capability: Option<&str>, namespace: Option<&str>) -> String {
+    let right = match (capability, namespace) {
+        (Some(capability), Some(namespace)) => format!("`{capability}` on namespace `{namespace}`"),
+        (Some(capability), None) => format!("`{capability}`"),
+        (None, _) => "the right to do this".to_owned(),
+    };
+    format!(
+        "set `nomad:secretId` (or NOMAD_TOKEN) to a valid token that has {right}, or grant it in the token's policy"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn classify(status: u16, body: &str, known_leader: Option<bool>) -> Error {
+        Error::from(Refusal {
+            address: "http://nomad",
+            status: StatusCode::from_u16(status).unwrap(),
+            body,
+            known_leader,
+            location: None,
+            capability: None,
+            namespace: None,
+            region: Some("west"),
+        })
+    }
+
+    #[test]
+    fn each_reply_becomes_its_variant() {
+        for (status, body, known_leader, variant, passing) in [
+            (404, "job not found", Some(true), "NotFound", false),
+            (404, "ACL policy not found", None, "NotFound", false),
+            (404, "job not found", Some(false), "Busy", true),
+            (404, "404 page not found", None, "Foreign", false),
+            (404, "Not Found", None, "Foreign", false),
+            (404, "<html>job not found</html>", None, "Foreign", false),
+            (404, "", None, "Foreign", false),
+            (403, "job not found", None, "Forbidden", false),
+            (503, "job not found", None, "Server", true),
+            (500, "namespace not found", None, "NotFound", false),
+            (500, "Enforcing job modify index 0: job already exists", None, "Conflict", false),
+            (500, "rpc error: Enforcing job modify index 7: job does not exist", None, "Conflict", false),
+            (500, "No cluster leader", None, "Busy", true),
+            (429, "Your IP is issuing too many concurrent connections", None, "Busy", true),
+            (500, "rpc error: stream closed", None, "Server", true),
+            (500, "", None, "Server", true),
+            (500, "something odd", None, "Server", true),
+            (500, "1 error occurred:\n\t* Missing job task groups", None, "Rejected", false),
+            (500, "cannot update job from type \"service\" to \"batch\"", None, "Rejected", false),
+            (500, "job \"x\" is in nonexistent namespace \"n\"", None, "MissingParent", false),
+            (500, "namespace \"n\" has non-terminal jobs in regions: [global]", None, "InUse", false),
+            (500, "No path to region", None, "NoRegion", false),
+            (501, "Nomad Enterprise only endpoint", None, "Enterprise", false),
+            (400, "ACL support disabled", None, "AclsDisabled", false),
+            (400, "Failed to parse job: input.hcl:1,1-2: Oops", None, "Rejected", false),
+            (302, "", None, "Foreign", false),
+        ] {
+            let error = classify(status, body, known_leader);
+            assert!(format!("{error:?}").starts_with(variant), "{status} {body}: {error:?}");
+            assert_eq!(error.is_passing(), passing, "{status} {body}");
+        }
+    }
+}

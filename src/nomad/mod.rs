@@ -1,0 +1,21 @@
+//! Nomad's HTTP API. Requests are built without I/O, and all of them leave through [`Client::send`].
+
+mod address;
+mod client;
+mod cluster;
+mod error;
+mod lanes;
+mod login;
+mod reply;
+mod request;
+mod settings;
+mod tls;
+mod trace;
+mod transport;
+
+pub use client::{Client, pauses};
+pub use cluster::Fingerprint;
+pub use error::Error;
+pub use reply::Reply;
+pub use request::Request;
+pub use settings::{JwtLogin, Pem, Settings, TlsSettings, Trust};
