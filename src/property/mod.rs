@@ -1,1 +1,5 @@
 //! Values as the Pulumi engine sends them.
+
+mod path;
+
+pub use path::{Path, PathError, Step};
