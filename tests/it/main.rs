@@ -1,0 +1,10 @@
+//! Tests that drive the built plugin against a real Pulumi CLI and real Nomad agents. `make test` runs them.
+//!
+//! They are modules of one binary so that they link once and share agents. Start reading at [`support`].
+
+// A test fails by panicking, and so does any helper of one.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
+
+pub mod support;
+
+mod harness;

@@ -1,0 +1,42 @@
+//! Where the programs under test are. `make tools` puts the third-party ones in `.tools/`.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+/// The plugin's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The plugin that cargo built for these tests.
+pub fn plugin() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_pulumi-resource-nomad"))
+}
+
+/// The Pulumi CLI, which has the YAML host beside it.
+pub fn pulumi() -> PathBuf {
+    made_by("tools", ".tools/bin/pulumi-language-yaml");
+    made_by("tools", ".tools/bin/pulumi")
+}
+
+/// The Nomad that agents run: the one in `NOMAD_TEST_BIN`, which `make test-matrix` sets, or else the pinned one.
+pub fn nomad() -> PathBuf {
+    env::var_os("NOMAD_TEST_BIN").map_or_else(|| made_by("tools", ".tools/bin/nomad"), PathBuf::from)
+}
+
+/// A Python that has Pulumi's SDK and the official `pulumi-nomad`.
+pub fn python() -> PathBuf {
+    made_by("tools", ".tools/venv/bin/python")
+}
+
+/// A path in the checkout that `make TARGET` creates.
+pub fn made_by(target: &str, path: &str) -> PathBuf {
+    let file = root().join(path);
+    assert!(file.exists(), "{path} is missing: run `make {target}`, or `make test` for everything");
+    file
+}
