@@ -20,7 +20,7 @@ use super::Api;
 pub fn folder() -> Option<PathBuf> {
     let Some(folder) = env::var_os("NOMAD_TEST_DATA").filter(|value| !value.is_empty()).map(PathBuf::from) else {
         let test = thread::current().name().unwrap_or("a test").to_owned();
-        writeln!(io::stderr(), "LEFT OUT: {test} needs NOMAD_TEST_DATA").unwrap();
+        io::stderr().write_all(format!("LEFT OUT: {test} needs NOMAD_TEST_DATA\n").as_bytes()).unwrap();
         return None;
     };
     assert!(folder.join("jobspecs").is_dir(), "NOMAD_TEST_DATA is {}, which has no jobspecs/", folder.display());
