@@ -167,6 +167,8 @@ impl From<Refusal<'_>> for Error {
             409 => Self::Conflict,
             429 => Self::Busy { status, message },
             408 | 502.. => Self::Server { status, message },
+            // The rest quotes the jobspec, which may hold any of the words below.
+            400 if core.starts_with("failed to parse job") => Self::Rejected { status, message },
             _ if core.starts_with("enforcing job modify index") => Self::Conflict,
             _ if core.starts_with("no path to region") => Self::NoRegion(refusal.region.unwrap_or_default().into()),
             _ if core == "permission denied" || core.starts_with("acl token lookup failed") => forbidden(message),
@@ -306,6 +308,7 @@ mod tests {
             (501, "Nomad Enterprise only endpoint", None, "Enterprise", false),
             (400, "ACL support disabled", None, "AclsDisabled", false),
             (400, "Failed to parse job: input.hcl:1,1-2: Oops", None, "Rejected", false),
+            (400, "Failed to parse job: input.hcl:1,1-2: Invalid value; port in use by x", None, "Rejected", false),
             (302, "", None, "Foreign", false),
         ] {
             let error = classify(status, body, known_leader);
