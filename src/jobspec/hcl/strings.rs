@@ -1,0 +1,39 @@
+//! Strings on their way into HCL and out of it.
+
+use std::fmt::Write;
+
+use hcl_edit::Ident;
+use hcl_edit::expr::Expression;
+
+/// A literal that Nomad reads back as `text`.
+///
+/// `$${` would do for `${`, but Nomad takes quadratic time over a string full of `$` or `%`.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::with_capacity(text.len() + 2);
+    quoted.push('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            '\n' => quoted.push_str("\\n"),
+            c if matches!(c, '$' | '%') || c.is_control() => drop(write!(quoted, "\\u{:04x}", u32::from(c))),
+            c => quoted.push(c),
+        }
+    }
+    quoted.push('"');
+    quoted
+}
+
+/// The value of a stretch of a quoted string that holds no interpolation. `None` if an escape is wrong.
+pub fn unescape(literal: &str) -> Option<String> {
+    if !literal.contains(['\\', '{']) {
+        return Some(literal.to_owned());
+    }
+    match hcl_edit::parser::parse_expr(&format!("\"{literal}\"")).ok()? {
+        Expression::String(value) => Some(value.into_value()),
+        _ => None,
+    }
+}
+
+pub fn is_name(text: &str) -> bool {
+    Ident::try_new(text).is_ok()
+}

@@ -1,0 +1,9 @@
+//! Jobspecs in JSON: the document of Nomad's API, and HCL's JSON syntax.
+
+mod api;
+mod native;
+mod tree;
+
+pub use api::api_job;
+pub use native::{Native, is_hcl};
+pub use tree::{Node, parse};

@@ -1,0 +1,73 @@
+//! How much a jobspec may ask for. `docs/jobspecs.md` states these.
+
+use std::fmt;
+
+const MIB: usize = 1 << 20;
+
+/// The text of a jobspec.
+pub const TEXT_BYTES: usize = 4 * MIB;
+/// The values of all variables together.
+pub const VARIABLE_BYTES: usize = 4 * MIB;
+/// Blocks, brackets, strings and template directives within each other. Nomad's parser recurses on each.
+pub const DEPTH: usize = 64;
+/// Operators and indexes that build on each other in one expression. Nomad recurses on these too.
+pub const CHAIN: usize = 1_000;
+/// One file.
+pub const FILE_BYTES: usize = 4 * MIB;
+/// All files of one job.
+pub const ALL_FILES_BYTES: usize = 16 * MIB;
+/// The names in one `fileset`, and the distinct calls of file functions in one job.
+pub const FILES: usize = 10_000;
+/// The directory entries that one `fileset` looks at.
+pub const ENTRIES: usize = 200_000;
+/// The patterns that the `{a,b}` groups of one glob spell out.
+pub const ALTERNATIVES: usize = 1_000;
+/// Rounds of paths that are computed from the answers to other file functions.
+pub const ROUNDS: usize = 16;
+
+/// A limit that a jobspec is past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Text,
+    Variables,
+    Depth,
+    Chain,
+    File,
+    AllFiles,
+    Files,
+    Entries,
+    Alternatives,
+    Rounds,
+    Probe,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text => write!(f, "the text is larger than the limit of {} MiB", TEXT_BYTES / MIB),
+            Self::Variables => write!(f, "the variables are larger than the limit of {} MiB", VARIABLE_BYTES / MIB),
+            Self::Depth => write!(f, "the nesting is deeper than the limit of {DEPTH} levels"),
+            Self::Chain => write!(f, "an expression chains more than the limit of {CHAIN} operators"),
+            Self::File => write!(f, "the file is larger than the limit of {} MiB", FILE_BYTES / MIB),
+            Self::AllFiles => write!(f, "the job's files are larger than the limit of {} MiB", ALL_FILES_BYTES / MIB),
+            Self::Files => write!(f, "there are more than the limit of {FILES} files"),
+            Self::Entries => write!(f, "the pattern searches more than the limit of {ENTRIES} directory entries"),
+            Self::Alternatives => write!(f, "the pattern has more than the limit of {ALTERNATIVES} alternatives"),
+            Self::Rounds => write!(f, "the paths of files still change after the limit of {ROUNDS} rounds"),
+            Self::Probe => write!(f, "the expressions that compute paths pass the limit of {} MiB", TEXT_BYTES / MIB),
+        }
+    }
+}
+
+impl Limit {
+    pub(super) fn hint(self) -> &'static str {
+        match self {
+            Self::Text | Self::Variables | Self::File | Self::AllFiles => {
+                "let the task fetch large content with an `artifact` block"
+            }
+            Self::Depth | Self::Chain | Self::Probe => "move parts of the expression into `locals`",
+            Self::Files | Self::Entries | Self::Alternatives => "narrow the folder or the pattern",
+            Self::Rounds => "keep `uuidv4()` and `bcrypt()` out of paths, and shorten chains of files that name files",
+        }
+    }
+}
