@@ -1,0 +1,90 @@
+# `make demo` and `make test` are all that a fresh clone needs. docs/development.md has every target.
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+# The official release that this one stands in for. SDKs ask the engine for that version.
+SDK_VERSION := $(firstword $(subst +, ,$(VERSION)))
+SCHEMA := sdk-schema/schema.json
+
+# Narrows a run to the tests whose names hold it: `make test FILTER=drift`.
+FILTER ?=
+MATRIX ?= 1.6.3 1.9.7 1.11.3
+# The modules of tests/it that are about jobs, as filters.
+JOB_SUITE ?= scenarios::
+
+export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
+
+.DELETE_ON_ERROR:
+.PHONY: build demo dist drivers install lint schema sdks test test-install test-matrix tools
+
+build:
+	@tools/setup.sh rust
+	cargo build --locked --release
+
+install: build
+	pulumi plugin install resource nomad $(VERSION) --exact --reinstall --file target/release/pulumi-resource-nomad
+
+dist:
+	@tools/dist.sh
+
+demo:
+	@tools/setup.sh rust nomad pulumi
+	@tools/demo.sh
+
+test: tools drivers
+	cargo test --locked -- $(FILTER)
+	@test -n "$$NOMAD_TEST_DATA" || echo 'The tests marked LEFT OUT did not run: they need NOMAD_TEST_DATA.'
+
+# Apart from `test`, since it compiles the whole plugin once more, from the last commit.
+test-install: tools
+	cargo test --locked --test it -- --ignored install::
+
+test-matrix: $(MATRIX:%=test-on-nomad-%)
+
+test-on-nomad-%: tools
+	@tools/setup.sh nomad=$*
+	NOMAD_TEST_BIN=$(CURDIR)/.tools/nomad-$*/bin/nomad cargo test --locked --test it -- $(JOB_SUITE)
+
+# Building the drivers type-checks the TypeScript and the Go, examples included.
+lint: drivers
+	@tools/setup.sh linters
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo deny --locked check bans licenses sources
+	shellcheck --external-sources .ci/run tools/*.sh
+	ruff check --quiet
+	ruff format --quiet --diff
+	! gofmt -l examples tests tools | grep .
+	go vet -C tools/pulumi ./gensdk
+	go vet -C tests/drivers/go
+	actionlint
+
+schema:
+	UPDATE_SCHEMA=1 cargo test --locked --lib schema
+
+tools:
+	@tools/setup.sh rust nomad pulumi python
+
+sdks: target/sdk/nodejs target/sdk/go target/sdk/python
+
+drivers: target/drivers/typescript/driver.js target/drivers/go/driver
+
+target/tools/gensdk: tools/pulumi/gensdk/main.go tools/pulumi/go.mod
+	@tools/setup.sh go
+	@echo '==> Building the SDK generator'
+	@go build -C tools/pulumi -ldflags '-s -w' -o $(CURDIR)/$@ ./gensdk
+	@touch $@
+
+target/sdk/%: $(SCHEMA) target/tools/gensdk
+	@echo '==> Generating $@'
+	@rm -rf $@
+	@target/tools/gensdk $* $(SCHEMA) $(SDK_VERSION) $@
+
+target/drivers/typescript/driver.js: target/sdk/nodejs $(wildcard examples/typescript/* tests/drivers/typescript/*)
+	@tools/setup.sh node
+	@echo '==> Compiling the TypeScript example'
+	@tools/build-typescript.sh
+
+target/drivers/go/driver: target/sdk/go $(wildcard tests/drivers/go/*)
+	@echo '==> Compiling the Go example'
+	@go build -C tests/drivers/go -ldflags '-s -w' -o $(CURDIR)/$@
+	@touch $@
