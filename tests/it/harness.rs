@@ -117,3 +117,13 @@ fn every_listed_jobspec_holds_a_job() {
     }
     assert!(jobspecs.iter().any(|jobspec| jobspec.reads_files) && jobspecs.iter().any(|one| !one.vars.is_empty()));
 }
+
+#[test]
+fn the_python_driver_reports_steps_and_failures() {
+    let stack = Stack::python(json!({ "test:name": "first" }));
+    stack.write("__main__.py", "import pulumi\npulumi.ComponentResource('a:b:C', pulumi.Config().require('name'))\n");
+    stack.up().assert_changes(&[("first", "create")]);
+    stack.assert_no_changes();
+    stack.config("name", "second");
+    stack.try_up(&["--refresh", "--expect-no-changes"]).failure().assert_says("no changes were expected");
+}

@@ -8,3 +8,4 @@
 pub mod support;
 
 mod harness;
+mod wire;

@@ -21,6 +21,7 @@
 mod agent;
 mod api;
 pub mod data;
+mod driver;
 mod http;
 mod plugin;
 mod ports;

@@ -14,14 +14,17 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{Relay, Response, Run, Running, Sandbox, tools, unique};
+use super::{Relay, Response, Run, Running, Sandbox, driver, tools, unique};
 
-/// The stack `dev` of a YAML project `test`, with a backend and a plugin cache of its own.
+/// The stack `dev` of a project, with a backend and a plugin cache of its own. The project is YAML and named `test`,
+/// unless it is an [`example`](Self::example) or [`python`](Self::python).
 ///
 /// `up`, `preview`, `refresh` and `destroy` must succeed. Their `try_` forms take flags, and leave the outcome to the
 /// test. All skip the preview that the CLI would run first; [`pulumi`](Self::pulumi) runs a command as it is given.
 pub struct Stack {
     sandbox: Sandbox,
+    project: String,
+    driver: Option<Vec<PathBuf>>,
     env: Mutex<BTreeMap<String, String>>,
 }
 
@@ -34,24 +37,54 @@ impl Stack {
 
     /// A stack with this configuration, none of it secret.
     pub fn with_config(config: Value) -> Self {
-        let stack = Self::without_plugin(config);
-        let cached = stack.plugin_cache().join(format!("resource-nomad-v{}", tools::VERSION));
-        fs::create_dir_all(&cached).unwrap();
-        symlink(tools::plugin(), cached.join("pulumi-resource-nomad")).unwrap();
-        stack
+        Self::without_plugin(config).with_plugin()
     }
 
     /// A stack whose plugin cache is empty.
     pub fn without_plugin(config: Value) -> Self {
-        let stack = Self { sandbox: Sandbox::new("stack"), env: Mutex::default() };
-        // What `pulumi stack init` would write, without the cost of a command.
-        let checkpoint = json!({ "version": 3, "checkpoint": { "stack": "organization/test/dev" } });
-        stack.sandbox.write("state/.pulumi/meta.yaml", "version: 1\n");
-        stack.sandbox.write("state/.pulumi/stacks/test/dev.json", checkpoint.to_string());
-        let settings = json!({ "secretsprovider": "hashivault://test", "encryptedkey": "a2V5", "config": config });
-        stack.write("Pulumi.dev.yaml", to_yaml(&settings));
+        let stack = Self::init("test", "yaml", config);
         stack.program(json!({}));
         stack
+    }
+
+    /// A stack of a copy of `examples/NAME`. Keys in `config` need their prefix: the project's name, or `nomad`.
+    ///
+    /// Unless the example is YAML, `up` and `preview` take only `--refresh` and `--expect-no-changes`.
+    pub fn example(name: &str, config: Value) -> Self {
+        let example = tools::root().join("examples").join(name);
+        let settings = fs::read_to_string(example.join("Pulumi.yaml")).unwrap();
+        let setting = |key| settings.lines().find_map(|line| line.strip_prefix(key)).unwrap().trim();
+        let stack = Self::init(setting("name:"), setting("runtime:"), config);
+        for file in fs::read_dir(example).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+            stack.write(file.file_name().unwrap(), fs::read(&file).unwrap());
+        }
+        stack.with_plugin()
+    }
+
+    /// A stack of a Python project on the official SDK. [`write`](Self::write) its `__main__.py`.
+    pub fn python(config: Value) -> Self {
+        let stack = Self::init("test", "python", config);
+        stack.write("Pulumi.yaml", "name: test\nruntime: python\n");
+        stack.with_plugin()
+    }
+
+    /// Writes what `pulumi stack init` and `pulumi config set` would, without the cost of a command.
+    fn init(project: &str, runtime: &str, config: Value) -> Self {
+        let (sandbox, driver) = (Sandbox::new("stack"), driver::for_runtime(runtime));
+        let stack = Self { sandbox, project: project.to_owned(), driver, env: Mutex::default() };
+        let checkpoint = json!({ "version": 3, "checkpoint": { "stack": format!("organization/{project}/dev") } });
+        stack.sandbox.write("state/.pulumi/meta.yaml", "version: 1\n");
+        stack.sandbox.write(stack.state_path(), checkpoint.to_string());
+        let settings = json!({ "secretsprovider": "hashivault://test", "encryptedkey": "a2V5", "config": config });
+        stack.write("Pulumi.dev.yaml", to_yaml(&settings));
+        stack
+    }
+
+    fn with_plugin(self) -> Self {
+        let cached = self.plugin_cache().join(format!("resource-nomad-v{}", tools::VERSION));
+        fs::create_dir_all(&cached).unwrap();
+        symlink(tools::plugin(), cached.join("pulumi-resource-nomad")).unwrap();
+        self
     }
 
     /// Replaces the program: `resources`, `variables`, `outputs` and whatever else `Pulumi.yaml` may hold.
@@ -170,10 +203,18 @@ impl Stack {
 
     /// Starts any `pulumi` command, for a test that acts while it runs.
     pub fn spawn(&self, args: &[&str]) -> Running {
-        let mut command = self.command(tools::pulumi());
-        command.args(args);
+        let runs_program = ["up", "preview", "refresh", "destroy"].contains(&args[0]);
+        let driver = self.driver.as_ref().filter(|_| runs_program);
+        let mut command = self.command(driver.map_or_else(tools::pulumi, |driver| driver[0].clone()));
+        match driver {
+            // The Automation API adds these two flags itself.
+            Some(driver) => {
+                command.args(&driver[1..]).args(args.iter().filter(|arg| !["--yes", "--skip-preview"].contains(arg)))
+            }
+            None => command.args(args),
+        };
         let files = self.root().join(unique("run"));
-        if args.first().is_some_and(|verb| ["up", "preview", "refresh", "destroy", "import"].contains(verb)) {
+        if runs_program || args[0] == "import" {
             command.arg("--event-log").arg(files.with_extension("events"));
         }
         Running::start(command, files)
@@ -212,7 +253,11 @@ impl Stack {
 
     /// The text of the state file. Secrets in it are encrypted.
     pub fn state_file(&self) -> String {
-        fs::read_to_string(self.root().join("state/.pulumi/stacks/test/dev.json")).unwrap()
+        fs::read_to_string(self.state_path()).unwrap()
+    }
+
+    fn state_path(&self) -> PathBuf {
+        self.root().join(format!("state/.pulumi/stacks/{}/dev.json", self.project))
     }
 
     /// The state file's entry for a resource (`id`, `inputs`, `outputs`, `initErrors`…), or null. It costs no command.
@@ -225,7 +270,7 @@ impl Stack {
 
     /// The program's `outputs`, from the state file.
     pub fn outputs(&self) -> Value {
-        self.state("test-dev")["outputs"].take()
+        self.state(&format!("{}-dev", self.project))["outputs"].take()
     }
 }
 
