@@ -66,6 +66,11 @@ impl Client {
         self.shared.settings.region.as_deref()
     }
 
+    /// `NOMAD_NAMESPACE`, for the few lookups that take no namespace of their own.
+    pub fn ambient_namespace(&self) -> Option<&str> {
+        self.shared.settings.namespace.as_deref()
+    }
+
     /// Resolves once the user has cancelled the run.
     pub async fn cancelled(&self) {
         self.shared.cancel.cancelled().await;

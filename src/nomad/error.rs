@@ -253,6 +253,9 @@ impl Error {
 }
 
 fn rights_hint(capability: Option<&str>, namespace: Option<&str>) -> String {
+    if capability == Some("management") {
+        return "set `nomad:secretId` (or NOMAD_TOKEN) to a management token, which alone may do this".to_owned();
+    }
     let right = match (capability, namespace) {
         (Some(capability), Some(namespace)) => format!("`{capability}` on namespace `{namespace}`"),
         (Some(capability), None) => format!("`{capability}`"),

@@ -73,7 +73,7 @@ impl Request {
         self.query_opt("region", region)
     }
 
-    /// Names the right that the token needs, such as `submit-job`, for the hint after a 403.
+    /// Names the right that the token needs, such as `submit-job` or `management`, for the hint after a 403.
     pub fn needs(mut self, capability: &'static str) -> Self {
         self.capability = Some(capability);
         self

@@ -10,6 +10,8 @@ pub struct Settings {
     pub address: SecretString,
     /// Sent with every request that names no region of its own.
     pub region: Option<String>,
+    /// For the few lookups that take no namespace of their own. It never places a resource.
+    pub namespace: Option<String>,
     pub token: Option<SecretString>,
     /// `user` or `user:password`.
     pub basic_auth: Option<SecretString>,
@@ -31,6 +33,7 @@ impl Settings {
         Self {
             address: address.into(),
             region: None,
+            namespace: None,
             token: None,
             basic_auth: None,
             headers: Vec::new(),

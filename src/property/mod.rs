@@ -1,5 +1,7 @@
 //! Values as the Pulumi engine sends them.
 
 mod path;
+mod properties;
 
 pub use path::{Path, PathError, Step};
+pub use properties::{Object, Properties, root_key};

@@ -8,4 +8,5 @@
 pub mod support;
 
 mod harness;
+mod namespace;
 mod wire;

@@ -1,0 +1,14 @@
+//! The wire: Pulumi's provider protocol. The generated types go no further than this module.
+
+mod convert;
+mod engine;
+mod process;
+mod service;
+
+pub use convert::decode_properties;
+pub use process::serve;
+
+#[allow(clippy::all, clippy::restriction, reason = "generated")]
+mod pb {
+    tonic::include_proto!("pulumirpc");
+}

@@ -1,0 +1,58 @@
+//! The life of the plugin's process: announce a port, serve, and leave when the engine does.
+
+use std::{
+    error::Error,
+    io::{self, Write},
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+};
+
+use tonic::transport::{Server, server::TcpIncoming};
+
+use super::{engine, pb::resource_provider_server::ResourceProviderServer, service::Service};
+use crate::provider::{Catalog, log::Log};
+
+/// Pulumi's own limit. tonic's 4 MiB would lock a stack with a large jobspec out of its next preview.
+const LARGEST_MESSAGE: usize = 400 << 20;
+
+pub async fn serve(catalog: Catalog, engine_address: String) -> Result<(), Box<dyn Error>> {
+    // Calls come one at a time, so Nagle's algorithm would add its delay to each.
+    let incoming = TcpIncoming::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))?.with_nodelay(Some(true));
+    writeln!(io::stdout(), "{}", incoming.local_addr()?.port())?;
+
+    let (log, entries) = Log::new();
+    tokio::spawn(engine::deliver(engine_address.clone(), entries));
+    let service = Arc::new(Service::new(catalog, engine_address, log));
+    let server = ResourceProviderServer::from_arc(Arc::clone(&service)).max_decoding_message_size(LARGEST_MESSAGE);
+
+    let served = tokio::select! {
+        served = Server::builder().serve_with_incoming(server, incoming) => served,
+        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+        () = engine_is_gone() => Ok(()),
+    };
+    if let Ok(session) = service.session() {
+        session.close();
+    }
+    Ok(served?)
+}
+
+/// An engine that is killed sends no signal, but the pipe that it holds to our standard input closes.
+async fn engine_is_gone() {
+    if !stdin_is_pipe() {
+        return std::future::pending().await;
+    }
+    let _ = tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await;
+}
+
+/// Anything else, such as the null device, is at its end from the start and says nothing about the engine.
+#[cfg(unix)]
+fn stdin_is_pipe() -> bool {
+    use std::os::{fd::AsFd, unix::fs::FileTypeExt};
+    let metadata = io::stdin().as_fd().try_clone_to_owned().and_then(|stdin| std::fs::File::from(stdin).metadata());
+    metadata.is_ok_and(|metadata| metadata.file_type().is_fifo() || metadata.file_type().is_socket())
+}
+
+#[cfg(not(unix))]
+fn stdin_is_pipe() -> bool {
+    false
+}

@@ -1,0 +1,90 @@
+//! Check: validates a program's inputs, and adds defaults, a name and hidden inputs.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{Driver, ResourceHandler};
+use crate::{
+    error::{Error, Result},
+    property::Properties,
+    provider::{CheckCall, Context, Naming, Resource, problems},
+    schema::{self, DEFAULTS, Record},
+};
+
+pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, call: CheckCall) -> Result<Properties> {
+    let record = &driver.signature().inputs;
+    let CheckCall { mut inputs, old_inputs, naming, .. } = call;
+    // Under `ignoreChanges: ["*"]` the engine hands back our own additions of the last run.
+    let mut filled = defaulted(&inputs);
+    record.hidden().for_each(|name| drop(inputs.remove(name)));
+    problems(schema::check(record, &mut inputs))?;
+    filled.extend(fill(record, &mut inputs, &old_inputs, &naming, cx.name())?);
+
+    let declared = (!old_inputs.values.is_empty()).then(|| driver.known(&old_inputs, None).ok()).flatten();
+    if inputs.unknowns.is_empty() {
+        let typed: R = schema::decode(inputs.values.clone())?;
+        typed.validate()?;
+        typed.check(cx, declared.as_ref(), &mut inputs).await?;
+    } else if let Ok(typed) = driver.known(&inputs, None) {
+        typed.check(cx, declared.as_ref(), &mut inputs).await?;
+    }
+
+    schema::mark_secrets(record, &mut inputs);
+    if R::SECRET_SOURCES.iter().any(|source| inputs.is_secret(source)) {
+        record.hidden().for_each(|name| inputs.mark_secret(name));
+    }
+    inputs.values.insert(DEFAULTS.into(), filled.into_iter().collect());
+    Ok(inputs)
+}
+
+/// The inputs that an earlier Check filled in.
+pub(super) fn defaulted(inputs: &Properties) -> BTreeSet<String> {
+    let names = inputs.values.get(DEFAULTS).and_then(Value::as_array).into_iter().flatten();
+    names.filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+/// Fills in what the program left out, and returns the names.
+fn fill(
+    record: &Record,
+    inputs: &mut Properties,
+    old: &Properties,
+    naming: &Naming,
+    resource: &str,
+) -> Result<Vec<String>> {
+    let mut filled = Vec::new();
+    for (name, field) in record.public() {
+        let value = match (&field.default, old.values.get(name)) {
+            _ if inputs.values.contains_key(name) => continue,
+            (Some(default), _) if field.deprecated.is_none() => default.clone(),
+            (_, Some(earlier)) if field.auto_name => {
+                inputs.secrets.extend(old.secrets.iter().filter(|path| path.0 == [name.into()]).cloned());
+                earlier.clone()
+            }
+            (_, None) if field.auto_name => auto_name(naming, resource, name)?.into(),
+            _ => continue,
+        };
+        inputs.values.insert(name.to_owned(), value);
+        filled.push(name.to_owned());
+    }
+    Ok(filled)
+}
+
+fn auto_name(naming: &Naming, resource: &str, input: &str) -> Result<String> {
+    match naming {
+        Naming::Proposed(name) => Ok(name.clone()),
+        Naming::Disabled => {
+            Err(Error::new(format_args!("`{input}` is missing, and the stack has auto-naming turned off"))
+                .hint(format_args!("set `{input}`, or change `pulumi:autonaming` in the stack's configuration")))
+        }
+        Naming::Suffix(seed) => {
+            // The same seed must give the same name, or a saved plan would not hold.
+            let drawn = match Sha256::digest(seed).first_chunk() {
+                Some(bytes) if !seed.is_empty() => u32::from_be_bytes(*bytes),
+                _ => fastrand::u32(..),
+            };
+            Ok(format!("{resource}-{:07x}", drawn >> 4))
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Diff: the generic comparison of a program's inputs with the stored object, which a resource may then refine.
+
+use super::{Driver, ResourceHandler, check::defaulted};
+use crate::{
+    error::Result,
+    property::{Path, Properties, Step},
+    provider::{Context, Diff, Entry, Resource, Stored},
+    schema::{self, Field, Type},
+};
+
+pub(super) async fn run<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    old: &Entry,
+    inputs: &Properties,
+) -> Result<Diff> {
+    let record = &driver.signature().inputs;
+    let (stored, new) = (driver.load(old)?, driver.known(inputs, Some(old))?);
+
+    let changes = schema::compare(record, &schema::encode(&stored.inputs), &schema::encode(&new));
+    let mut diff = Diff { changes, delete_first: keeps_identity(driver, &stored, &new, inputs) };
+    let ignored: Vec<Path> = cx.ignore_changes.iter().filter_map(|path| path.parse().ok()).collect();
+    diff.changes.retain(|change| !ignored.iter().any(|pattern| covers(pattern, &change.path)));
+
+    for path in &inputs.unknowns {
+        match fields_along(&record.fields, path).as_slice() {
+            [(_, field), ..] if field.write_only => {}
+            fields @ [(key, _), ..] if fields.iter().any(|(_, field)| field.replace) => diff.replace(key),
+            [(key, _), ..] => diff.update(key),
+            [] => {}
+        }
+    }
+
+    let mut diff = new.diff(cx, &stored, diff).await?;
+    // Only an update can rewrite the outputs that derive from an input which has become secret.
+    let was_secret =
+        R::SECRET_SOURCES.iter().any(|source| old.inputs.is_secret(source) || old.outputs.is_secret(source));
+    if let Some(source) = R::SECRET_SOURCES.iter().find(|source| !was_secret && inputs.is_secret(source)) {
+        diff.update(source);
+    }
+    Ok(diff)
+}
+
+/// Whether a replacement would be the very object that it replaces, so that the two can't exist side by side.
+fn keeps_identity<R: Resource>(driver: &Driver<R>, stored: &Stored<R>, new: &R, inputs: &Properties) -> bool {
+    // A replacement draws a new name where the program gives none.
+    let mut replacement = inputs.clone();
+    let made_up = defaulted(inputs);
+    for (name, _) in
+        driver.signature().inputs.public().filter(|(name, field)| field.auto_name && made_up.contains(*name))
+    {
+        replacement.remove(name);
+    }
+    let replacement = driver.known(&replacement, None);
+    let replacement = replacement.as_ref().unwrap_or(new);
+    replacement.key().is_some()
+        && (replacement.key(), replacement.namespace()) == (stored.inputs.key(), stored.inputs.namespace())
+}
+
+fn covers(pattern: &Path, path: &Path) -> bool {
+    pattern.0.len() <= path.0.len()
+        && pattern.0.iter().zip(&path.0).all(|(step, other)| *step == Step::Any || step == other)
+}
+
+/// The fields that a path passes through, outermost first.
+fn fields_along<'a>(top: &'a std::collections::BTreeMap<String, Field>, path: &Path) -> Vec<(&'a str, &'a Field)> {
+    let mut along = Vec::new();
+    let mut fields = top;
+    for step in &path.0 {
+        let Step::Key(key) = step else { continue };
+        let Some((name, field)) = fields.get_key_value(key) else { break };
+        along.push((name.as_str(), field));
+        let kind = match &field.kind {
+            Type::List(item) | Type::Set(item) => item,
+            other => other,
+        };
+        let Type::Record(record) = kind else { break };
+        fields = &record.fields;
+    }
+    along
+}

@@ -1,0 +1,95 @@
+//! The one driver behind every resource type. It stands between the engine's untyped properties and a [`Resource`].
+
+mod check;
+mod diff;
+mod read;
+mod state;
+mod write;
+
+use std::{marker::PhantomData, sync::OnceLock};
+
+use futures_util::future::BoxFuture;
+
+use super::{CheckCall, Context, Diff, Entry, Identity, Resource, Saved};
+use crate::{error::Result, property::Properties, schema::Signature};
+
+/// A resource type with its types erased.
+pub trait ResourceHandler: Send + Sync {
+    fn token(&self) -> &'static str;
+    fn signature(&self) -> &Signature;
+    fn identity(&self, entry: &Entry) -> Result<Identity>;
+    fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>>;
+    fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>>;
+    fn preview<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: Option<&'a Entry>,
+        inputs: &'a Properties,
+    ) -> BoxFuture<'a, Result<Saved>>;
+    fn write<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: Option<&'a Entry>,
+        inputs: &'a Properties,
+    ) -> BoxFuture<'a, Result<Saved>>;
+    fn read<'a>(&'a self, cx: &'a Context, old: &'a Entry) -> BoxFuture<'a, Result<Option<Entry>>>;
+    fn delete<'a>(&'a self, cx: &'a Context, old: &'a Entry) -> BoxFuture<'a, Result<()>>;
+}
+
+pub fn resource<R: Resource>() -> Box<dyn ResourceHandler> {
+    Box::new(Driver::<R> { signature: OnceLock::new(), resource: PhantomData })
+}
+
+struct Driver<R> {
+    /// Derived on first use, which keeps it out of the plugin's start.
+    signature: OnceLock<Signature>,
+    resource: PhantomData<R>,
+}
+
+impl<R: Resource> ResourceHandler for Driver<R> {
+    fn token(&self) -> &'static str {
+        R::TOKEN
+    }
+
+    fn signature(&self) -> &Signature {
+        self.signature.get_or_init(|| Signature::of::<R, R::Outputs>(R::TOKEN))
+    }
+
+    fn identity(&self, entry: &Entry) -> Result<Identity> {
+        self.load(entry).map(|stored| R::identity(&stored.id, &stored.inputs, &stored.outputs))
+    }
+
+    fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>> {
+        Box::pin(check::run(self, cx, call))
+    }
+
+    fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>> {
+        Box::pin(diff::run(self, cx, old, inputs))
+    }
+
+    fn preview<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: Option<&'a Entry>,
+        inputs: &'a Properties,
+    ) -> BoxFuture<'a, Result<Saved>> {
+        Box::pin(write::preview(self, cx, old, inputs))
+    }
+
+    fn write<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: Option<&'a Entry>,
+        inputs: &'a Properties,
+    ) -> BoxFuture<'a, Result<Saved>> {
+        Box::pin(write::run(self, cx, old, inputs))
+    }
+
+    fn read<'a>(&'a self, cx: &'a Context, old: &'a Entry) -> BoxFuture<'a, Result<Option<Entry>>> {
+        Box::pin(read::run(self, cx, old))
+    }
+
+    fn delete<'a>(&'a self, cx: &'a Context, old: &'a Entry) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { R::delete(cx, &self.load(old)?).await })
+    }
+}

@@ -1,0 +1,76 @@
+//! Read: a refresh, an import or a `get`.
+
+use super::{Driver, ResourceHandler};
+use crate::{
+    error::{Error, Result},
+    nomad,
+    property::Properties,
+    provider::{Context, Entry, Resource, State, Stored},
+    schema,
+};
+
+pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Entry) -> Result<Option<Entry>> {
+    let stored = (!old.outputs.values.is_empty()).then(|| driver.load(old)).transpose()?;
+    let id = stored.as_ref().map_or(&old.id, |stored| &stored.id);
+    let found = R::read(cx, id, stored.as_ref())
+        .await
+        .map_err(|error| explain(cx, error).during(format_args!("read {} `{id}`", R::NOUN)));
+    let Some(state) = found? else {
+        return Ok(None);
+    };
+
+    let outputs = driver.save(&state, &[&old.inputs, &old.outputs]);
+    let mut inputs = match stored.filter(|_| cx.is_refresh) {
+        Some(stored) => refreshed_inputs(driver, &stored, &state, &old.inputs),
+        None => imported_inputs(driver, &state),
+    };
+    schema::mark_secrets(&driver.signature().inputs, &mut inputs);
+    Ok(Some(Entry { id: state.id, inputs, outputs }))
+}
+
+fn explain(cx: &Context, error: Error) -> Error {
+    match error.nomad().filter(|cause| cx.is_refresh && matches!(cause, nomad::Error::Forbidden { .. })) {
+        Some(cause) => {
+            let hint = cause.hint().unwrap_or_default();
+            error.hint(format_args!(
+                "a refresh uses the token that is stored in the state; if it has changed since, add `--run-program`. Otherwise {hint}"
+            ))
+        }
+        None => error,
+    }
+}
+
+/// The stored inputs, with the live value wherever the object has changed. That is the value which `ignoreChanges` keeps.
+fn refreshed_inputs<R: Resource>(
+    driver: &Driver<R>,
+    stored: &Stored<R>,
+    live: &State<R>,
+    old: &Properties,
+) -> Properties {
+    let record = &driver.signature().inputs;
+    let live = schema::encode(&live.inputs);
+    let mut inputs = old.clone();
+    for change in schema::compare(record, &schema::encode(&stored.inputs), &live) {
+        let key = change.key();
+        let is_left_to_server =
+            record.fields.get(key).is_some_and(|field| field.computed) && !old.values.contains_key(key);
+        match live.get(key) {
+            Some(_) if is_left_to_server => {}
+            Some(value) => drop(inputs.values.insert(key.to_owned(), value.clone())),
+            None => drop(inputs.values.remove(key)),
+        }
+    }
+    inputs.inherit_secrets(old);
+    inputs
+}
+
+/// The least that a program must say to get this object.
+fn imported_inputs<R: Resource>(driver: &Driver<R>, live: &State<R>) -> Properties {
+    let mut values = schema::encode(&live.inputs);
+    values.retain(|name, value| match driver.signature().inputs.fields.get(name) {
+        Some(field) if field.required => true,
+        Some(field) => field.default.as_ref().map_or(!schema::is_empty(value), |default| default != value),
+        None => false,
+    });
+    values.into()
+}

@@ -1,0 +1,86 @@
+//! Create and Update, and their previews.
+
+use super::{Driver, ResourceHandler};
+use crate::{
+    error::{Error, Result},
+    property::Properties,
+    provider::{Context, Entry, Resource, Saved, State, Stored, Written},
+    schema::{self, DEFAULTS},
+};
+
+pub(super) async fn run<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    old: Option<&Entry>,
+    inputs: &Properties,
+) -> Result<Saved> {
+    let verb = if old.is_some() { "update" } else { "create" };
+    if let Some(key) = inputs.unknown_keys().next() {
+        return Err(Error::new(format_args!("`{key}` is still unknown")).during(format_args!("{verb} {}", R::NOUN)));
+    }
+    let stored = old.map(|old| driver.load(old)).transpose()?;
+    let new = driver.known(inputs, None)?;
+    let describe = |error: Error| error.during(format_args!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name())));
+
+    let (state, failure) = match new.write(cx, stored.as_ref()).await.map_err(describe)? {
+        Written::State(state) => (state, None),
+        Written::Failed(state, error) => (state, Some(describe(error))),
+        Written::Id(id) => {
+            let outputs = stored.map(|stored| stored.outputs).unwrap_or_default();
+            read_back(cx, Stored { id, inputs: new.clone(), outputs, declared: new.clone() }).await
+        }
+    };
+    Ok(Saved { outputs: driver.save(&state, &[inputs]), id: state.id, failure })
+}
+
+/// The object exists by now, so it goes into the state even if it can't be read.
+async fn read_back<R: Resource>(cx: &Context, written: Stored<R>) -> (State<R>, Option<Error>) {
+    let error = match R::read(cx, &written.id, Some(&written)).await {
+        Ok(Some(state)) => return (state, None),
+        Ok(None) => Error::new("it was gone right after it was written").hint("run `pulumi up --refresh`"),
+        Err(error) => error,
+    };
+    let error = error.during(format_args!("read back {}", R::identity(&written.id, &written.inputs, &written.outputs)));
+    (State::new(written.id, written.inputs, written.outputs), Some(error))
+}
+
+/// What is left out here is unknown to the resources that depend on this one. What stays the same must not be left
+/// out, or they would show changes that never happen.
+pub(super) async fn preview<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    old: Option<&Entry>,
+    inputs: &Properties,
+) -> Result<Saved> {
+    let signature = driver.signature();
+    let stored = old.map(|old| driver.load(old)).transpose()?;
+    let mut values = inputs.values.clone();
+    values.remove(DEFAULTS);
+
+    if let Some(stored) = &stored {
+        let mut before = schema::encode(&stored.inputs);
+        before.extend(schema::encode(&stored.outputs));
+        let is_settled = |name: &str| match (signature.inputs.fields.get(name), signature.outputs.fields.get(name)) {
+            (Some(input), _) => {
+                !values.contains_key(name) && (input.computed || before.get(name).is_some_and(schema::is_empty))
+            }
+            (None, output) => output.is_some_and(|output| !output.volatile),
+        };
+        let settled: Vec<_> = before
+            .iter()
+            .filter(|(name, _)| is_settled(name))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        values.extend(settled);
+    }
+    if let Ok(new) = driver.known(inputs, old) {
+        // The outputs will have the type's spelling, such as `1h0m0s` for `1h`.
+        let spelled = schema::encode(&new).into_iter();
+        values.extend(spelled.filter(|(name, _)| !inputs.is_unknown(name)));
+        values.extend(new.preview(cx, stored.as_ref()).await?);
+    }
+
+    let mut outputs = driver.seal(values, &[inputs]);
+    outputs.unknowns.clone_from(&inputs.unknowns);
+    Ok(Saved { id: stored.map(|stored| stored.id).unwrap_or_default(), outputs, failure: None })
+}

@@ -1,0 +1,57 @@
+//! Messages for the person who runs Pulumi. They queue here, in order, and the gRPC side delivers them.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use tokio::sync::{mpsc, oneshot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Shown in the resource's status line until the next one comes.
+    Progress,
+    Info,
+    Warning,
+}
+
+pub enum Entry {
+    Message {
+        level: Level,
+        urn: String,
+        text: String,
+    },
+    /// To be answered once everything before it has been delivered.
+    Flush(oneshot::Sender<()>),
+}
+
+#[derive(Clone)]
+pub struct Log {
+    queue: mpsc::UnboundedSender<Entry>,
+    said: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Log {
+    pub fn new() -> (Self, mpsc::UnboundedReceiver<Entry>) {
+        let (queue, entries) = mpsc::unbounded_channel();
+        (Self { queue, said: Arc::default() }, entries)
+    }
+
+    pub(super) fn send(&self, level: Level, urn: &str, text: String) {
+        // The queue closes only when the process is on its way out.
+        let _ = self.queue.send(Entry::Message { level, urn: urn.to_owned(), text });
+    }
+
+    /// Whether this process is yet to say `text`.
+    pub(super) fn is_new(&self, text: &str) -> bool {
+        self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+    }
+
+    /// The engine must have a call's messages before its reply, or it may show them late or not at all.
+    pub(super) async fn flush(&self) {
+        let (done, delivered) = oneshot::channel();
+        if self.queue.send(Entry::Flush(done)).is_ok() {
+            let _ = delivered.await;
+        }
+    }
+}

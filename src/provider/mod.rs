@@ -1,0 +1,44 @@
+//! The provider as the engine sees it, free of gRPC: its configuration, and the calls about resources and functions.
+
+mod calls;
+mod catalog;
+pub mod config;
+mod context;
+mod driver;
+mod environment;
+mod function;
+mod guard;
+pub mod log;
+mod options;
+mod resource;
+mod session;
+mod siblings;
+mod terraform;
+
+pub use calls::{CheckCall, DiffCall, Entry, Naming, Saved, WriteCall};
+pub use catalog::Catalog;
+pub use context::Context;
+pub use driver::{ResourceHandler, resource};
+pub use function::{Function, FunctionHandler, function};
+pub use options::Options;
+pub use resource::{Diff, Identity, NoOutputs, Resource, Scope, State, Stored, Written};
+pub use session::Session;
+
+use crate::{
+    error::{Error, Result},
+    schema::Problem,
+};
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self::new(problem)
+    }
+}
+
+/// One error that names all the problems, if there are any.
+fn problems(found: Vec<Problem>) -> Result<()> {
+    if found.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(found.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n")))
+}

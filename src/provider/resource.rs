@@ -1,0 +1,185 @@
+//! What a resource type provides to the driver.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::Context;
+use crate::{
+    error::{Error, Result},
+    property::{Object, Path, Properties},
+    schema::{Change, ChangeKind},
+};
+
+/// A resource type. The implementing struct holds its inputs; [`crate::schema`] lists the marks that fields can carry.
+///
+/// The driver takes care of secrets, unknowns, defaults, auto-naming, previews, the diff and the delete guard, so most
+/// types need only [`write`](Self::write), [`read`](Self::read) and [`delete`](Self::delete).
+pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static {
+    const TOKEN: &'static str;
+
+    /// What messages call it, such as "ACL policy". Types that manage the same kind of object share one noun.
+    const NOUN: &'static str;
+
+    /// Whether federated regions share the object.
+    const GLOBAL: bool = false;
+
+    /// Inputs that the outputs derive from. If one of them is secret, all outputs and hidden inputs are.
+    const SECRET_SOURCES: &'static [&'static str] = &[];
+
+    /// What the server adds to the inputs. Old states lack fields, so the struct takes `#[serde(default)]`.
+    type Outputs: Serialize + DeserializeOwned + JsonSchema + Default + Clone + Send + Sync;
+
+    /// The name under which Nomad keeps the object. `None` if that is an ID which the server assigns.
+    fn key(&self) -> Option<&str> {
+        None
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        None
+    }
+
+    fn identity(id: &str, inputs: &Self, _outputs: &Self::Outputs) -> Identity {
+        Identity {
+            noun: Self::NOUN.into(),
+            name: inputs.key().unwrap_or(id).into(),
+            namespace: inputs.namespace().map(Into::into),
+            scope: if Self::GLOBAL { Scope::Federation } else { Scope::Region(None) },
+        }
+    }
+
+    /// Rules that the types can't express. Called once every input is known, and so always before a write.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds hidden inputs. `self` has zeroes where [`Context::is_unknown`] says so.
+    fn check(
+        &self,
+        _cx: &Context,
+        _declared: Option<&Self>,
+        _inputs: &mut Properties,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Refines the generic diff of `self` against `stored.inputs`.
+    /// `self` has the stored values where [`Context::is_unknown`] says so, and those inputs are in `diff`.
+    fn diff(&self, _cx: &Context, _stored: &Stored<Self>, diff: Diff) -> impl Future<Output = Result<Diff>> + Send {
+        async { Ok(diff) }
+    }
+
+    /// Outputs that can be foretold, on top of the inputs and the stored outputs that aren't volatile.
+    fn preview(&self, _cx: &Context, _stored: Option<&Stored<Self>>) -> impl Future<Output = Result<Object>> + Send {
+        async { Ok(Object::new()) }
+    }
+
+    /// Creates the object, or updates the stored one. Never called in a preview.
+    fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> impl Future<Output = Result<Written<Self>>> + Send;
+
+    /// The object as it is now, or `None` if it is gone. `stored` is `None` for an import, and `id` then what the user
+    /// typed. After a write it holds the inputs just written, which is where to find what Nomad doesn't give back.
+    fn read(
+        cx: &Context,
+        id: &str,
+        stored: Option<&Stored<Self>>,
+    ) -> impl Future<Output = Result<Option<State<Self>>>> + Send;
+
+    /// Succeeds if the object is gone already.
+    fn delete(cx: &Context, stored: &Stored<Self>) -> impl Future<Output = Result<()>> + Send;
+}
+
+/// The outputs of a resource that has none but its inputs.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct NoOutputs {}
+
+/// An object as it goes into the state.
+pub struct State<R: Resource> {
+    pub id: String,
+    pub inputs: R,
+    pub outputs: R::Outputs,
+}
+
+impl<R: Resource> State<R> {
+    pub fn new(id: impl Into<String>, inputs: R, outputs: R::Outputs) -> Self {
+        Self { id: id.into(), inputs, outputs }
+    }
+}
+
+/// An object as it comes out of the state.
+pub struct Stored<R: Resource> {
+    pub id: String,
+    /// The inputs as of the last write or refresh.
+    pub inputs: R,
+    pub outputs: R::Outputs,
+    /// The inputs of the last run that succeeded. A run with no change stores these and nothing else.
+    pub declared: R,
+}
+
+pub enum Written<R: Resource> {
+    /// The object's ID. The driver reads the rest back.
+    Id(String),
+    State(State<R>),
+    /// The object exists and belongs in the state, but the step has failed.
+    Failed(State<R>, Error),
+}
+
+/// What tells one object from all others in a cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub noun: String,
+    pub name: String,
+    pub namespace: Option<String>,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    Federation,
+    /// `None` is the provider's region.
+    Region(Option<String>),
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{}`", self.noun, self.name)?;
+        self.namespace.iter().try_for_each(|namespace| write!(f, " in namespace `{namespace}`"))
+    }
+}
+
+/// The answer to the engine's Diff. With no changes, the resource stays as it is.
+#[derive(Debug, Default)]
+pub struct Diff {
+    pub changes: Vec<Change>,
+    /// Whether a replacement, even one that the program forces, must delete the old object first.
+    pub delete_first: bool,
+}
+
+impl Diff {
+    /// Reports a property as updated, unless something in it is reported already.
+    pub fn update(&mut self, key: &str) {
+        if !self.touches(key) {
+            self.changes.push(Change { path: Path(vec![key.into()]), kind: ChangeKind::Update, replace: false });
+        }
+    }
+
+    /// Reports a property as changed in a way that replaces the resource.
+    pub fn replace(&mut self, key: &str) {
+        self.update(key);
+        self.changes.iter_mut().filter(|change| change.key() == key).for_each(|change| change.replace = true);
+    }
+
+    /// Takes back every change in a property.
+    pub fn dismiss(&mut self, key: &str) {
+        self.changes.retain(|change| change.key() != key);
+    }
+
+    pub fn touches(&self, key: &str) -> bool {
+        self.changes.iter().any(|change| change.key() == key)
+    }
+
+    pub fn replaces(&self) -> bool {
+        self.changes.iter().any(|change| change.replace)
+    }
+}

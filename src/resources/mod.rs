@@ -1,0 +1,13 @@
+//! The resource types, one file each.
+
+mod namespace;
+mod removal;
+
+use crate::provider::{ResourceHandler, resource};
+
+pub fn all() -> Vec<Box<dyn ResourceHandler>> {
+    vec![
+        // Sorted by token.
+        resource::<namespace::Namespace>(),
+    ]
+}

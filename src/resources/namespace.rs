@@ -1,0 +1,180 @@
+//! `Namespace`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use serde_json::Value;
+
+use super::removal::remove_once_idle;
+use crate::{
+    error::{Error, Result},
+    job::DEFAULT_NAMESPACE,
+    nomad::Request,
+    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
+    schema::{from_nomad, to_nomad},
+};
+
+/// A namespace, which keeps one team's jobs, variables and volumes apart from another's.
+///
+/// The namespace `default` can't be deleted. Deleting a resource that manages it resets it instead.
+///
+/// ```yaml
+/// resources:
+///   shop:
+///     type: nomad:Namespace
+///     properties:
+///       name: shop
+///       description: The web shop
+///       meta:
+///         owner: storefront
+/// ```
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Namespace {
+    /// The namespace's name. Made up from the resource's name when left out.
+    #[schemars(extend("autoName" = true, "replace" = true))]
+    name: String,
+    /// What the namespace is for.
+    description: Option<String>,
+    /// The quota specification that limits the namespace. Needs Nomad Enterprise.
+    quota: Option<String>,
+    /// Labels of your own.
+    meta: Option<BTreeMap<String, String>>,
+    /// The task drivers and network modes that jobs here may use.
+    capabilities: Option<Capabilities>,
+    /// The node pools that jobs here may use. Needs Nomad Enterprise.
+    #[schemars(extend("computed" = true, "nomad" = "NodePoolConfiguration"))]
+    node_pool_config: Option<PoolAccess>,
+    /// The Vault clusters that jobs here may use. Needs Nomad Enterprise.
+    #[schemars(extend("computed" = true, "nomad" = "VaultConfiguration"))]
+    vault_config: Option<Access>,
+    /// The Consul clusters that jobs here may use. Needs Nomad Enterprise.
+    #[schemars(extend("computed" = true, "nomad" = "ConsulConfiguration"))]
+    consul_config: Option<Access>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Capabilities {
+    /// The only task drivers allowed. All are when this is empty.
+    enabled_task_drivers: Option<Vec<String>>,
+    /// Task drivers that are refused.
+    disabled_task_drivers: Option<Vec<String>>,
+    /// The only network modes allowed. All are when this is empty. Needs Nomad 1.8.4.
+    enabled_network_modes: Option<Vec<String>>,
+    /// Network modes that are refused. Needs Nomad 1.8.4.
+    disabled_network_modes: Option<Vec<String>>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+struct PoolAccess {
+    /// The node pool of a job that names none.
+    #[schemars(extend("computed" = true))]
+    default: Option<String>,
+    #[serde(flatten)]
+    lists: Lists,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+struct Access {
+    /// The cluster of a job that names none.
+    #[serde(default = "default_cluster")]
+    default: String,
+    #[serde(flatten)]
+    lists: Lists,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+struct Lists {
+    /// The only names allowed besides the default; `*` is a wildcard. Can't be used with `denieds`.
+    #[schemars(extend("nomad" = "Allowed"))]
+    alloweds: Option<BTreeSet<String>>,
+    /// Names that are refused; `*` is a wildcard. Can't be used with `alloweds`.
+    #[schemars(extend("nomad" = "Denied"))]
+    denieds: Option<BTreeSet<String>>,
+}
+
+fn default_cluster() -> String {
+    "default".into()
+}
+
+impl Resource for Namespace {
+    const TOKEN: &str = "nomad:index/namespace:Namespace";
+    const NOUN: &str = "namespace";
+    const GLOBAL: bool = true;
+    type Outputs = NoOutputs;
+
+    fn key(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let pools = self.node_pool_config.iter().map(|access| &access.lists);
+        let mut all =
+            pools.chain([&self.vault_config, &self.consul_config].into_iter().flatten().map(|access| &access.lists));
+        if all.any(|lists| lists.alloweds.is_some() && lists.denieds.is_some()) {
+            return Err(Error::new("`alloweds` and `denieds` can't be used together").hint("remove one of them"));
+        }
+        Ok(())
+    }
+
+    /// A block that the program never had is the server's business, but one that it drops is cleared.
+    async fn diff(&self, _: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+        let before = &stored.declared;
+        for (key, is_dropped) in [
+            ("nodePoolConfig", before.node_pool_config.is_some() && self.node_pool_config.is_none()),
+            ("vaultConfig", before.vault_config.is_some() && self.vault_config.is_none()),
+            ("consulConfig", before.consul_config.is_some() && self.consul_config.is_none()),
+        ] {
+            if is_dropped {
+                diff.update(key);
+            }
+        }
+        Ok(diff)
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+        let mut wanted = self.clone();
+        if let Some(live) = Self::read(cx, &self.name, None).await? {
+            let before = stored.map_or(self, |stored| &stored.declared);
+            let live = live.inputs;
+            wanted.node_pool_config =
+                wanted.node_pool_config.or(live.node_pool_config.filter(|_| before.node_pool_config.is_none()));
+            wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| before.vault_config.is_none()));
+            wanted.consul_config =
+                wanted.consul_config.or(live.consul_config.filter(|_| before.consul_config.is_none()));
+        }
+        wanted.put(cx).await?;
+        Ok(Written::Id(wanted.name))
+    }
+
+    async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        let Some(live) = cx.nomad.find::<Value>(Request::get(["namespace", id])).await? else {
+            return Ok(None);
+        };
+        Ok(Some(State::new(id, from_nomad(&live)?, NoOutputs {})))
+    }
+
+    async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
+        if stored.id == DEFAULT_NAMESPACE {
+            let description = Some("Default shared namespace".into());
+            return Self { name: stored.id.clone(), description, ..Self::default() }.put(cx).await;
+        }
+        // Nomad won't delete a namespace that has a quota.
+        if stored.inputs.quota.is_some()
+            && let Some(live) = Self::read(cx, &stored.id, None).await?
+        {
+            Self { quota: None, ..live.inputs }.put(cx).await?;
+        }
+        remove_once_idle(cx, Request::delete(["namespace", &stored.id]).needs("management")).await
+    }
+}
+
+impl Namespace {
+    async fn put(&self, cx: &Context) -> Result<()> {
+        cx.nomad.send(Request::put(["namespace"], &to_nomad(self)).needs("management")).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,211 @@
+//! Brings properties into the shape that their type describes, and moves them into and out of that type.
+
+use std::{collections::BTreeSet, fmt};
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{Record, Type};
+use crate::property::{Object, Path, Properties};
+
+/// Lists the inputs that Check filled in. The official plugin writes it into every object, plain maps included.
+pub const DEFAULTS: &str = "__defaults";
+
+/// Something wrong with one property.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub path: Path,
+    pub reason: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.path.0.is_empty() { f.write_str(&self.reason) } else { write!(f, "`{}` {}", self.path, self.reason) }
+    }
+}
+
+/// Holds a program's inputs against their type. Drops nulls, and respells a scalar that has another type than the one
+/// asked for, such as a number among strings. No problem quotes a value.
+pub fn check(record: &Record, inputs: &mut Properties) -> Vec<Problem> {
+    let mut walk = Walk { unknowns: &inputs.unknowns, lenient: false, problems: Vec::new() };
+    walk.record(record, &mut inputs.values, &Path::default());
+    walk.problems
+}
+
+/// Decodes values that have passed [`check`]. The problem may quote a value.
+pub fn decode<T: DeserializeOwned>(values: Object) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(Value::Object(values)).map_err(|error| Problem {
+        path: error.path().to_string().parse().unwrap_or_default(),
+        reason: format!("is invalid: {}", error.inner()),
+    })
+}
+
+/// Decodes what is in a state file, whichever release of whichever plugin wrote it: foreign keys are dropped, null and
+/// empty text count as absent, and a required field that is missing gets its type's zero.
+pub fn decode_stored<T: DeserializeOwned>(record: &Record, stored: &Object) -> Result<T, Problem> {
+    let known = stored.iter().filter(|(key, _)| record.fields.contains_key(*key));
+    let mut values = known.map(|(key, value)| (key.clone(), value.clone())).collect();
+    Walk { unknowns: &BTreeSet::new(), lenient: true, problems: Vec::new() }.record(
+        record,
+        &mut values,
+        &Path::default(),
+    );
+    decode(values)
+}
+
+/// The properties of a typed value, without its nulls.
+pub fn encode(value: &impl Serialize) -> Object {
+    fn prune(value: &mut Value) {
+        match value {
+            Value::Object(members) => members.retain(|_, member| {
+                prune(member);
+                !member.is_null()
+            }),
+            Value::Array(items) => items.iter_mut().for_each(prune),
+            _ => {}
+        }
+    }
+    // Only a map whose keys aren't text fails to serialise, and a property has none.
+    let mut value = serde_json::to_value(value).unwrap_or_default();
+    prune(&mut value);
+    match value {
+        Value::Object(members) => members,
+        _ => Object::new(),
+    }
+}
+
+/// Marks every value whose field is declared secret.
+pub fn mark_secrets(record: &Record, properties: &mut Properties) {
+    fn in_record(record: &Record, values: &Object, path: &Path, found: &mut BTreeSet<Path>) {
+        for (name, field) in &record.fields {
+            match values.get(name) {
+                Some(_) if field.secret => drop(found.insert(path.join(name.as_str()))),
+                Some(value) => in_value(&field.kind, value, &path.join(name.as_str()), found),
+                None => {}
+            }
+        }
+    }
+    fn in_value(kind: &Type, value: &Value, path: &Path, found: &mut BTreeSet<Path>) {
+        match (kind, value) {
+            (Type::Record(record), Value::Object(values)) => in_record(record, values, path, found),
+            (Type::List(kind) | Type::Set(kind), Value::Array(items)) => {
+                items.iter().enumerate().for_each(|(index, item)| in_value(kind, item, &path.join(index), found));
+            }
+            _ => {}
+        }
+    }
+    in_record(record, &properties.values, &Path::default(), &mut properties.secrets);
+}
+
+struct Walk<'a> {
+    unknowns: &'a BTreeSet<Path>,
+    lenient: bool,
+    problems: Vec<Problem>,
+}
+
+impl Walk<'_> {
+    fn record(&mut self, record: &Record, values: &mut Object, path: &Path) {
+        values.retain(|name, value| {
+            let path = path.join(name.as_str());
+            let Some(field) = record.fields.get(name) else {
+                if name != DEFAULTS && !value.is_null() {
+                    self.problem(&path, not_an_input(name, record));
+                }
+                return false;
+            };
+            let is_unset = !field.required && value.as_str() == Some("");
+            !is_unset && self.value(&field.kind, value, &path)
+        });
+        for (name, field) in &record.fields {
+            if values.contains_key(name) {
+                continue;
+            }
+            if self.lenient && (field.required || field.auto_name) {
+                values.insert(name.clone(), self.zero(&field.kind));
+            } else if field.required {
+                self.problem(&path.join(name.as_str()), "is required".into());
+            }
+        }
+    }
+
+    /// Returns whether to keep the value.
+    fn value(&mut self, kind: &Type, value: &mut Value, path: &Path) -> bool {
+        match (kind, &mut *value) {
+            (_, Value::Null) => return self.unknowns.contains(path),
+            (Type::Any, _) => {}
+            (Type::Record(record), Value::Object(values)) => self.record(record, values, path),
+            (Type::Map(kind), Value::Object(values)) => values.retain(|key, value| {
+                let is_bookkeeping = key == DEFAULTS && value.is_array();
+                !is_bookkeeping && self.value(kind, value, &path.join(key.as_str()))
+            }),
+            (Type::List(kind) | Type::Set(kind), Value::Array(items)) => {
+                // Marks are kept by position, so a null among a program's items is refused and not dropped.
+                let mut index = 0;
+                items.retain_mut(|item| {
+                    let path = path.join(index);
+                    index += 1;
+                    if item.is_null() && !self.unknowns.contains(&path) {
+                        self.problem(&path, "must not be null".into());
+                    }
+                    self.value(kind, item, &path)
+                });
+            }
+            _ => match respell(kind, value) {
+                Ok(Some(respelled)) => *value = respelled,
+                Ok(None) => {}
+                Err(wanted) => {
+                    self.problem(path, format!("must be {wanted}"));
+                    return !self.lenient;
+                }
+            },
+        }
+        true
+    }
+
+    fn zero(&mut self, kind: &Type) -> Value {
+        match kind {
+            Type::Any => Value::Null,
+            Type::Boolean => false.into(),
+            Type::Integer | Type::Number => 0.into(),
+            Type::String => "".into(),
+            Type::List(_) | Type::Set(_) => Value::Array(Vec::new()),
+            Type::Map(_) => Object::new().into(),
+            Type::Record(record) => {
+                let mut values = Object::new();
+                self.record(record, &mut values, &Path::default());
+                values.into()
+            }
+        }
+    }
+
+    fn problem(&mut self, path: &Path, reason: String) {
+        self.problems.push(Problem { path: path.clone(), reason });
+    }
+}
+
+/// A scalar as the type that is asked for: `None` if it is that already, and the type's name if it can't be.
+fn respell(kind: &Type, value: &Value) -> Result<Option<Value>, &'static str> {
+    let parsed = || value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    match kind {
+        Type::String if value.is_string() => Ok(None),
+        Type::String if value.is_number() || value.is_boolean() => Ok(Some(value.to_string().into())),
+        Type::String => Err("a string"),
+        Type::Boolean if value.is_boolean() => Ok(None),
+        Type::Boolean => parsed().filter(Value::is_boolean).map(Some).ok_or("true or false"),
+        Type::Integer if value.is_i64() || value.is_u64() => Ok(None),
+        Type::Integer => parsed().filter(Value::is_i64).map(Some).ok_or("a whole number"),
+        Type::Number if value.is_number() => Ok(None),
+        Type::Number => parsed().filter(Value::is_number).map(Some).ok_or("a number"),
+        Type::List(_) | Type::Set(_) => Err("a list"),
+        Type::Map(_) | Type::Record(_) | Type::Any => Err("an object"),
+    }
+}
+
+fn not_an_input(name: &str, record: &Record) -> String {
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    let nearest = record.public().map(|(other, _)| other).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest.filter(|nearest| likeness(nearest) > 0.8) {
+        Some(nearest) => format!("is not a known property; did you mean `{nearest}`?"),
+        None => "is not a known property; remove it".to_owned(),
+    }
+}

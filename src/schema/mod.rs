@@ -1,0 +1,33 @@
+//! What the Rust types say about resources and functions, and everything that follows from that alone: checking inputs,
+//! comparing them, translating them for Nomad, and Pulumi's package schema.
+//!
+//! A field's doc comment is its description. These marks go in `#[schemars(extend("mark" = value))]`:
+//!
+//! | Mark | Meaning |
+//! | --- | --- |
+//! | `secret` | Always stored encrypted |
+//! | `replace` | A change to it, or to anything in it, replaces the resource |
+//! | `computed` | An optional input that the server fills in. Leaving it out is no change |
+//! | `autoName` | Made up from the resource's name when left out |
+//! | `writeOnly` | An input that is neither compared nor copied into the outputs |
+//! | `volatile` | An output that an update may change, and so is unknown in its preview |
+//! | `deprecated` | The text that tells users what to do instead |
+//! | `nomad` | The field's name in Nomad's API, for [`to_nomad`] and [`from_nomad`] |
+//! | `typeName` | The end of a nested type's token, where the singular of the field's name won't do |
+//!
+//! A field whose name starts with `__` is ours alone and stays out of the schema. A `BTreeSet` is compared without order.
+//! An `Option` has no default; a `#[serde(default)]` that is not empty text or an empty collection is filled in by Check.
+
+mod compare;
+mod conform;
+mod model;
+mod package;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub use compare::{Change, ChangeKind, compare, is_empty};
+pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, encode, mark_secrets};
+pub use model::{Field, Record, Signature, Type};
+pub use package::package;
+pub use wire::{capitalized, from_nomad, to_nomad};

@@ -1,0 +1,140 @@
+//! The shape of a Rust type, read from the JSON Schema that `schemars` derives for it.
+
+use std::collections::BTreeMap;
+
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::Value;
+
+/// What a resource or a function takes and gives.
+pub struct Signature {
+    pub token: &'static str,
+    pub inputs: Record,
+    /// Only what comes on top of the inputs, which are always repeated.
+    pub outputs: Record,
+}
+
+#[derive(Debug, Default)]
+pub struct Record {
+    pub description: String,
+    pub deprecated: Option<String>,
+    pub fields: BTreeMap<String, Field>,
+}
+
+#[derive(Debug)]
+pub enum Type {
+    Any,
+    Boolean,
+    Integer,
+    Number,
+    String,
+    List(Box<Type>),
+    Set(Box<Type>),
+    Map(Box<Type>),
+    Record(Record),
+}
+
+/// The marks are explained in the module's documentation.
+#[derive(Debug)]
+pub struct Field {
+    pub kind: Type,
+    pub description: String,
+    /// Whether a program must give it.
+    pub required: bool,
+    pub default: Option<Value>,
+    pub secret: bool,
+    pub replace: bool,
+    pub computed: bool,
+    pub auto_name: bool,
+    pub write_only: bool,
+    pub volatile: bool,
+    pub deprecated: Option<String>,
+    pub type_name: Option<String>,
+    pub nomad: Option<String>,
+}
+
+impl Signature {
+    pub fn of<Inputs: JsonSchema, Outputs: JsonSchema>(token: &'static str) -> Self {
+        Self { token, inputs: Record::of::<Inputs>(), outputs: Record::of::<Outputs>() }
+    }
+}
+
+impl Record {
+    pub fn of<T: JsonSchema>() -> Self {
+        let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+        Self::parse(settings.into_generator().into_root_schema_for::<T>().as_value())
+    }
+
+    /// The fields that programs and SDKs know of.
+    pub fn public(&self) -> impl Iterator<Item = (&str, &Field)> {
+        self.fields.iter().map(|(name, field)| (name.as_str(), field)).filter(|(name, _)| !name.starts_with("__"))
+    }
+
+    /// The names of the fields that we keep for ourselves.
+    pub fn hidden(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str).filter(|name| name.starts_with("__"))
+    }
+
+    fn parse(schema: &Value) -> Self {
+        let required = |name: &str| list(schema, "required").iter().any(|entry| entry == name);
+        let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        Self {
+            description: text(schema, "description").unwrap_or_default(),
+            deprecated: text(schema, "deprecated"),
+            fields: properties.map(|(name, field)| (name.clone(), Field::parse(field, required(name)))).collect(),
+        }
+    }
+}
+
+impl Field {
+    fn parse(schema: &Value, required: bool) -> Self {
+        let mark = |name: &str| schema.get(name).is_some_and(|value| value == true);
+        let is_worth_filling =
+            |default: &&Value| default.is_boolean() || default.is_number() || !super::is_empty(default);
+        Self {
+            kind: Type::parse(schema),
+            description: text(schema, "description").unwrap_or_default(),
+            required: required && !mark("autoName"),
+            default: schema.get("default").filter(is_worth_filling).cloned(),
+            secret: mark("secret"),
+            replace: mark("replace"),
+            computed: mark("computed"),
+            auto_name: mark("autoName"),
+            write_only: mark("writeOnly"),
+            volatile: mark("volatile"),
+            deprecated: text(schema, "deprecated"),
+            type_name: text(schema, "typeName"),
+            nomad: text(schema, "nomad"),
+        }
+    }
+}
+
+impl Type {
+    fn parse(schema: &Value) -> Self {
+        // An `Option` adds null to the type or to its variants, and the variants of an enum all have one type.
+        let mut variants = list(schema, "anyOf").iter().chain(list(schema, "oneOf"));
+        if let Some(variant) = variants.find(|variant| variant.get("type").is_none_or(|name| name != "null")) {
+            return Self::parse(variant);
+        }
+        let names = schema.get("type").into_iter().chain(list(schema, "type"));
+        let element = |key: &str| Box::new(schema.get(key).map_or(Self::Any, Self::parse));
+        match names.filter_map(Value::as_str).find(|name| *name != "null") {
+            Some("boolean") => Self::Boolean,
+            Some("integer") => Self::Integer,
+            Some("number") => Self::Number,
+            Some("string") => Self::String,
+            Some("array") if schema.get("uniqueItems").is_some() => Self::Set(element("items")),
+            Some("array") => Self::List(element("items")),
+            Some("object") if schema.get("properties").is_some() => Self::Record(Record::parse(schema)),
+            Some("object") => Self::Map(element("additionalProperties")),
+            _ => Self::Any,
+        }
+    }
+}
+
+fn list<'a>(schema: &'a Value, key: &str) -> &'a [Value] {
+    schema.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn text(schema: &Value, key: &str) -> Option<String> {
+    schema.get(key).and_then(Value::as_str).map(str::to_owned)
+}

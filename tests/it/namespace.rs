@@ -1,0 +1,64 @@
+//! `Namespace`, and through it the generic driver.
+
+use serde_json::json;
+
+use crate::support::{Agent, NAMESPACE, Stack, resource, unique};
+
+#[test]
+fn a_namespace_is_named_updated_refreshed_and_deleted() {
+    let nomad = Agent::shared();
+    let stack = Stack::new(nomad.address());
+    let program = |description: &str| {
+        let properties = json!({
+            "description": description,
+            "meta": { "a.b": "1" },
+            "capabilities": { "enabledTaskDrivers": ["raw_exec"] },
+        });
+        json!({ "team": resource(NAMESPACE, properties) })
+    };
+    stack.resources(program("one")).up().assert_changes(&[("team", "create")]);
+    let name = stack.state("team")["id"].as_str().unwrap().to_owned();
+    let suffix = name.strip_prefix("team-").unwrap();
+    assert!(suffix.len() == 7 && suffix.chars().all(|digit| digit.is_ascii_hexdigit()), "{name}");
+    let path = format!("/v1/namespace/{name}");
+    assert_eq!(nomad.get(&path)["Capabilities"]["EnabledTaskDrivers"], json!(["raw_exec"]));
+    stack.try_refresh(&["--expect-no-changes"]).success();
+
+    stack.resources(program("two")).up().assert_changes(&[("team", "update")]);
+    assert_eq!(nomad.get(&path)["Description"], "two");
+
+    nomad.put("/v1/namespace", json!({ "Name": name, "Description": "two" }));
+    stack.refresh().assert_changes(&[("team", "refresh-update")]);
+    stack.up().assert_changes(&[("team", "update")]);
+    assert_eq!(nomad.get(&path)["Meta"], json!({ "a.b": "1" }));
+    stack.assert_no_changes();
+
+    stack.destroy();
+    assert_eq!(nomad.try_get(&path), None);
+}
+
+#[test]
+fn a_rename_without_an_alias_keeps_the_namespace() {
+    let nomad = Agent::shared();
+    let name = unique("kept");
+    let stack = Stack::new(nomad.address());
+    let namespace = resource(NAMESPACE, json!({ "name": name }));
+    stack.resources(json!({ "old": namespace })).up();
+    stack
+        .resources(json!({ "new": namespace }))
+        .up()
+        .assert_says("stays in place, because the program still declares it");
+    assert_eq!(nomad.get(&format!("/v1/namespace/{name}"))["Name"], name);
+    stack.assert_no_changes();
+}
+
+#[test]
+fn an_imported_namespace_previews_clean() {
+    let nomad = Agent::shared();
+    let name = unique("found");
+    nomad.put("/v1/namespace", json!({ "Name": name, "Description": "by hand" }));
+    let stack = Stack::new(nomad.address());
+    stack.resources(json!({})).import(NAMESPACE, "found", &name).success();
+    let declared = resource(NAMESPACE, json!({ "name": name, "description": "by hand" })).option("protect", true);
+    stack.resources(json!({ "found": declared })).assert_no_changes();
+}
