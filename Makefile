@@ -7,6 +7,8 @@ SCHEMA := sdk-schema/schema.json
 
 # Narrows a run to the tests whose names hold it: `make test FILTER=drift`.
 FILTER ?=
+# A binary for `make install`, in place of a new build.
+PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs, as filters.
 JOB_SUITE ?= scenarios::
@@ -20,8 +22,8 @@ build:
 	@tools/setup.sh rust
 	cargo build --locked --release
 
-install: build
-	pulumi plugin install resource nomad $(VERSION) --exact --reinstall --file target/release/pulumi-resource-nomad
+install: $(if $(PLUGIN),,build)
+	pulumi plugin install resource nomad $(VERSION) --exact --reinstall --file $(or $(PLUGIN),target/release/pulumi-resource-nomad)
 
 dist:
 	@tools/dist.sh
@@ -34,7 +36,7 @@ test: tools drivers
 	cargo test --locked -- $(FILTER)
 	@test -n "$$NOMAD_TEST_DATA" || echo 'The tests marked LEFT OUT did not run: they need NOMAD_TEST_DATA.'
 
-# Apart from `test`, since it compiles the whole plugin once more, from the last commit.
+# Apart from `test`, since it compiles the whole plugin once more.
 test-install: tools
 	cargo test --locked --test it -- --ignored install::
 

@@ -89,7 +89,7 @@ suits() {
 
 setup_pulumi() {
   local module=github.com/pulumi/pulumi version found
-  version=$(sed -n "s|^\s*$module/pkg/v3 v\([0-9.]*\).*|\1|p" tools/pulumi/go.mod)
+  version=$(sed -n "s|.*$module/pkg/v3 v\([0-9.]*\).*|\1|p" tools/pulumi/go.mod)
   suits "$tools/bin/pulumi" "$version" && return
   rm -f "$tools/bin/pulumi" "$tools/bin/pulumi-language-yaml"
 

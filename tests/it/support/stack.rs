@@ -230,6 +230,8 @@ impl Stack {
             .env("PULUMI_HOME", self.root().join("home"))
             .env("PULUMI_BACKEND_URL", format!("file://{}", self.root().join("state").display()))
             .env("VAULT_SERVER_URL", KEY_SERVER.address())
+            // A few commands download a plugin although they are told not to. They get no further than here.
+            .env("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", format!(".*={}", KEY_SERVER.address()))
             .envs(FIXED_ENV)
             .envs(self.env.lock().unwrap().iter());
         command
