@@ -10,7 +10,10 @@ use std::{
 
 use serde_json::json;
 
-use crate::support::{Agent, Api, Relay, Reply, Response, Stack, data, literal, sleeper, unique};
+use crate::support::{
+    Agent, Api, NAMESPACE, Plugin, Relay, Reply, Request, Response, Stack, data, literal, resource, sleeper, unique,
+    wait_for, wait_until,
+};
 
 #[test]
 fn an_agent_leaves_no_task_and_no_folder() {
@@ -19,8 +22,7 @@ fn an_agent_leaves_no_task_and_no_folder() {
     let script = format!(r#"["-c", "echo $$ > {}; exec sleep 3600"]"#, pid_file.display());
     nomad.register(&sleeper("web").replace("/bin/sleep", "/bin/sh").replace(r#"["3600"]"#, &script));
     nomad.wait_for_running("web", 1);
-    let pid =
-        crate::support::wait_for("the task's ID", || fs::read_to_string(&pid_file).ok()?.trim().parse::<u32>().ok());
+    let pid = wait_for("the task's ID", || fs::read_to_string(&pid_file).ok()?.trim().parse::<u32>().ok());
     let command_line = || fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     assert!(!command_line().is_empty());
 
@@ -126,4 +128,43 @@ fn the_python_driver_reports_steps_and_failures() {
     stack.assert_no_changes();
     stack.config("name", "second");
     stack.try_up(&["--refresh", "--expect-no-changes"]).failure().assert_says("no changes were expected");
+}
+
+#[test]
+fn a_run_tells_what_a_refresh_found() {
+    let nomad = Agent::shared();
+    let names = ["kept", "edited", "gone"].map(unique);
+    let stack = Stack::new(nomad.address());
+    stack.resources(
+        names.iter().map(|name| (name.clone(), json!(resource(NAMESPACE, json!({ "name": name }))))).collect(),
+    );
+    stack.up();
+
+    nomad.put("/v1/namespace", json!({ "Name": names[1], "Description": "edited" }));
+    nomad.delete(&format!("/v1/namespace/{}", names[2]));
+    let run = stack.refresh().assert_changes(&[(&names[1], "refresh-update"), (&names[2], "refresh-delete")]);
+    assert_eq!(run.ops(&names[0]), ["refresh"]);
+}
+
+#[test]
+fn a_command_outlives_its_plugin() {
+    let relay = Relay::to(Agent::shared().address());
+    relay.once(Request::is_write, |_| Reply::Stall);
+    let stack = Stack::new(relay.address());
+    stack.resources(json!({ "team": resource(NAMESPACE, json!({})) }));
+    let up = stack.spawn(&["up", "--yes", "--skip-preview"]);
+    wait_until("the write", || !relay.writes().is_empty());
+    up.kill_plugins();
+    up.wait().failure();
+}
+
+#[test]
+fn a_plugin_takes_a_resource_through_its_life() {
+    let (plugin, name) = (Plugin::new(Agent::shared().address()), unique("team"));
+    let inputs = |description: &str| json!({ "name": name, "description": description });
+    let created = plugin.create(NAMESPACE, "team", &inputs("one")).unwrap();
+    assert!(!plugin.diff(&created, &inputs("one"), &[]).unwrap().changes);
+    let updated = plugin.update(&created, &inputs("two"), &[]).unwrap();
+    assert!(plugin.refresh(&created, &[]).unwrap().unwrap().1.changes);
+    assert_eq!(plugin.import(NAMESPACE, "team", &name).unwrap().unwrap().outputs, updated.outputs);
 }

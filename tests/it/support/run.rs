@@ -213,7 +213,7 @@ impl Run {
     }
 
     /// The output for a snapshot: without times, ports, temporary paths, UUIDs and the numbers of unique names, and
-    /// without the progress rows, whose order varies.
+    /// without the stack's own rows. The order of several resources' rows varies: use [`messages`](Self::messages) then.
     pub fn masked(&self) -> String {
         static PROGRESS: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?m)^(@ .*|.{4}pulumi:pulumi:Stack .*|Duration: .*)\n").unwrap());
