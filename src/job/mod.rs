@@ -1,7 +1,13 @@
-//! Nomad's job document and its identity.
+//! Nomad's job document: its identity, its fields, and what a server does to a job on the way in.
 
+pub(crate) mod defaults;
 mod document;
+mod fields;
 mod key;
+pub(crate) mod normal;
+pub(crate) mod schema;
+pub(crate) mod spelling;
+pub(crate) mod tree;
 
 pub use document::{Job, Shape};
 pub use key::{DEFAULT_NAMESPACE, JobKey};

@@ -1,0 +1,78 @@
+//! One field that an update would change.
+
+use serde_json::Value;
+
+use super::diff::{Difference, Nature};
+use super::place::{Hop, Place};
+use crate::job::schema::{Kind, camel_case, prune};
+use crate::job::tree::is_zero;
+use crate::property::Path;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// In the form that `ignoreChanges` takes.
+    pub path: Path,
+    /// The live value as a user reads it, with durations as text. `None` if it is unset.
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+    /// Whether the live value is not the one that the last run asked for.
+    pub outside: bool,
+    pub(super) place: Place,
+    /// A list's elements change places, and the values are their labels.
+    pub(super) reorders: bool,
+}
+
+impl Change {
+    pub(super) fn new(difference: Difference, outside: bool) -> Self {
+        let Difference { place, kind, old, new, nature, .. } = difference;
+        let is_field = matches!(place.0.last(), Some(Hop::Field(_)));
+        let show = |value: Option<Value>| if is_field { field(value, kind) } else { Some(readable(value?, kind)) };
+        let (old, new) = (show(old), show(new));
+        Self { path: place.path(), old, new, outside, place, reorders: nature == Nature::Order }
+    }
+}
+
+/// A field reads as unset if it is empty, but as `0` or `false` if it is a number or a flag.
+fn field(value: Option<Value>, kind: Kind) -> Option<Value> {
+    let is_optional = matches!(kind, Kind::Optional(_));
+    let is_set = |value: &Value| value.is_number() || value.is_boolean() || !is_zero(value) || is_optional;
+    value.filter(|value| !value.is_null() && is_set(value)).map(|value| readable(value, kind))
+}
+
+fn readable(mut value: Value, kind: Kind) -> Value {
+    prune(&mut value, kind);
+    respell(value, kind)
+}
+
+fn respell(value: Value, kind: Kind) -> Value {
+    match (value, kind.required()) {
+        (Value::Object(members), Kind::Block(_)) => {
+            members.into_iter().map(|(name, member)| (camel_case(&name), respell(member, kind.member(&name)))).collect()
+        }
+        (Value::Object(members), Kind::Map(kind)) => members.into_iter().map(|(k, v)| (k, respell(v, *kind))).collect(),
+        (Value::Array(items), Kind::List(kind, _)) => items.into_iter().map(|item| respell(item, *kind)).collect(),
+        (value, Kind::Duration) => value.as_i64().map_or(value, |nanoseconds| duration(nanoseconds).into()),
+        (value, _) => value,
+    }
+}
+
+/// As a jobspec would write it: `1h30m`, `500ms`.
+fn duration(nanoseconds: i64) -> String {
+    const UNITS: [(&str, u64); 6] = [
+        ("h", 3_600_000_000_000),
+        ("m", 60_000_000_000),
+        ("s", 1_000_000_000),
+        ("ms", 1_000_000),
+        ("us", 1_000),
+        ("ns", 1),
+    ];
+    let mut rest = nanoseconds.unsigned_abs();
+    let mut text = String::from(if nanoseconds < 0 { "-" } else { "" });
+    for (unit, size) in UNITS {
+        if rest >= size {
+            text += &format!("{}{unit}", rest / size);
+            rest %= size;
+        }
+    }
+    if text.is_empty() { "0s".to_owned() } else { text }
+}

@@ -1,0 +1,42 @@
+//! A live job as a program would write it.
+
+use serde_json::{Value, json};
+
+use super::diff::{alike, diff};
+use super::graft::graft;
+use super::place::Patterns;
+use super::program::{as_job, stored_form};
+use crate::job::normal::{normalize, remove_injected_proxies};
+use crate::job::schema::{JOB, prune};
+use crate::job::tree::Tree;
+use crate::job::{Job, defaults};
+
+/// A zero that is put back can alter the defaults of others: a job's reach its groups, and a group's its tasks.
+const PASSES: usize = 3;
+
+/// The job as API JSON, without empty fields and without what the server adds. It registers as the same job.
+///
+/// Identities that come from the server's configuration stay in, since nothing tells them from declared ones.
+pub fn importable(live: &Job) -> Job {
+    let live = stored_form(live);
+    let mut job = live.clone();
+    for group in job.items_mut("TaskGroups") {
+        remove_injected_proxies(group, |with, without| alike(&alone(with, &live), &alone(without, &live), JOB));
+    }
+    prune(&mut job, JOB);
+    // A zero has to be stated where the default is something else.
+    for _ in 0..PASSES {
+        let mut form = job.clone();
+        defaults::fill(&mut form, None);
+        normalize(&mut form);
+        graft(&mut job, &form, &diff(&live, &form, &Patterns::default()));
+    }
+    as_job(job)
+}
+
+/// The normal form of a job that holds only this group.
+fn alone(group: &Value, job: &Value) -> Value {
+    let mut alone = json!({"Name": job.at("Name"), "TaskGroups": [group]});
+    normalize(&mut alone);
+    alone
+}
