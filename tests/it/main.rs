@@ -9,4 +9,5 @@ pub mod support;
 
 mod harness;
 mod namespace;
+mod schema;
 mod wire;
