@@ -15,6 +15,8 @@ pub mod jobspec;
 
 pub mod nomad;
 
+pub mod parser;
+
 pub mod plan;
 
 pub mod property;
