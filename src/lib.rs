@@ -29,6 +29,8 @@ pub mod rollout;
 
 pub mod schema;
 
+pub mod units;
+
 /// The plugin's version. Its build metadata makes it win over a cached official plugin of the same release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

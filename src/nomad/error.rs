@@ -46,6 +46,9 @@ pub enum Error {
     NoRegion(String),
     #[error("this needs Nomad Enterprise, and the server says: {0}")]
     Enterprise(String),
+    /// The server lacks a route, or has dropped a field.
+    #[error("this needs Nomad {release} or later, and the server {sign}")]
+    TooOld { release: String, sign: String },
     #[error("the cluster has ACLs turned off")]
     AclsDisabled,
     /// Nomad understood the request and will not do it. The message may quote the request.
@@ -138,6 +141,7 @@ pub(super) struct Refusal<'a> {
     pub known_leader: Option<bool>,
     pub location: Option<&'a str>,
     pub capability: Option<&'static str>,
+    pub since: Option<&'static str>,
     pub namespace: Option<&'a str>,
     pub region: Option<&'a str>,
 }
@@ -163,7 +167,13 @@ impl From<Refusal<'_>> for Error {
             401 | 403 => forbidden(message),
             404 if refusal.known_leader == Some(false) => Self::Busy { status, message: "no cluster leader".into() },
             404 if refusal.known_leader.is_some() || names_object => Self::NotFound(message),
-            404 | 405 => foreign(format!("{status} {message}")),
+            404 | 405 => match refusal.since {
+                // A proxy's page has a body, and Nomad's answer to a route that it doesn't have has none.
+                Some(release) if status == 405 || refusal.body.trim().is_empty() => {
+                    Self::TooOld { release: release.into(), sign: format!("has no such route ({status})") }
+                }
+                _ => foreign(format!("{status} {message}")),
+            },
             409 => Self::Conflict,
             429 => Self::Busy { status, message },
             408 | 502.. => Self::Server { status, message },
@@ -241,6 +251,7 @@ impl Error {
                 "check `nomad:region` (or NOMAD_REGION) and the job's `region` against `nomad server members`"
             }
             Self::Enterprise(_) => "remove it from the program, or deploy to a licensed Nomad Enterprise cluster",
+            Self::TooOld { .. } => "upgrade the cluster's servers and agents, or remove this from the program",
             Self::AclsDisabled => "set `acl { enabled = true }` in the agents' configuration",
             Self::Foreign { .. } => {
                 "check that `nomad:address` (or NOMAD_ADDR) leads straight to Nomad's HTTP API, and that this version \
@@ -278,6 +289,7 @@ mod tests {
             known_leader,
             location: None,
             capability: None,
+            since: None,
             namespace: None,
             region: Some("west"),
         })

@@ -20,6 +20,7 @@ pub struct Request {
     query: Vec<(&'static str, String)>,
     pub(super) body: Option<Result<Vec<u8>, String>>,
     pub(super) capability: Option<&'static str>,
+    pub(super) since: Option<&'static str>,
     pub(super) repeatable: bool,
     pub(super) blocking: Option<(u64, Duration)>,
 }
@@ -46,7 +47,16 @@ impl Request {
 
     fn new<'a>(method: Method, path: impl IntoIterator<Item = &'a str>) -> Self {
         let segments = path.into_iter().map(str::to_owned).collect();
-        Self { method, segments, query: Vec::new(), body: None, capability: None, repeatable: true, blocking: None }
+        Self {
+            method,
+            segments,
+            query: Vec::new(),
+            body: None,
+            capability: None,
+            since: None,
+            repeatable: true,
+            blocking: None,
+        }
     }
 
     /// Sets a query parameter, in place of any earlier value.
@@ -76,6 +86,12 @@ impl Request {
     /// Names the right that the token needs, such as `submit-job` or `management`, for the hint after a 403.
     pub fn needs(mut self, capability: &'static str) -> Self {
         self.capability = Some(capability);
+        self
+    }
+
+    /// Names the first release of Nomad that has the route, such as `1.10`, for the error from a server that hasn't.
+    pub fn since(mut self, release: &'static str) -> Self {
+        self.since = Some(release);
         self
     }
 

@@ -123,6 +123,7 @@ impl Transport {
                 known_leader: header("x-nomad-knownleader").and_then(|known| known.parse().ok()),
                 location: header(LOCATION.as_str()).and_then(|location| location.split('?').next()),
                 capability: request.capability,
+                since: request.since,
                 namespace: request.parameter("namespace"),
                 region: request.parameter("region"),
             }));

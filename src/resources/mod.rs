@@ -1,6 +1,7 @@
 //! The resource types, one file each.
 
-mod namespace;
+pub mod creation;
+pub(crate) mod namespace;
 mod removal;
 
 use crate::provider::{ResourceHandler, resource};

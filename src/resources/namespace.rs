@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
 use serde_json::Value;
 
 use super::removal::remove_once_idle;
@@ -57,19 +56,21 @@ pub struct Namespace {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Capabilities {
+pub struct Capabilities {
     /// The only task drivers allowed. All are when this is empty.
     enabled_task_drivers: Option<Vec<String>>,
     /// Task drivers that are refused.
     disabled_task_drivers: Option<Vec<String>>,
-    /// The only network modes allowed. All are when this is empty. Needs Nomad 1.8.4.
+    /// The only network modes allowed. All are when this is empty.
+    #[schemars(extend("since" = "1.8.4"))]
     enabled_network_modes: Option<Vec<String>>,
-    /// Network modes that are refused. Needs Nomad 1.8.4.
+    /// Network modes that are refused.
+    #[schemars(extend("since" = "1.8.4"))]
     disabled_network_modes: Option<Vec<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-struct PoolAccess {
+pub struct PoolAccess {
     /// The node pool of a job that names none.
     #[schemars(extend("computed" = true))]
     default: Option<String>,
@@ -78,7 +79,7 @@ struct PoolAccess {
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-struct Access {
+pub struct Access {
     /// The cluster of a job that names none.
     #[serde(default = "default_cluster")]
     default: String,

@@ -13,6 +13,8 @@
 //! | `volatile` | An output that an update may change, and so is unknown in its preview |
 //! | `deprecated` | The text that tells users what to do instead |
 //! | `nomad` | The field's name in Nomad's API, for [`to_nomad`] and [`from_nomad`] |
+//! | `nanoseconds` | A [`GoDuration`](crate::units::GoDuration) that Nomad wants as a number |
+//! | `since` | The first release of Nomad that knows the field. A write fails if an older one has dropped it |
 //! | `typeName` | The end of a nested type's token, where the singular of the field's name won't do |
 //!
 //! A field whose name starts with `__` is ours alone and stays out of the schema. A `BTreeSet` is compared without order.
@@ -20,6 +22,7 @@
 
 mod compare;
 mod conform;
+mod dropped;
 mod model;
 mod package;
 #[cfg(test)]
@@ -28,6 +31,7 @@ mod wire;
 
 pub use compare::{Change, ChangeKind, compare, is_empty};
 pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, encode, mark_secrets};
+pub use dropped::dropped;
 pub use model::{Field, Record, Signature, Type};
 pub use package::package;
 pub use wire::{capitalized, from_nomad, to_nomad};

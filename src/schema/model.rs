@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
+use crate::units::GoDuration;
+
 /// What a resource or a function takes and gives.
 pub struct Signature {
     pub token: &'static str,
@@ -50,6 +52,9 @@ pub struct Field {
     pub deprecated: Option<String>,
     pub type_name: Option<String>,
     pub nomad: Option<String>,
+    pub is_duration: bool,
+    pub nanoseconds: bool,
+    pub since: Option<String>,
 }
 
 impl Signature {
@@ -104,6 +109,9 @@ impl Field {
             deprecated: text(schema, "deprecated"),
             type_name: text(schema, "typeName"),
             nomad: text(schema, "nomad"),
+            is_duration: schema.get("format").is_some_and(|format| format == GoDuration::FORMAT),
+            nanoseconds: mark("nanoseconds"),
+            since: text(schema, "since"),
         }
     }
 }

@@ -131,8 +131,9 @@ impl Types {
 
     fn properties(&mut self, record: &Record, owner: &str, side: Side) -> Object {
         let property = |(name, field): (&str, &Field)| {
+            let needs = field.since.iter().map(|release| format!(" Needs Nomad {release}.")).collect::<String>();
             let marks = json!({
-                "description": field.description,
+                "description": format!("{}{needs}", field.description),
                 "deprecationMessage": field.deprecated,
                 "secret": field.secret,
                 "willReplaceOnChanges": field.replace,

@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::property::{Object, Properties};
+use crate::{
+    property::{Object, Properties},
+    units::GoDuration,
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -83,4 +86,30 @@ fn an_unknown_passes_for_any_type_and_declared_secrets_are_marked() {
     mark_secrets(&record, &mut inputs);
     assert!(inputs.is_unknown("name") && inputs.values.contains_key("name"));
     assert_eq!(inputs.secret_texts(), ["k"]);
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Timed {
+    text: Option<GoDuration>,
+    #[serde(default)]
+    #[schemars(extend("nanoseconds" = true, "since" = "1.11"))]
+    number: GoDuration,
+}
+
+#[test]
+fn a_duration_crosses_the_wire_in_either_form() {
+    let timed: Timed = from_nomad(&json!({ "Text": 90_000_000_000_u64, "Number": "1h" })).unwrap();
+    assert_eq!(encode(&timed), object(json!({ "text": "1m30s", "number": "1h0m0s" })));
+    assert_eq!(to_nomad(&timed), object(json!({ "Text": "1m30s", "Number": 3_600_000_000_000_u64 })));
+}
+
+#[test]
+fn a_field_counts_as_dropped_only_if_it_was_set_and_did_not_come_back() {
+    let record = Record::of::<Timed>();
+    for (written, read, want) in [("1h0m0s", "0s", Some("number 1.11")), ("1h0m0s", "1h0m0s", None), ("0s", "0s", None)]
+    {
+        let (written, read) = (object(json!({ "number": written, "text": "1s" })), object(json!({ "number": read })));
+        let found = dropped(&record, &written, &read).map(|(path, release)| format!("{path} {release}"));
+        assert_eq!(found.as_deref(), want);
+    }
 }

@@ -8,7 +8,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{Field, Record, Type, decode_stored, encode};
-use crate::{nomad, property::Object};
+use crate::{nomad, property::Object, units::GoDuration};
 
 /// The document to send. A field that is `None` is left out.
 pub fn to_nomad<T: Serialize + JsonSchema>(value: &T) -> Object {
@@ -36,8 +36,13 @@ fn write_record(record: &Record, mut values: Object) -> Object {
     let mut document = Object::new();
     for (name, field) in record.public() {
         let (path, Some(value)) = (wire_name(name, field), values.remove(name)) else { continue };
+        let length = value.as_str().filter(|_| field.nanoseconds).and_then(|text| text.parse::<GoDuration>().ok());
         if !path.is_empty() {
-            insert(&mut document, &path, write_value(&field.kind, value));
+            insert(
+                &mut document,
+                &path,
+                length.map_or_else(|| write_value(&field.kind, value), |length| length.0.into()),
+            );
         }
     }
     document
@@ -67,7 +72,8 @@ fn write_value(kind: &Type, value: Value) -> Value {
 fn read_record(record: &Record, document: &Value) -> Object {
     let read = |(name, field): (&str, &Field)| {
         let found = wire_name(name, field).split('.').try_fold(document, member)?;
-        Some((name.to_owned(), read_value(&field.kind, found)))
+        let length = found.as_i64().filter(|_| field.is_duration).map(|count| GoDuration(count).to_string());
+        Some((name.to_owned(), length.map_or_else(|| read_value(&field.kind, found), Value::from)))
     };
     record.public().filter_map(read).collect()
 }

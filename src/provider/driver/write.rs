@@ -3,6 +3,7 @@
 use super::{Driver, ResourceHandler};
 use crate::{
     error::{Error, Result},
+    nomad,
     property::Properties,
     provider::{Context, Entry, Resource, Saved, State, Stored, Written},
     schema::{self, DEFAULTS},
@@ -30,7 +31,13 @@ pub(super) async fn run<R: Resource>(
             read_back(cx, Stored { id, inputs: new.clone(), outputs, declared: new.clone() }).await
         }
     };
+    let failure = failure.or_else(|| too_old(driver, &new, &state.inputs).map(describe));
     Ok(Saved { outputs: driver.save(&state, &[inputs]), id: state.id, failure })
+}
+
+fn too_old<R: Resource>(driver: &Driver<R>, written: &R, read: &R) -> Option<Error> {
+    let (path, release) = schema::dropped(&driver.signature().inputs, &schema::encode(written), &schema::encode(read))?;
+    Some(nomad::Error::TooOld { release: release.into(), sign: format!("has ignored `{path}`") }.into())
 }
 
 /// The object exists by now, so it goes into the state even if it can't be read.
