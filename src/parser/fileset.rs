@@ -22,8 +22,11 @@ pub fn list(folder: &Path, path: &str, pattern: &str) -> Result<Vec<String>, Fai
     while let Some((at, steps)) = pending.pop() {
         let below = |name: &str| if at == root { format!("{at}{name}") } else { format!("{at}/{name}") };
         match steps.split_first() {
-            None if folder.join(&at).is_file() => drop(found.insert(paths::relative(&path, &at))),
-            None => {}
+            None => match fs::metadata(folder.join(&at)) {
+                Ok(metadata) => found.extend(metadata.is_file().then(|| paths::relative(&path, &at))),
+                Err(_) if folder.join(&at).is_symlink() => return Err("it matches a link that leads nowhere".into()),
+                Err(_) => {}
+            },
             Some((Step::Name(name), rest)) => pending.push((below(name), rest)),
             Some((Step::Wildcard(wildcard), rest)) => {
                 let names = names(&folder.join(&at), &mut looked_at)?;

@@ -8,6 +8,7 @@
 pub mod support;
 
 mod harness;
+mod jobspecs;
 mod namespace;
 mod schema;
 mod wire;
