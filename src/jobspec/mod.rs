@@ -76,7 +76,7 @@ pub struct Submission {
 /// What there is to do to get a jobspec's job.
 #[derive(Clone)]
 pub enum Content {
-    /// Nothing: this is the job, less the fields that the server sets.
+    /// Nothing: this is the job.
     Document(Arc<Job>),
     /// Nomad has to parse it.
     Hcl(Arc<Prepared>),

@@ -38,10 +38,10 @@ fn the_form_is_told_from_the_text() {
 }
 
 #[test]
-fn api_json_loses_what_the_server_sets_and_nothing_else() {
-    let jobspec = read(r#"{"Job": {"ID": "j", "Version": 7, "Status": "dead", "Stop": true, "NewField": {"x": 1}}}"#);
+fn api_json_keeps_the_fields_of_a_later_nomad() {
+    let jobspec = read(r#"{"Job": {"id": "j", "namespace": "shop", "newField": {"x": 1}}}"#);
     let Content::Document(job) = jobspec.content() else { panic!() };
-    assert_eq!(json!(**job), json!({ "ID": "j", "Stop": true, "NewField": { "x": 1 } }));
+    assert_eq!(json!(**job), json!({ "ID": "j", "Namespace": "shop", "newField": { "x": 1 } }));
 }
 
 #[test]
