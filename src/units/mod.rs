@@ -1,7 +1,9 @@
 //! Quantities that have several spellings, and are compared by value.
 
 mod duration;
+pub mod size;
 mod time;
 
 pub use duration::GoDuration;
+pub use size::Size;
 pub use time::{go_time, whole_seconds};
