@@ -157,7 +157,7 @@ fn deep_text_is_refused_wherever_it_stands() {
             refusal(&json!({ "variable": { "a": { "type": expression } } }).to_string(), &[]),
             refusal(&json!({ "variable": { "a": { "validation": { "condition": template } } } }).to_string(), &[]),
         ] {
-            assert!(error.contains("the limit of") && error.len() < 600, "{}: {error}", &expression[..20]);
+            assert!(error.contains("the limit of") && error.len() < 600, "{expression:.20}: {error}");
         }
     }
     let arrays = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
@@ -204,7 +204,7 @@ proptest! {
         let quoted = strings::quote(&text);
         let tokens = scan::expression(&quoted).unwrap();
         prop_assert!(tokens.len() == 1 && tokens[0].children.is_empty() && !quoted.contains('\n'));
-        prop_assert_eq!(strings::unescape(&quoted[1..quoted.len() - 1]), Some(text));
+        prop_assert_eq!(strings::unescape(text::slice(&quoted, &tokens[0].inside())), Some(text));
     }
 
     #[test]
