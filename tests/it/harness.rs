@@ -11,8 +11,8 @@ use std::{
 use serde_json::json;
 
 use crate::support::{
-    Agent, Api, NAMESPACE, Plugin, Relay, Reply, Request, Response, Stack, data, literal, resource, sleeper, unique,
-    wait_for, wait_until,
+    Agent, Api, Csi, NAMESPACE, Plugin, Relay, Reply, Request, Response, Stack, data, literal, resource, sleeper,
+    unique, wait_for, wait_until,
 };
 
 #[test]
@@ -167,4 +167,15 @@ fn a_plugin_takes_a_resource_through_its_life() {
     let updated = plugin.update(&created, &inputs("two"), &[]).unwrap();
     assert!(plugin.refresh(&created, &[]).unwrap().unwrap().1.changes);
     assert_eq!(plugin.import(NAMESPACE, "team", &name).unwrap().unwrap().outputs, updated.outputs);
+}
+
+#[test]
+fn the_csi_plugin_records_what_becomes_of_its_storage() {
+    let (csi, id) = (Csi::shared(), unique("data"));
+    csi.create(&id, json!({ "RequestedCapacityMin": 1000 }));
+    csi.create(&id, json!({ "RequestedCapacityMin": 2000, "Secrets": { "key": "value" } }));
+    assert_eq!(csi.nomad.get(&format!("/v1/volume/csi/{id}"))["Capacity"], 2000);
+    csi.nomad.delete(&format!("/v1/volume/csi/{id}/delete"));
+    assert_eq!(csi.calls(&format!("disk-{id}")), ["create", "expand", "delete"]);
+    assert_eq!(csi.last_secrets(&format!("disk-{id}")), json!({ "key": "value" }));
 }

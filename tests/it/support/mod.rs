@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | [`Agent`] | A throwaway Nomad. Its [`Api`] acts on the cluster behind Pulumi's back |
 //! | [`Stack`] | A YAML project run by the real CLI. Each command gives a [`Run`] |
+//! | [`Csi`] | A storage plugin on the shared client, with a record of what it was asked |
 //! | [`Relay`] | An HTTP relay that records, delays and breaks requests, or a fake server |
 //! | [`Plugin`] | The binary driven over gRPC, for cases too many to run through the CLI |
 //! | [`data`] | Third-party jobspecs and the official schema, when `NOMAD_TEST_DATA` names them |
@@ -20,6 +21,7 @@
 
 mod agent;
 mod api;
+mod csi;
 pub mod data;
 mod driver;
 mod http;
@@ -41,6 +43,7 @@ use std::{
 
 pub use agent::{Agent, AgentBuilder};
 pub use api::Api;
+pub use csi::Csi;
 pub use http::{Request, Response, encode};
 pub use plugin::{Diff, Failure, Plugin, State};
 pub use program::{JOB, NAMESPACE, Resource, job, literal, provider, resource, sleeper};
