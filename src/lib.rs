@@ -31,6 +31,8 @@ pub mod schema;
 
 pub mod units;
 
+pub mod watch;
+
 /// The plugin's version. Its build metadata makes it win over a cached official plugin of the same release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -42,6 +42,9 @@ pub enum Error {
     /// A namespace, node pool or volume still has something running in it.
     #[error("{0}")]
     InUse(String),
+    /// A job's evaluation stays pending.
+    #[error("Nomad's scheduler has not got round to the job")]
+    Unscheduled,
     #[error("the cluster has no path to region `{0}`")]
     NoRegion(String),
     #[error("this needs Nomad Enterprise, and the server says: {0}")]
@@ -247,6 +250,9 @@ impl Error {
             Self::Conflict => "run again once the other writer has finished",
             Self::MissingParent(_) => "create it first; if this stack declares it, make this resource depend on it",
             Self::InUse(_) => "stop or move what still uses it, then run again",
+            Self::Unscheduled => {
+                "check with `nomad operator scheduler get-config` that the evaluation broker is not paused, then run again"
+            }
             Self::NoRegion(_) => {
                 "check `nomad:region` (or NOMAD_REGION) and the job's `region` against `nomad server members`"
             }

@@ -144,7 +144,7 @@ impl<'a> Judge<'a> {
             line: explainer.line(),
             done: groups.iter().map(|group| if is_watched { group.healthy } else { group.done }).sum(),
             patience: groups.iter().filter(is_stuck).filter_map(|group| group.progress_deadline).min(),
-            source: if self.rollout.is_scheduling() && !is_watched { Source::Evaluations } else { source },
+            source: if self.rollout.is_scheduling() { Source::Evaluations } else { source },
             findings: explainer.findings(),
         })
     }

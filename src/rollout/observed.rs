@@ -91,6 +91,8 @@ pub struct Deployment {
     pub job_create_index: u64,
     pub job_spec_modify_index: u64,
     pub create_index: u64,
+    /// Moves when an allocation turns out unhealthy, too.
+    pub modify_index: u64,
     /// A system job's group that fits no node is null.
     #[serde(deserialize_with = "or_default")]
     pub task_groups: BTreeMap<String, Option<GroupDeployment>>,

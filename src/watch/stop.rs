@@ -1,0 +1,55 @@
+//! Stops and purges a job without harm to the server.
+//!
+//! Nomad 1.11.3 crashes if a job is purged while its scheduler is placing allocations for it. The evaluations of one
+//! job run one at a time, and those that see it stopped place nothing. So a purge is safe after a stop whose own
+//! evaluation has ended, whatever dying allocations and reschedule timers set off afterwards.
+
+use std::time::{Duration, Instant};
+
+use super::observe::{aim, list, read};
+use crate::job::{Job, JobKey};
+use crate::nomad::{Client, Error, Request};
+use crate::rollout::Evaluation;
+
+/// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
+const PATIENCE: Duration = Duration::from_secs(120);
+const BLOCK: Duration = Duration::from_secs(5);
+const PACE: Duration = Duration::from_millis(20);
+
+/// Waits until none of the job's evaluations is queued or running. One that Nomad holds back for later, such as the
+/// timer of a reschedule delay, doesn't count: it may be an hour away, and stopping the job doesn't cancel it.
+pub async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
+    let began = Instant::now();
+    let mut request = read(key, Some("evaluations"));
+    loop {
+        let (evaluations, index) = list::<Evaluation>(nomad, request.clone()).await?;
+        if !evaluations.iter().any(Evaluation::is_due) {
+            return Ok(());
+        }
+        if began.elapsed() > PATIENCE {
+            return Err(Error::Unscheduled);
+        }
+        nomad.pause(PACE).await?;
+        request = request.blocking(index, BLOCK);
+    }
+}
+
+/// Stops a job, and with `purge` removes it. A job that is stopped already gets no new version, and one that is gone is
+/// no error, so this can be repeated after any failure. The tasks may outlive the call by their `kill_timeout`.
+pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error> {
+    let Some(job) = nomad.find::<Job>(read(key, None)).await? else { return Ok(()) };
+    let delete = aim(Request::delete(["job", key.id.as_str()]), key).needs("submit-job");
+    if !job.is_stopped() {
+        nomad.remove(delete.clone()).await?;
+    }
+    if purge {
+        settle(nomad, key).await?;
+        nomad.remove(delete.query("purge", true)).await?;
+    }
+    // The evaluation of a stop goes to the service scheduler, whatever the job's type, and would place the allocations
+    // of a job that is registered next under this ID. But the job is stopped, whether or not we see that end.
+    match settle(nomad, key).await {
+        Err(Error::Unscheduled | Error::Cancelled) => Ok(()),
+        other => other,
+    }
+}
