@@ -101,7 +101,7 @@ impl Explainer<'_> {
         let Rollout { runs_once, per_node, evaluations, .. } = self.rollout;
         match (group.unplaced, group.troubled.is_empty()) {
             (Some(_), _) => "cannot be placed",
-            (None, false) if *runs_once => "failed",
+            (None, false) if *runs_once => "did not succeed, and Nomad will not try again",
             (None, false) => "did not become healthy, and Nomad will not replace what failed",
             (None, true) if *runs_once && *per_node && !evaluations.is_empty() => {
                 "did not run: no node is ready for it, or each has run the same tasks before"

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::observed::{Allocation, Deployment, Evaluation, GroupDeployment, Observation, Placement};
+use super::observed::{Allocation, Deployment, Evaluation, GroupDeployment, Observation, Placement, TaskState};
 use crate::job::Job;
 
 /// One version of a job, and what was seen of it.
@@ -134,8 +134,9 @@ impl<'a> Rollout<'a> {
         }
         // An allocation is `running` as soon as any task is, be it only one that prepares for the others.
         let is_late = |task: &str| hook(spec, task) != Some("poststop");
-        allocation.client_status == "running"
-            && !allocation.task_states.iter().any(|(task, state)| state.state == "pending" && is_late(task))
+        let is_down =
+            |(task, state): (&String, &TaskState)| state.failed || (state.state == "pending" && is_late(task));
+        allocation.client_status == "running" && !allocation.task_states.iter().any(is_down)
     }
 
     fn is_troubled(&self, allocation: &Allocation, spec: &Value) -> bool {

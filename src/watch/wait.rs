@@ -125,7 +125,9 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
                 match self.patience_left() {
                     Some(left) => (self.last.source, left),
                     None => {
-                        return Ok(Some(Outcome::Failed(self.ended("made no progress within its `progress_deadline`"))));
+                        return Ok(Some(Outcome::Failed(
+                            self.ended("made no progress within its `progress_deadline`"),
+                        )));
                     }
                 }
             }
