@@ -37,7 +37,7 @@ JOB = fields(
     TaskGroups=fields("Name Count", Update=fields("ProgressDeadline"), Tasks=fields("Name Lifecycle Env")),
 )
 METRICS = fields("NodesEvaluated NodesFiltered ConstraintFiltered DimensionExhausted QuotaExhausted")
-EVALUATION = fields("ID Status CreateIndex ModifyIndex Wait WaitUntil", FailedTGAllocs={"*": METRICS})
+EVALUATION = fields("ID JobID Status CreateIndex ModifyIndex Wait WaitUntil", FailedTGAllocs={"*": METRICS})
 STATE = fields("DesiredTotal DesiredCanaries HealthyAllocs Promoted AutoPromote")
 DEPLOYMENT = fields(
     "ID Status StatusDescription JobVersion JobCreateIndex JobSpecModifyIndex CreateIndex", TaskGroups={"*": STATE}
@@ -93,7 +93,8 @@ def group(script: str, name: str = "web", count: int = 1, memory: int = 10, **mo
 
 
 def update(**more: Any) -> dict[str, Any]:
-    times = {"MinHealthyTime": SECOND, "HealthyDeadline": 14 * SECOND, "ProgressDeadline": 15 * SECOND}
+    # On a busy machine, a crash can take seconds to be noticed.
+    times = {"MinHealthyTime": 5 * SECOND, "HealthyDeadline": 29 * SECOND, "ProgressDeadline": 30 * SECOND}
     return {"MaxParallel": 3} | times | more
 
 
@@ -169,7 +170,7 @@ CRASHED = '"ClientStatus":"failed"'
 SETTLED = ""
 HUGE = 10**8
 ELSEWHERE = [{"LTarget": "${attr.kernel.name}", "Operand": "=", "RTarget": "hunter2"}]
-SLOW = update(MinHealthyTime=13 * SECOND)
+SLOW = update(MinHealthyTime=25 * SECOND)
 UNWATCHED = update(MaxParallel=0)
 HALF = '[ "$NOMAD_ALLOC_INDEX" = 0 ] || exit 3; exec sleep 600'
 

@@ -171,9 +171,9 @@ impl Explainer<'_> {
         }) = group.unplaced
         else {
             let rollout = self.rollout;
-            let was_tried = !rollout.evaluations.is_empty() && !rollout.is_scheduling();
             let is_empty = group.done + group.underway == 0 && group.troubled.is_empty();
-            return (rollout.per_node && !rollout.runs_once && was_tried && is_empty).then(|| NO_NODE.to_owned());
+            return (rollout.per_node && !rollout.runs_once && rollout.was_tried() && is_empty)
+                .then(|| NO_NODE.to_owned());
         };
         let nodes = |count: &u64| plural(*count, "node", "nodes");
         let mut reasons = Vec::new();

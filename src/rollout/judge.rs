@@ -135,8 +135,9 @@ impl<'a> Judge<'a> {
     fn going(&self, source: Source) -> Verdict {
         let groups = &self.rollout.groups;
         let is_watched = self.rollout.deployment.is_some_and(Deployment::is_active);
+        let was_tried = self.rollout.was_tried();
         let is_stuck = |group: &&Group| {
-            let is_idle = !group.is_done() && group.underway == 0 && !self.rollout.is_scheduling();
+            let is_idle = !group.is_done() && group.underway == 0 && was_tried;
             group.unplaced.is_some() || (!is_watched && !group.is_done() && (is_idle || !group.troubled.is_empty()))
         };
         let explainer = self.explainer();

@@ -34,6 +34,9 @@ impl Observation {
 pub struct Evaluation {
     #[serde(rename = "ID")]
     pub id: String,
+    /// Nomad 1.9.7 also lists the evaluations of every job whose ID begins with the one asked for.
+    #[serde(rename = "JobID")]
+    pub job_id: String,
     pub status: String,
     pub create_index: u64,
     pub modify_index: u64,

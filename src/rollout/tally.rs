@@ -45,12 +45,13 @@ pub(super) struct Group<'a> {
 impl<'a> Rollout<'a> {
     pub fn new(job: &'a Job, seen: &'a Observation) -> Self {
         let kind = job.shape().kind;
+        let is_ours = |each: &&Evaluation| each.job_id == job.id() && each.modify_index >= job.modify_index();
         let mut rollout = Self {
             job,
             runs_once: matches!(kind.as_str(), "batch" | "sysbatch"),
             per_node: matches!(kind.as_str(), "system" | "sysbatch"),
             deployment: seen.deployment_of(job),
-            evaluations: seen.evaluations.iter().filter(|each| each.modify_index >= job.modify_index()).collect(),
+            evaluations: seen.evaluations.iter().filter(is_ours).collect(),
             groups: Vec::new(),
         };
         rollout.groups = groups(job).filter(|spec| count(spec) > 0).map(|spec| rollout.tally(spec, seen)).collect();
@@ -60,6 +61,11 @@ impl<'a> Rollout<'a> {
     /// Whether the scheduler has yet to act. Reschedule timers don't count: each speaks for its own allocations only.
     pub fn is_scheduling(&self) -> bool {
         self.evaluations.iter().any(|each| each.is_pending() && !each.is_reschedule_timer())
+    }
+
+    /// Whether the scheduler has dealt with this version, and has nothing queued.
+    pub fn was_tried(&self) -> bool {
+        !self.evaluations.is_empty() && !self.is_scheduling()
     }
 
     pub fn is_blocked(&self) -> bool {

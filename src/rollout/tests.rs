@@ -189,7 +189,7 @@ fn canaries_are_not_ready_while_promotion_is_automatic_or_the_deployment_is_paus
 #[test]
 fn a_group_without_room_is_given_its_progress_deadline() {
     let Verdict::Going(progress) = recording("no-room").verdict() else { panic!() };
-    assert_eq!(progress.patience, Some(Duration::from_secs(15)));
+    assert_eq!(progress.patience, Some(Duration::from_secs(30)));
     assert_eq!(progress.line, "web: 0/1 healthy, not placed (memory exhausted on 1 node)");
 }
 

@@ -66,7 +66,9 @@ impl<'a> Observer<'a> {
         let verdict = rollout::judge(self.written, &self.seen, self.secret);
         if matches!(verdict, Verdict::Failed(_)) {
             let (evaluations, _) = list::<Evaluation>(nomad, read(key, Some("evaluations"))).await?;
-            return Ok((evaluations == self.seen.evaluations).then_some(verdict));
+            let is_ours = |each: &&Evaluation| each.job_id == key.id;
+            let is_certain = evaluations.iter().filter(is_ours).eq(self.seen.evaluations.iter().filter(is_ours));
+            return Ok(is_certain.then_some(verdict));
         }
         Ok(Some(verdict))
     }

@@ -23,7 +23,7 @@ pub async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     let mut request = read(key, Some("evaluations"));
     loop {
         let (evaluations, index) = list::<Evaluation>(nomad, request.clone()).await?;
-        if !evaluations.iter().any(Evaluation::is_due) {
+        if !evaluations.iter().any(|each| each.job_id == key.id && each.is_due()) {
             return Ok(());
         }
         if began.elapsed() > PATIENCE {
