@@ -11,4 +11,5 @@ mod harness;
 mod jobspecs;
 mod namespace;
 mod schema;
+mod watch;
 mod wire;

@@ -32,6 +32,7 @@ mod relay;
 mod rpc;
 mod run;
 mod sandbox;
+mod script;
 mod stack;
 pub mod tools;
 
@@ -51,6 +52,7 @@ pub use relay::{Call, Exchange, Relay, Reply};
 pub use rpc::{Log, UNKNOWN, pulumirpc, secret};
 pub use run::{Run, Running, Step};
 pub use sandbox::Sandbox;
+pub use script::{LATE_RESCHEDULE, NO_RESCHEDULE, SERVE, Script, Stage};
 pub use stack::Stack;
 
 /// How long anything may take before its test fails. Only a hang should reach it, however busy the machine.
