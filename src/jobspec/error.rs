@@ -13,6 +13,8 @@ const EXCERPT_WIDTH: usize = 120;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     Empty,
+    /// The program has read a UTF-16 file as UTF-8.
+    Utf16,
     /// `json` is set, and the text is something else.
     NotJson,
     /// What the JSON parser says, which never quotes its input.
@@ -60,6 +62,7 @@ impl Cause {
         let call = |query: &Query| if secret { format!("{}(…)", query.function.name()) } else { query.to_string() };
         match self {
             Self::Empty => "the text is empty".to_owned(),
+            Self::Utf16 => "the text looks like a UTF-16 file that was read as UTF-8".to_owned(),
             Self::NotJson => "`json` is true, but the text is not a JSON object".to_owned(),
             Self::Json(reason) => format!("not valid JSON: {reason}"),
             Self::NoJob => "the JSON holds no job with an `ID`".to_owned(),
@@ -83,6 +86,7 @@ impl Cause {
     fn hint(&self, secret: bool) -> String {
         match self {
             Self::Empty => "set `jobspec` to the text of a job, in HCL or JSON",
+            Self::Utf16 => "save the file as UTF-8",
             Self::NotJson => "unset `json` if the jobspec is HCL",
             Self::NoJob => "give a job as `nomad job inspect` or `nomad job run -output` prints it",
             Self::Limit(limit) | Self::FileLimit { limit, .. } => limit.hint(),

@@ -163,6 +163,9 @@ fn read_content(source: &Source, reporter: Reporter) -> Result<(Form, Content), 
     if start.is_empty() {
         return Err(reporter.error(Cause::Empty.into()));
     }
+    if start.chars().take(8).filter(|&c| c == '\0').count() > 2 {
+        return Err(reporter.error(Cause::Utf16.into()));
+    }
     if !start.starts_with(['{', '[']) {
         if source.json {
             return Err(reporter.error(Cause::NotJson.into()));

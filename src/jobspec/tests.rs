@@ -104,6 +104,8 @@ fn faults_are_named_with_their_line() {
         ("job \"j\" {\n  \"a\" = 1\n}", "invalid jobspec, line 2: a name in a block can't be quoted"),
         ("job \"j\" {\n  a.b = 1\n}", "invalid jobspec, line 2: a name in a block can't be quoted"),
         ("job \"j\" {\n  a = 1 }", "invalid jobspec, line 2: the `}` of a block"),
+        ("job \"j\" {\n  a = <<E \nE\n}", "invalid jobspec, line 2: a heredoc opens with `<<NAME` at the very end"),
+        ("\u{fffd}\u{fffd}j\0o\0b\0 \0", "invalid jobspec: the text looks like a UTF-16 file"),
         ("./web.nomad", "invalid jobspec, line 1: expected `name = value` or a block"),
         ("\nvariable \"a\" {}", "invalid jobspec, line 2: variable `a` has no value"),
         ("locals { a = [for var in [] : file(var)] }", "invalid jobspec, line 1: a file function is called in a loop"),

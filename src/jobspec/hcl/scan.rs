@@ -127,7 +127,9 @@ impl<'a> Scanner<'a> {
             b'[' => self.group(Kind::Brackets, 1, b']'),
             b'{' => self.group(Kind::Braces, 1, b'}'),
             b'"' => self.string(Kind::Quoted, 1, End::Quote),
-            b'<' if let Some((length, marker)) = heredoc_opening(self.rest_of_text()) => {
+            b'<' if self.rest().starts_with(b"<<") => {
+                let reason = "a heredoc opens with `<<NAME` at the very end of a line, with not even a space after it";
+                let (length, marker) = heredoc_opening(self.rest_of_text()).ok_or(Flaw::syntax(start, reason))?;
                 self.string(Kind::Heredoc, length, End::Marker(marker))
             }
             b'\n' => Ok(self.leaf(Kind::Newline, 1)),
