@@ -10,7 +10,9 @@ use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, Reply, Request, Settings, address::Address, login::Session, transport::Transport};
+use super::{
+    Error, Reply, Request, Settings, address::Address, job_list::JobLists, login::Session, transport::Transport,
+};
 
 /// The pauses between attempts at anything that is retried: doubling, with jitter, and 15 to 30 seconds in all, which
 /// outlasts the election of a new leader.
@@ -39,14 +41,18 @@ struct Shared {
     cancel: CancellationToken,
     /// Why a brief request gave up, if one has.
     outage: OnceLock<Error>,
+    job_lists: JobLists,
 }
 
 impl Client {
     /// Checks the address, and touches neither disk nor network.
     pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self, Error> {
         let address = Address::parse(settings.address.expose_secret())?.to_string();
-        let (transport, session, outage) = Default::default();
-        Ok(Self { shared: Arc::new(Shared { settings, address, transport, session, cancel, outage }), brief: false })
+        let (transport, session, outage, job_lists) = Default::default();
+        Ok(Self {
+            shared: Arc::new(Shared { settings, address, transport, session, cancel, outage, job_lists }),
+            brief: false,
+        })
     }
 
     /// The same connection, for work that can go on without the cluster. It gives up soon, and once it has, every later
@@ -54,6 +60,19 @@ impl Client {
     #[must_use]
     pub fn brief(&self) -> Self {
         Self { brief: true, ..self.clone() }
+    }
+
+    pub(super) fn patient(&self) -> Self {
+        Self { brief: false, ..self.clone() }
+    }
+
+    /// Whether this is a brief client that would fail at once.
+    pub(super) fn has_given_up(&self) -> bool {
+        self.brief && self.shared.outage.get().is_some()
+    }
+
+    pub(super) fn job_lists(&self) -> &JobLists {
+        &self.shared.job_lists
     }
 
     /// The address, without credentials.

@@ -5,6 +5,7 @@
 //! [`describe`] puts it into words. After a write, [`check_race`] tells whether another writer's work was lost.
 
 mod change;
+mod course;
 mod decide;
 mod diff;
 mod doubt;
@@ -24,6 +25,7 @@ mod suggest;
 mod warning;
 
 pub use change::Change;
+pub use course::{Course, Presence, Situation};
 pub use decide::{Decision, decide};
 pub use ignore::IgnoreRules;
 pub use import::importable;

@@ -29,6 +29,8 @@ pub struct Context {
     pub timeout: Option<Duration>,
     /// Whether this is the Read or the Diff of a refresh.
     pub is_refresh: bool,
+    /// Whether this Create follows a Diff of the same resource.
+    pub is_replacement: bool,
     pub(super) urn: String,
     log: Log,
     has_spoken: AtomicBool,
@@ -45,6 +47,7 @@ impl Context {
             ignore_changes: Vec::new(),
             timeout: None,
             is_refresh: false,
+            is_replacement: false,
             urn: urn.to_owned(),
             log,
             has_spoken: AtomicBool::new(false),

@@ -1,7 +1,7 @@
 //! A configured provider. It gives each call its context, and keeps what must be remembered from one call to the next.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -23,6 +23,8 @@ pub struct Session {
     guard: Guard,
     /// No field tells why the engine calls Diff. The call before it for the same resource does.
     before_diff: Mutex<HashMap<String, Before>>,
+    /// The resources whose Diff found a change. A Create of one of them is a replacement.
+    changed: Mutex<HashSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +48,16 @@ impl Session {
         let options = given.clone().completed(&process_environment)?;
         let nomad = Client::new(options.settings(&process_environment)?, cancel)?;
         let guard = Guard::new(nomad.clone(), engine_address);
-        Ok(Self { catalog, given, options: Arc::new(options), nomad, log, guard, before_diff: Mutex::default() })
+        Ok(Self {
+            catalog,
+            given,
+            options: Arc::new(options),
+            nomad,
+            log,
+            guard,
+            before_diff: Mutex::default(),
+            changed: Mutex::default(),
+        })
     }
 
     pub async fn check(&self, call: CheckCall) -> Result<Properties> {
@@ -70,6 +81,9 @@ impl Session {
         if before == Some(Before::Check) && diff.as_ref().is_ok_and(|diff| !diff.replaces()) {
             self.claim(&cx, resource.identity(&old)?).await;
         }
+        if !is_refresh && diff.as_ref().is_ok_and(|diff| !diff.changes.is_empty()) {
+            self.changed.lock().unwrap_or_else(PoisonError::into_inner).insert(urn);
+        }
         cx.finish(diff).await
     }
 
@@ -79,6 +93,7 @@ impl Session {
         let nomad = if is_preview { self.nomad.brief() } else { self.nomad.clone() };
         let mut cx = self.context(nomad, &urn, old.iter().flat_map(|old| [&old.inputs, &old.outputs]).chain([&inputs]));
         (cx.ignore_changes, cx.timeout) = (ignore_changes, timeout);
+        cx.is_replacement = self.changed.lock().unwrap_or_else(PoisonError::into_inner).remove(&urn) && old.is_none();
         if is_preview {
             return cx.finish(resource.preview(&cx, old.as_ref(), &inputs).await).await;
         }

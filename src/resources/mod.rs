@@ -1,6 +1,7 @@
 //! The resource types, one file each.
 
 pub mod creation;
+pub(crate) mod job;
 pub(crate) mod namespace;
 mod removal;
 
@@ -9,6 +10,7 @@ use crate::provider::{ResourceHandler, resource};
 pub fn all() -> Vec<Box<dyn ResourceHandler>> {
     vec![
         // Sorted by token.
+        resource::<job::Job>(),
         resource::<namespace::Namespace>(),
     ]
 }

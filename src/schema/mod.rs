@@ -10,7 +10,7 @@
 //! | `computed` | An optional input that the server fills in. Leaving it out is no change |
 //! | `autoName` | Made up from the resource's name when left out |
 //! | `writeOnly` | An input that is neither compared nor copied into the outputs |
-//! | `volatile` | An output that an update may change, and so is unknown in its preview |
+//! | `volatile` | An output that an update may change, and so is unknown in its preview. On a struct, all its fields |
 //! | `deprecated` | The text that tells users what to do instead |
 //! | `nomad` | The field's name in Nomad's API, for [`to_nomad`] and [`from_nomad`] |
 //! | `nanoseconds` | A [`GoDuration`](crate::units::GoDuration) that Nomad wants as a number |

@@ -82,10 +82,15 @@ impl Record {
     fn parse(schema: &Value) -> Self {
         let required = |name: &str| list(schema, "required").iter().any(|entry| entry == name);
         let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let field = |(name, field): (&String, &Value)| {
+            let mut field = Field::parse(field, required(name));
+            field.volatile |= schema.get("volatile").is_some();
+            (name.clone(), field)
+        };
         Self {
             description: text(schema, "description").unwrap_or_default(),
             deprecated: text(schema, "deprecated"),
-            fields: properties.map(|(name, field)| (name.clone(), Field::parse(field, required(name)))).collect(),
+            fields: properties.map(field).collect(),
         }
     }
 }

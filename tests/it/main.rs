@@ -4,10 +4,13 @@
 
 // A test fails by panicking, and so does any helper of one.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
+// `json!` recurses once for each key of an object.
+#![recursion_limit = "512"]
 
 pub mod support;
 
 mod harness;
+mod job_outputs;
 mod jobspecs;
 mod namespace;
 mod schema;

@@ -1,0 +1,126 @@
+//! Works out what a run should do about a job that is in the state. Diff, the preview and Update all start here, so
+//! they can't disagree.
+
+use super::{
+    Job,
+    compare::{Comparer, Plan},
+    source::{Previous, Wanted, named_region},
+    stored::StoredJob,
+};
+use crate::{
+    error::Result,
+    job::{self, JobKey},
+    nomad,
+    plan::{Course, Decision, Last, Presence, Situation},
+    provider::{Context, Stored},
+};
+
+pub enum Sighting<'a> {
+    /// The program's job is another one: it has a new ID, namespace or region.
+    Elsewhere(Comparer<'a>),
+    InPlace(Comparer<'a>, Option<job::Job>),
+}
+
+/// Finds out where the program's job belongs, and reads the live job unless the caller has `seen` it already.
+pub async fn locate<'a>(
+    cx: &'a Context,
+    inputs: &'a Job,
+    stored: &Stored<Job>,
+    seen: Option<Option<job::Job>>,
+) -> Result<Sighting<'a>> {
+    let (old, last) = (stored.key(), stored.last_run());
+    let read = async {
+        match seen {
+            Some(live) => Ok(live),
+            None => cx.nomad.job(&old).await,
+        }
+    };
+    let (wanted, previous, live) =
+        tokio::join!(Wanted::load(cx, inputs, !inputs.has_source_of(last)), Previous::load(cx, inputs, last), read);
+    let (wanted, previous) = (wanted?, previous?);
+    let mut comparer =
+        Comparer { cx, inputs, key: wanted.key(cx), wanted, previous, rules: inputs.rules(&cx.ignore_changes) };
+
+    if matches!(live, Err(nomad::Error::NoRegion(_))) && comparer.key.region != old.region {
+        // The provider has been pointed at another cluster, where the old job can be neither read nor deleted.
+        let live = cx.nomad.job(&comparer.key).await?;
+        let is_renamed = (&comparer.key.namespace, &comparer.key.id) != (&old.namespace, &old.id);
+        return Ok(if is_renamed { Sighting::Elsewhere(comparer) } else { Sighting::InPlace(comparer, live) });
+    }
+    if comparer.key.region.is_none() {
+        comparer.key.region = unnamed_region(&comparer, &old).await?;
+    }
+    let is_in_place = comparer.key == JobKey { region: old.region.or(comparer.key.region.clone()), ..old };
+    Ok(if is_in_place { Sighting::InPlace(comparer, live?) } else { Sighting::Elsewhere(comparer) })
+}
+
+/// A job that never named a region stays where it is, whichever agent we talk to. One that stops naming it goes to the
+/// agent's.
+async fn unnamed_region(comparer: &Comparer<'_>, old: &JobKey) -> Result<Option<String>> {
+    match comparer.previous.last(&comparer.wanted) {
+        Last::Program(last) if named_region(last).is_some() => Ok(Some(comparer.cx.nomad.home_region().await?)),
+        _ => Ok(old.region.clone()),
+    }
+}
+
+pub struct Assessment {
+    pub decision: Decision,
+    pub plan: Plan,
+    pub situation: Situation,
+    /// Nomad can't turn the job that it has into the program's: the type differs, or one is periodic or parameterized.
+    pub is_reshaped: bool,
+}
+
+impl Assessment {
+    pub async fn make(comparer: &Comparer<'_>, stored: &Stored<Job>, live: Option<&job::Job>) -> Result<Self> {
+        let shape = comparer.wanted.program.job().shape();
+        let mut decision = comparer.decide(live);
+        let situation_after = |decision: &Decision| Situation {
+            is_one_shot: shape.is_one_shot(),
+            program_changed: !decision.program_unchanged,
+            differs: !decision.changes.is_empty(),
+            ignores_modify_index: comparer.rules.ignores_modify_index(),
+            ..situation(comparer.cx, comparer.inputs, stored, live.map(Into::into))
+        };
+
+        // A plan can only take differences away from a program that is as it was, so it has no say in these courses.
+        let first = situation_after(&decision);
+        let is_moot =
+            matches!(comparer.previous, Previous::Same) && !Situation { differs: true, ..first }.course().is_change();
+        let plan = if is_moot { Plan::None } else { comparer.referee(&mut decision).await? };
+
+        let situation = situation_after(&decision);
+        let was = match (live, comparer.previous.last(&comparer.wanted)) {
+            (Some(live), _) => Some(live.shape()),
+            (None, Last::Program(last)) => Some(last.job().shape()),
+            (None, _) => None,
+        };
+        let is_reshaped =
+            was.is_some_and(|was| was != shape) && Situation { differs: true, ..situation }.course().is_change();
+        Ok(Self { decision, plan, situation, is_reshaped })
+    }
+
+    pub fn course(&self) -> Course {
+        self.situation.course()
+    }
+}
+
+/// The situation of a job whose content is as the memo has it. A refresh looks for drift, and not for work to do.
+pub fn situation(cx: &Context, inputs: &Job, stored: &Stored<Job>, live: Option<nomad::Glance>) -> Situation {
+    let memo = stored.memo();
+    Situation {
+        presence: match live {
+            Some(live) if live.is_stopped => Presence::Stopped,
+            Some(live) if live.is_dead => Presence::Dead,
+            Some(_) => Presence::Active,
+            None if stored.outputs.stop => Presence::GoneAfterStop,
+            None => Presence::Gone,
+        },
+        is_one_shot: memo.one_shot,
+        program_changed: false,
+        differs: false,
+        wait_failed: memo.failed && !inputs.detach && !cx.is_refresh,
+        rerun_if_dead: inputs.rerun_if_dead && !cx.is_refresh,
+        ignores_modify_index: false,
+    }
+}

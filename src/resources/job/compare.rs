@@ -1,0 +1,98 @@
+//! Holds the program's job against a live one: the local decision, with Nomad's plan as the referee.
+
+use super::{
+    Job,
+    source::{Previous, Wanted},
+};
+use crate::{
+    error::Result,
+    job::{self, JobKey},
+    nomad::{self, Registration},
+    plan::{Decision, IgnoreRules, PlanReply, decide},
+    provider::Context,
+};
+
+/// All that stays the same while the live job is observed again and again.
+pub struct Comparer<'a> {
+    pub cx: &'a Context,
+    pub inputs: &'a Job,
+    pub key: JobKey,
+    pub wanted: Wanted,
+    pub previous: Previous,
+    pub rules: IgnoreRules,
+}
+
+/// What came of asking Nomad for a plan.
+pub enum Plan {
+    Made(PlanReply),
+    /// There was no need, the token may not plan, or the job's namespace or node pool is yet to be created.
+    None,
+    /// Nomad would not take the job.
+    Refused(nomad::Error),
+}
+
+impl Plan {
+    pub fn reply(&self) -> Option<&PlanReply> {
+        match self {
+            Self::Made(reply) => Some(reply),
+            Self::None | Self::Refused(_) => None,
+        }
+    }
+}
+
+impl<'a> Comparer<'a> {
+    /// For a job with no last run.
+    pub async fn first(cx: &'a Context, inputs: &'a Job) -> Result<Self> {
+        let wanted = Wanted::load(cx, inputs, false).await?;
+        Ok(Self { cx, inputs, key: wanted.key(cx), wanted, previous: Previous::None, rules: inputs.rules(&[]) })
+    }
+
+    pub fn decide(&self, live: Option<&job::Job>) -> Decision {
+        decide(&self.wanted.program, self.previous.last(&self.wanted), live, &self.rules)
+    }
+
+    /// Asks for a plan only where it can alter the decision or say what that will do.
+    pub async fn referee(&self, decision: &mut Decision) -> Result<Plan> {
+        if !decision.wants_plan() {
+            return Ok(Plan::None);
+        }
+        let job = self.with_tokens(&decision.job);
+        match self.cx.nomad.plan_job(&self.key, &self.registration(&job)).await {
+            Ok(reply) => {
+                decision.referee(&reply);
+                Ok(Plan::Made(reply))
+            }
+            Err(nomad::Error::Forbidden { .. } | nomad::Error::MissingParent(_)) => Ok(Plan::None),
+            Err(error @ (nomad::Error::Rejected { .. } | nomad::Error::Enterprise(_))) => Ok(Plan::Refused(error)),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Whether `live` equals the program in the fields that it owns.
+    pub async fn matches(&self, live: &job::Job) -> Result<bool> {
+        let mut decision = self.decide(Some(live));
+        self.referee(&mut decision).await?;
+        Ok(decision.changes.is_empty())
+    }
+
+    pub fn registration<'b>(&'b self, job: &'b job::Job) -> Registration<'b> {
+        Registration {
+            job,
+            submission: self.wanted.parsed.submission(),
+            policy_override: self.inputs.policy_override == Some(true),
+            preserve_counts: self.inputs.preserve_counts,
+        }
+    }
+
+    /// Servers before 1.10 take a Consul and a Vault token with the job, and store neither.
+    pub fn with_tokens(&self, job: &job::Job) -> job::Job {
+        let (inputs, options, mut job) = (self.inputs, &self.cx.options, job.clone());
+        for (field, own, providers) in [
+            ("ConsulToken", &inputs.consul_token, &options.consul_token),
+            ("VaultToken", &inputs.vault_token, &options.vault_token),
+        ] {
+            job.0.extend(own.as_ref().or(providers.as_ref()).map(|token| (field.to_owned(), token.as_str().into())));
+        }
+        job
+    }
+}

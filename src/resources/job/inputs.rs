@@ -1,0 +1,150 @@
+//! The inputs of `Job`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::files::Files;
+
+/// A Nomad job, from its jobspec.
+///
+/// Every run compares the program with the live job, so a change shows when the two differ in a field that the program
+/// owns, and no refresh is needed first. `ignoreChanges` takes paths into the job, such as `taskGroups.web.count`, and
+/// `modifyIndex` to disregard all changes made outside Pulumi.
+///
+/// Import a job as `<ID>@<namespace>`, or by its ID alone from the namespace `default`.
+///
+/// ```yaml
+/// resources:
+///   web:
+///     type: nomad:Job
+///     properties:
+///       jobspec: |
+///         variable "seconds" {}
+///
+///         job "web" {
+///           group "web" {
+///             task "app" {
+///               driver = "raw_exec"
+///               config {
+///                 command = "/bin/sleep"
+///                 args    = [var.seconds]
+///               }
+///             }
+///           }
+///         }
+///       hcl2:
+///         vars:
+///           seconds: "3600"
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    /// The job, in HCL2 or as JSON. A job that names no namespace goes into `default`.
+    pub(super) jobspec: String,
+    /// Says that `jobspec` is JSON. JSON is recognised without this too.
+    pub(super) json: Option<bool>,
+    /// Variables and file access for a jobspec in HCL2.
+    pub(super) hcl2: Option<Hcl2>,
+    /// Whether to return as soon as the job is registered, which is the default. With `false`, the run waits until the
+    /// job is healthy or has completed, and fails if it isn't.
+    #[serde(default = "yes")]
+    pub(super) detach: bool,
+    /// Whether deleting the resource stops the job. Defaults to `true`.
+    #[serde(default = "yes")]
+    pub(super) deregister_on_destroy: bool,
+    /// Whether deleting the resource also removes the stopped job and its history.
+    pub(super) purge_on_destroy: Option<bool>,
+    /// Whether a new job ID replaces the resource, which is the default. With `false`, the new job is registered and
+    /// the old one keeps running, unmanaged.
+    #[serde(default = "yes")]
+    pub(super) deregister_on_id_change: bool,
+    /// Overrides soft-mandatory Sentinel policies.
+    pub(super) policy_override: Option<bool>,
+    /// Leaves the count of every existing group as it is in the cluster.
+    #[serde(default)]
+    pub(super) preserve_counts: bool,
+    /// Starts the job on each run if someone has stopped it, or if it is a batch job that has finished.
+    #[serde(default)]
+    pub(super) rerun_if_dead: bool,
+    /// Fills the output `allocationIds`.
+    #[serde(default)]
+    #[schemars(extend("deprecated" = "Use `getAllocations`, which gives the allocations as they are now."))]
+    pub(super) read_allocation_ids: bool,
+    /// Has no effect: the jobspec is always read as HCL2.
+    #[schemars(extend("deprecated" = "Nomad no longer reads HCL1; remove this input."))]
+    pub(super) hcl1: Option<bool>,
+    /// A Consul token to register the job with.
+    #[schemars(extend("secret" = true, "deprecated" = "Nomad 1.10 dropped Consul tokens in jobs; use workload identities."))]
+    pub(super) consul_token: Option<String>,
+    /// A Vault token to register the job with.
+    #[schemars(extend("secret" = true, "deprecated" = "Nomad 1.10 dropped Vault tokens in jobs; use workload identities."))]
+    pub(super) vault_token: Option<String>,
+    /// Added by Check if the jobspec reads files.
+    #[serde(rename = "__files")]
+    pub(super) files: Option<Files>,
+    /// Set by an import, until the first run stores the program's own inputs.
+    #[serde(rename = "__imported")]
+    pub(super) imported: Option<bool>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Hcl2 {
+    /// Values for the jobspec's variables, each written as for `nomad job run -var`.
+    pub(super) vars: Option<BTreeMap<String, String>>,
+    /// Lets the jobspec call `file` and the other filesystem functions. Relative paths start at the program's directory.
+    pub(super) allow_fs: Option<bool>,
+    /// Has no effect: the jobspec is always read as HCL2.
+    #[schemars(extend("deprecated" = "HCL2 is always on; remove this input."))]
+    pub(super) enabled: Option<bool>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Job {
+    /// What a program gives that names nothing but these.
+    pub(super) fn new(jobspec: String, json: bool, vars: Option<BTreeMap<String, String>>) -> Self {
+        Self {
+            jobspec,
+            json: json.then_some(true),
+            hcl2: vars.filter(|vars| !vars.is_empty()).map(|vars| Hcl2 { vars: Some(vars), ..Hcl2::default() }),
+            detach: true,
+            deregister_on_destroy: true,
+            purge_on_destroy: None,
+            deregister_on_id_change: true,
+            policy_override: None,
+            preserve_counts: false,
+            rerun_if_dead: false,
+            read_allocation_ids: false,
+            hcl1: None,
+            consul_token: None,
+            vault_token: None,
+            files: None,
+            imported: None,
+        }
+    }
+
+    pub(super) fn vars(&self) -> &BTreeMap<String, String> {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        self.hcl2.as_ref().and_then(|hcl2| hcl2.vars.as_ref()).unwrap_or(&NONE)
+    }
+
+    pub(super) fn allows_fs(&self) -> bool {
+        self.hcl2.as_ref().is_some_and(|hcl2| hcl2.allow_fs == Some(true))
+    }
+
+    /// Whether the two give the same job from the same files.
+    pub(super) fn has_text_of(&self, other: &Self) -> bool {
+        (&self.jobspec, self.vars(), self.allows_fs()) == (&other.jobspec, other.vars(), other.allows_fs())
+    }
+
+    /// Whether this surely is the job of the `last` run. A run of the official plugin recorded no files, and gets the
+    /// benefit of the doubt: an edit from before the switch then shows as drift.
+    pub(super) fn has_source_of(&self, last: &Self) -> bool {
+        self.has_text_of(last) && last.files.as_ref().is_none_or(|files| &files.digests == self.file_digests())
+    }
+}

@@ -1,0 +1,111 @@
+//! `Job`. Unlike the other resources it doesn't trust its state: every Diff looks at the cluster.
+//!
+//! [`source`] turns the inputs into the program's job, [`compare`] holds that against a live one, and [`assess`] says
+//! what to do about it. [`diff`], [`preview`] and [`write`] act on that answer. The decisions themselves are pure, and
+//! live in [`crate::plan`].
+
+mod assess;
+mod compare;
+mod conclude;
+mod diff;
+mod files;
+mod import;
+mod inputs;
+mod memo;
+pub mod outputs;
+mod preview;
+mod read;
+mod register;
+mod report;
+mod source;
+mod stored;
+mod write;
+
+pub use inputs::Job;
+use outputs::Outputs;
+use report::concealed;
+use stored::StoredJob;
+
+use crate::{
+    error::Result,
+    property::{Object, Properties},
+    provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
+    schema, watch,
+};
+
+impl Resource for Job {
+    const TOKEN: &str = "nomad:index/job:Job";
+    const NOUN: &str = "job";
+    const SECRET_SOURCES: &[&str] = &source::SOURCES;
+    type Outputs = Outputs;
+
+    fn identity(id: &str, _: &Self, outputs: &Outputs) -> Identity {
+        let key = stored::key(id, outputs);
+        Identity {
+            noun: Self::NOUN.into(),
+            name: key.id,
+            namespace: Some(key.namespace),
+            scope: Scope::Region(key.region),
+        }
+    }
+
+    /// Check is serial, so for a job that is as it was, it makes no request and doesn't even read the text.
+    async fn check(&self, cx: &Context, declared: Option<&Self>, inputs: &mut Properties) -> Result<()> {
+        if self.consul_token.is_some() || self.vault_token.is_some() {
+            cx.warn(
+                "Nomad 1.10 dropped `consulToken` and `vaultToken`, and newer servers disregard them\n\n\
+                 hint: give the job a workload identity for Consul and Vault, and remove these inputs",
+            );
+        }
+        if source::is_unknown(cx) {
+            // `self` has no `hcl2` at all if one of its variables is unknown.
+            if inputs.values.get("hcl2").and_then(|hcl2| hcl2.get("allowFs")).is_some_and(|allowed| allowed != false) {
+                inputs.set_unknown(files::KEY);
+            }
+        } else if self.allows_fs() {
+            let jobspec = self.read_jobspec(cx)?;
+            let files = if jobspec.calls_files() {
+                files::Files::gather(cx, &jobspec, self, declared).await?
+            } else {
+                Default::default()
+            };
+            inputs.values.insert(files::KEY.into(), schema::encode(&files).into());
+        } else if declared.is_none_or(|declared| !self.has_text_of(declared)) {
+            self.read_jobspec(cx)?;
+        }
+        Ok(())
+    }
+
+    async fn diff(&self, cx: &Context, stored: &Stored<Self>, generic: Diff) -> Result<Diff> {
+        diff::run(cx, self, stored, generic).await.map_err(|error| concealed(cx, error))
+    }
+
+    async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
+        preview::run(cx, self, stored).await
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+        let written = match stored {
+            Some(stored) => write::update(cx, self, stored).await,
+            None => write::create(cx, self).await,
+        };
+        written.map_err(|error| concealed(cx, error))
+    }
+
+    async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        let found = match stored {
+            Some(stored) if cx.is_refresh => {
+                read::refresh(cx, stored).await.map_err(|error| error.during(format_args!("read {}", stored.key())))
+            }
+            given => import::run(cx, id, given).await,
+        };
+        found.map_err(|error| concealed(cx, error))
+    }
+
+    async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
+        if stored.inputs.deregister_on_destroy {
+            watch::stop(&cx.nomad, &stored.key(), stored.inputs.purge_on_destroy == Some(true)).await?;
+        }
+        Ok(())
+    }
+}

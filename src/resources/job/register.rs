@@ -1,0 +1,109 @@
+//! Writes a job with check-and-set, and makes good the races that Nomad's check lets through.
+
+use super::{compare::Comparer, source};
+use crate::{
+    error::{Error, Result},
+    job, nomad,
+    plan::{Race, check_race},
+    watch,
+};
+
+/// How often a write is merged anew after it has crossed another.
+const MERGES: usize = 8;
+
+pub enum Landing {
+    /// With the `JobModifyIndex` of the reply.
+    Landed(u64),
+    /// The reply was lost, and the job has moved since: by our write or by another's.
+    Unsure,
+    /// Another writer came first, and nothing was written.
+    Beaten,
+}
+
+impl Comparer<'_> {
+    /// Registers `job` over the version at `index`. If a reply is lost, it looks before it writes again: an identical
+    /// register can make a version, and a version reruns a batch job.
+    pub async fn register(&self, job: &job::Job, index: u64) -> Result<Landing> {
+        let (nomad, job) = (&self.cx.nomad, self.with_tokens(job));
+        let (mut pauses, mut may_have_landed) = (nomad::pauses(), false);
+        loop {
+            let error = match nomad.register_job(&self.key, &self.registration(&job), index).await {
+                Ok(reply) => {
+                    self.pass_on(&reply.warnings);
+                    return Ok(Landing::Landed(reply.job_modify_index));
+                }
+                Err(nomad::Error::Conflict) => {
+                    return Ok(if may_have_landed { Landing::Unsure } else { Landing::Beaten });
+                }
+                Err(error) if error.is_uncertain() => error,
+                Err(error) => return Err(error.into()),
+            };
+            may_have_landed = true;
+            // A cancelled run still looks, so that a job which did land reaches the state.
+            let may_go_on = match pauses.next() {
+                Some(pause) => nomad.pause(pause).await.is_ok(),
+                None => false,
+            };
+            if nomad.job(&self.key).await?.map_or(0, |live| live.modify_index()) != index {
+                return Ok(Landing::Unsure);
+            }
+            if !may_go_on {
+                return Err(error.into());
+            }
+        }
+    }
+
+    /// Looks in the version history for a write that crossed ours, and merges the two. `read` is the job that ours was
+    /// made from. Returns the version that holds the program's job, if the history still has it.
+    pub async fn mend_races(&self, mut read: Option<job::Job>, mut written: u64) -> Result<Option<job::Job>> {
+        for _ in 0..MERGES {
+            let versions = self.cx.nomad.job_versions(&self.key).await?;
+            let Race::MergeAgain { from, current } = check_race(read.as_ref(), written, &versions) else {
+                return Ok(versions.into_iter().find(|version| version.modify_index() == written));
+            };
+            let merged = self.decide(Some(&from));
+            if !merged.would_alter(&current) {
+                return Ok(Some(current));
+            }
+            // If this loses too, the history has more to tell, and is judged from the same starting point.
+            if let Landing::Landed(index) = self.register(&merged.job, current.modify_index()).await? {
+                (read, written) = (Some(current), index);
+            }
+        }
+        Err(outrun())
+    }
+
+    /// Runs a job anew that has finished, or that Nomad has given up on. `None` if another writer came first.
+    pub async fn restart(&self, live: &job::Job, job: &job::Job) -> Result<Option<job::Job>> {
+        let register = |index| async move {
+            match self.register(job, index).await? {
+                Landing::Landed(_) | Landing::Unsure => Ok(()),
+                Landing::Beaten => Err(Error::from(nomad::Error::Conflict)),
+            }
+        };
+        match watch::restart(&self.cx.nomad, live, register).await {
+            Ok(restarted) => {
+                restarted.warning.iter().for_each(|warning| self.cx.warn(format_args!("{} {warning}", self.key)));
+                Ok(Some(restarted.job))
+            }
+            Err(error) if matches!(error.nomad(), Some(nomad::Error::Conflict)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn pass_on(&self, warnings: &str) {
+        let key = &self.key;
+        match warnings.trim() {
+            "" => {}
+            _ if source::is_secret(self.cx) => {
+                self.cx.warn(format_args!("Nomad has warnings about {key}, which may quote the secret jobspec"));
+            }
+            warnings => self.cx.warn(format_args!("Nomad warns about {key}: {warnings}")),
+        }
+    }
+}
+
+pub fn outrun() -> Error {
+    Error::new("other writers kept changing it, every time before our write went through")
+        .hint("pause whatever else writes this job, and run again")
+}
