@@ -16,7 +16,7 @@ JOB_SUITE ?= scenarios::
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo dist drivers install lint schema sdks test test-install test-matrix tools
+.PHONY: bench build demo dist drivers install lint schema sdks test test-install test-matrix tools
 
 build:
 	@tools/setup.sh rust
@@ -39,6 +39,10 @@ test: tools drivers
 # Apart from `test`, since it compiles the whole plugin once more.
 test-install: tools
 	cargo test --locked --test it -- --ignored install::
+
+# FILTER picks a part: stack, growth, start or waits.
+bench: tools
+	cargo bench --locked --bench speed -- $(FILTER)
 
 test-matrix: $(MATRIX:%=test-on-nomad-%)
 
