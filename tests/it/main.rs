@@ -10,9 +10,11 @@
 pub mod support;
 
 mod harness;
+mod install;
 mod job_outputs;
 mod jobspecs;
 mod namespace;
+mod scenarios;
 mod schema;
 mod watch;
 mod wire;

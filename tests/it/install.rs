@@ -1,0 +1,196 @@
+//! Each route in `docs/install.md`, and each trap, in a project outside the checkout whose plugin cache starts empty.
+
+use std::{
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    Agent, Relay, Response, Stack, job, sleeper,
+    tools::{self, VERSION},
+    unique,
+};
+
+/// The official release that we stand in for, and so the version that its SDKs ask for.
+const OFFICIAL: &str = "2.6.1";
+const OLDER: &str = "2.2.0";
+
+struct Project {
+    stack: Stack,
+    id: String,
+}
+
+impl Project {
+    fn new() -> Self {
+        let stack = Stack::without_plugin(json!({ "nomad:address": Agent::shared().address() }));
+        let project = Self { stack, id: unique("web") };
+        project.ask_for(Some(OFFICIAL), json!({}));
+        project
+    }
+
+    /// Writes a program that asks for this version of the plugin, as an SDK would, into `project`.
+    fn ask_for(&self, version: Option<&str>, mut project: Value) {
+        let web = job(&sleeper(&self.id));
+        project["resources"]["web"] = json!(version.map_or(web.clone(), |version| web.option("version", version)));
+        self.stack.program(project);
+    }
+
+    fn install(&self, version: &str, flags: &[&str]) {
+        self.stack.pulumi(&[&["plugin", "install", "resource", "nomad", version], flags].concat()).success();
+    }
+
+    fn install_ours(&self) {
+        self.install(VERSION, &["--exact", "--file", plugin()]);
+    }
+
+    /// Installs a stand-in for an official plugin, which says who it is and fails.
+    fn install_official(&self, version: &str) {
+        let script = self.stack.write("official", format!("#!/bin/sh\necho official plugin {version} >&2\nexit 1\n"));
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+        self.install(version, &["--exact", "--file", script.to_str().unwrap()]);
+    }
+
+    /// The versions of the `nomad` plugin that `pulumi plugin ls` lists.
+    fn listed(&self, flags: &[&str]) -> Vec<String> {
+        let run = self.stack.pulumi(&[&["plugin", "ls", "--json"], flags].concat()).success();
+        let plugins: Vec<Value> = serde_json::from_str(&run.stdout).unwrap();
+        let ours = plugins.iter().filter(|plugin| plugin["name"] == "nomad");
+        let mut versions: Vec<_> = ours.map(|plugin| plugin["version"].as_str().unwrap().to_owned()).collect();
+        versions.sort();
+        versions
+    }
+
+    #[track_caller]
+    fn assert_deploys(&self) {
+        self.stack.up().assert_changes(&[("web", "create")]);
+        assert_eq!(Agent::shared().job(&self.id)["Meta"]["release"], "one");
+        self.stack.assert_no_changes();
+    }
+
+    #[track_caller]
+    fn assert_runs_official(&self, version: &str) {
+        assert_eq!(self.listed(&["--project"]), [version]);
+        self.stack.try_preview(&[]).failure().assert_says(&format!("official plugin {version}"));
+    }
+}
+
+fn plugin() -> &'static str {
+    tools::plugin().to_str().unwrap()
+}
+
+#[track_caller]
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn make_install_goes_beside_the_official_plugin_and_wins() {
+    let project = Project::new();
+    project.install_official(OFFICIAL);
+    let mut make = project.stack.command("make");
+    run(make.current_dir(tools::root()).args(["install", &format!("PLUGIN={}", plugin())]));
+
+    assert_eq!(project.listed(&[]), [OFFICIAL, VERSION]);
+    assert_eq!(project.listed(&["--project"]), [VERSION]);
+    project.assert_deploys();
+}
+
+#[test]
+fn from_a_server_that_has_the_release_archive() {
+    let project = Project::new();
+    let dist = project.stack.root().join("dist");
+    run(project.stack.command(tools::root().join("tools/dist.sh")).arg(plugin()).arg(&dist));
+    run(project.stack.command("sha256sum").current_dir(&dist).args(["--check", "SHA256SUMS"]));
+
+    let server = Relay::fake(move |request| match fs::read(dist.join(request.path[1..].replace("%2B", "+"))) {
+        Ok(archive) => Response::new(200, archive),
+        Err(error) => Response::new(404, error.to_string()),
+    });
+    project.stack.env("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", "");
+    project.install(VERSION, &["--exact", "--server", server.address()]);
+    project.assert_deploys();
+}
+
+#[test]
+#[ignore = "compiles the plugin again: `make test-install` runs it"]
+fn from_cargo_install() {
+    let project = Project::new();
+    let root = project.stack.root().join("cargo");
+    let url = format!("file://{}", commit_checkout().display());
+    // The debug profile and our own target folder, where the dependencies are already compiled.
+    let target = tools::plugin().ancestors().nth(2).unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(project.stack.dir()).args(["install", "--locked", "--git", &url, "pulumi-resource-nomad"]);
+    run(cargo.arg("--debug").arg("--target-dir").arg(target).arg("--root").arg(&root));
+
+    project.stack.env("PATH", &format!("{}:{}", root.join("bin").display(), env::var("PATH").unwrap()));
+    project.install_official(OFFICIAL);
+    project.assert_deploys();
+    project.stack.preview().assert_says("from $PATH");
+}
+
+/// Commits the checkout as it stands to a new repository, so that the test holds for work in progress too.
+fn commit_checkout() -> PathBuf {
+    // Always the same place, since cargo keeps a copy of each repository that it has seen.
+    let repository = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pulumi-resource-nomad.git");
+    let _ = fs::remove_dir_all(&repository);
+    run(Command::new("git").args(["init", "--bare"]).arg(&repository));
+    for args in [&["add", "--all"][..], &["commit", "--no-gpg-sign", "--no-verify", "--message=Install"]] {
+        let mut git = Command::new("git");
+        git.current_dir(tools::root()).env("GIT_DIR", &repository).env("GIT_WORK_TREE", ".");
+        run(git.args(["-c", "user.name=test", "-c", "user.email=test@localhost"]).args(args));
+    }
+    repository
+}
+
+#[test]
+fn from_a_path_in_the_project_whatever_the_sdk_asks_for() {
+    let project = Project::new();
+    project.install_official(OLDER);
+    let providers = json!([{ "name": "nomad", "path": tools::plugin().parent() }]);
+    project.ask_for(Some(OLDER), json!({ "plugins": { "providers": providers } }));
+    assert_eq!(project.listed(&["--project"]), [""]);
+    project.assert_deploys();
+}
+
+#[test]
+fn without_exact_an_install_beside_the_official_plugin_does_nothing() {
+    let project = Project::new();
+    project.install_official(OFFICIAL);
+    project.install(VERSION, &["--file", plugin()]);
+    project.assert_runs_official(OFFICIAL);
+}
+
+#[test]
+fn yaml_with_no_version_runs_the_official_plugin_until_that_is_removed() {
+    let project = Project::new();
+    project.install_official(OFFICIAL);
+    project.install_ours();
+    project.ask_for(None, json!({}));
+    project.assert_runs_official(OFFICIAL);
+
+    project.stack.pulumi(&["plugin", "rm", "resource", "nomad", OFFICIAL, "--yes"]).success();
+    assert!(project.listed(&[]).is_empty(), "ours goes with it");
+    project.install_ours();
+    project.assert_deploys();
+}
+
+#[test]
+fn an_older_sdk_runs_its_own_plugin_until_ours_is_installed_under_that_version() {
+    let project = Project::new();
+    project.install_official(OLDER);
+    project.install_ours();
+    project.ask_for(Some(OLDER), json!({}));
+    project.assert_runs_official(OLDER);
+
+    let disguise = VERSION.replace(OFFICIAL, OLDER);
+    project.install(&disguise, &["--exact", "--file", plugin()]);
+    assert_eq!(project.listed(&["--project"]), [disguise]);
+    project.assert_deploys();
+}
