@@ -17,6 +17,7 @@ mod request;
 #[cfg(test)]
 mod tests;
 mod text;
+pub mod verbatim;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -9,7 +9,6 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{Context, problems};
 use crate::{
     error::Result,
-    nomad::Client,
     property::Properties,
     schema::{self, Signature},
 };
@@ -18,11 +17,25 @@ use crate::{
 pub trait Function: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const TOKEN: &'static str;
 
-    /// What the result holds besides the arguments, its `id` included.
+    /// What the result holds besides the arguments and its `id`.
     type Output: Serialize + JsonSchema;
 
-    /// `None` gives a result with no properties at all.
-    fn call(&self, nomad: &Client) -> impl Future<Output = Result<Option<Self::Output>>> + Send;
+    fn call(&self, cx: &Context) -> impl Future<Output = Answer<Self::Output>> + Send;
+}
+
+/// `None` gives a result with no properties at all, which is how some functions say "not found".
+pub type Answer<T> = Result<Option<Found<T>>>;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Found<T> {
+    /// Identifies what was looked up.
+    id: String,
+    #[serde(flatten)]
+    output: T,
+}
+
+pub fn found<T>(id: impl Into<String>, output: T) -> Answer<T> {
+    Ok(Some(Found { id: id.into(), output }))
 }
 
 /// A function with its types erased.
@@ -44,7 +57,7 @@ impl<F: Function> FunctionHandler for Caller<F> {
     }
 
     fn signature(&self) -> &Signature {
-        self.0.get_or_init(|| Signature::of::<F, F::Output>(F::TOKEN))
+        self.0.get_or_init(|| Signature::of::<F, Found<F::Output>>(F::TOKEN))
     }
 
     fn invoke<'a>(&'a self, cx: &'a Context, mut arguments: Properties) -> BoxFuture<'a, Result<Properties>> {
@@ -55,13 +68,18 @@ impl<F: Function> FunctionHandler for Caller<F> {
                 return Ok(Properties::default());
             }
             let function: F = schema::decode(arguments.values.clone())?;
-            let Some(output) = function.call(&cx.nomad).await? else {
+            let Some(found) = function.call(cx).await? else {
                 return Ok(Properties::default());
             };
             let mut result = Properties::from(schema::encode(&function));
-            result.values.extend(schema::encode(&output));
             result.inherit_secrets(&arguments);
-            schema::mark_secrets(&signature.inputs, &mut result);
+            for (key, value) in schema::encode(&found) {
+                // Any part of an answer may give a secret argument away: an `id` repeats it, a parsed job holds it.
+                if !arguments.secrets.is_empty() {
+                    result.mark_secret(&key);
+                }
+                result.values.insert(key, value);
+            }
             schema::mark_secrets(&signature.outputs, &mut result);
             Ok(result)
         })

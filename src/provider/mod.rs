@@ -19,7 +19,7 @@ pub use calls::{CheckCall, DiffCall, Entry, Naming, Saved, WriteCall};
 pub use catalog::Catalog;
 pub use context::Context;
 pub use driver::{ResourceHandler, resource};
-pub use function::{Function, FunctionHandler, function};
+pub use function::{Answer, Found, Function, FunctionHandler, found, function};
 pub use options::Options;
 pub use resource::{Diff, Identity, NoOutputs, Resource, Scope, State, Stored, Written};
 pub use session::Session;

@@ -42,6 +42,8 @@ pub struct Field {
     pub description: String,
     /// Whether a program must give it.
     pub required: bool,
+    /// Whether it is an `Option` of a scalar or a collection.
+    pub nullable: bool,
     pub default: Option<Value>,
     pub secret: bool,
     pub replace: bool,
@@ -104,6 +106,7 @@ impl Field {
             kind: Type::parse(schema),
             description: text(schema, "description").unwrap_or_default(),
             required: required && !mark("autoName"),
+            nullable: list(schema, "type").iter().any(|name| name == "null"),
             default: schema.get("default").filter(is_worth_filling).cloned(),
             secret: mark("secret"),
             replace: mark("replace"),

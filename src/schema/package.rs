@@ -168,6 +168,7 @@ impl Types {
             Side::Input if given == always_set => (given, None),
             Side::Input => (given, Some(json!({ "requiredOutputs": always_set }))),
             Side::Output => (Vec::new(), Some(json!({ "requiredOutputs": all }))),
+            Side::Result if record.public().all(|(_, field)| field.nullable) => (given, None),
             Side::Result => (all, Some(json!({ "requiredInputs": [] }))),
         };
         let definition = without_empties(json!({

@@ -9,6 +9,7 @@
 
 pub mod support;
 
+mod functions;
 mod harness;
 mod install;
 mod job_outputs;

@@ -1,0 +1,105 @@
+//! The cluster as a whole: its regions, its datacenters and its scheduler.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    lookup::address_id,
+    shape::{rewrite, text},
+};
+use crate::{
+    nomad::Request,
+    provider::{Answer, Context, Function, found},
+    schema::from_nomad,
+};
+
+/// Lists the regions of the federation.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct GetRegions {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Regions {
+    /// The regions' names, sorted.
+    regions: BTreeSet<String>,
+}
+
+impl Function for GetRegions {
+    const TOKEN: &str = "nomad:index/getRegions:getRegions";
+    type Output = Regions;
+
+    async fn call(&self, cx: &Context) -> Answer<Regions> {
+        found(address_id(cx, "/regions"), Regions { regions: cx.nomad.regions().await?.into_iter().collect() })
+    }
+}
+
+/// Lists the datacenters that the region's nodes are in.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GetDatacenters {
+    /// Keeps the datacenters whose name starts with this.
+    prefix: Option<String>,
+    /// Leaves out a datacenter whose nodes are all down.
+    #[serde(default)]
+    ignore_down_nodes: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Datacenters {
+    /// The datacenters' names, sorted.
+    datacenters: BTreeSet<String>,
+}
+
+impl Function for GetDatacenters {
+    const TOKEN: &str = "nomad:index/getDatacenters:getDatacenters";
+    type Output = Datacenters;
+
+    async fn call(&self, cx: &Context) -> Answer<Datacenters> {
+        let nodes: Vec<Value> = cx.nomad.list(Request::get(["nodes"]).needs("node:read")).await?;
+        let counted = nodes.iter().filter(|node| !(self.ignore_down_nodes && text(node, "Status") == "down"));
+        let prefix = self.prefix.as_deref().unwrap_or_default();
+        let names = counted.map(|node| text(node, "Datacenter")).filter(|name| name.starts_with(prefix));
+        found("nomad-datacenters", Datacenters { datacenters: names.map(str::to_owned).collect() })
+    }
+}
+
+/// Reads the configuration of the region's scheduler.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct GetSchedulerPolicy {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Scheduler {
+    /// `binpack` or `spread`.
+    scheduler_algorithm: String,
+    /// Whether a task may use more memory than it reserves.
+    memory_oversubscription_enabled: bool,
+    /// Which schedulers may evict allocations of a lower priority: `batch_scheduler_enabled`,
+    /// `service_scheduler_enabled`, `sysbatch_scheduler_enabled` and `system_scheduler_enabled`.
+    preemption_config: BTreeMap<String, bool>,
+}
+
+impl Function for GetSchedulerPolicy {
+    const TOKEN: &str = "nomad:index/getSchedulerPolicy:getSchedulerPolicy";
+    type Output = Scheduler;
+
+    async fn call(&self, cx: &Context) -> Answer<Scheduler> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Reply {
+            scheduler_config: Value,
+        }
+        let request = Request::get(["operator", "scheduler", "configuration"]).needs("operator:read");
+        let mut config = cx.nomad.json::<Reply>(request).await?.scheduler_config;
+        rewrite(&mut config, "PreemptionConfig", |flags| {
+            let entry = |kind: &str| {
+                let is_on = flags.get(format!("{kind}SchedulerEnabled")).is_some_and(|flag| flag == true);
+                (format!("{}_scheduler_enabled", kind.to_lowercase()), is_on)
+            };
+            ["Batch", "Service", "SysBatch", "System"].map(entry).into_iter().collect()
+        });
+        found("nomad-scheduler-policy", from_nomad(&config)?)
+    }
+}

@@ -1,0 +1,113 @@
+//! Jobs, their parser, and what comes of running them.
+
+use serde_json::{Value, json};
+
+use super::{Caller, NOMAD, column};
+use crate::support::{secret, sleeper, unique};
+
+const GREETER: &str = r#"
+variable "greeting" {
+  type = string
+}
+job "greeter" {
+  meta {
+    greeting = var.greeting
+  }
+}
+"#;
+
+#[test]
+fn allocations_deployments_and_scaling_policies() {
+    let (id, namespace) = (unique("web"), unique("shop"));
+    let nomad = NOMAD.create_namespace(&namespace);
+    let scaling = "count = 2\nscaling {\nmin = 1\nmax = 5\npolicy {\nquery = \"load > 1\"\ntarget = 70\n}\n}";
+    nomad.register(&sleeper(&id).replace("count = 1", scaling));
+    nomad.wait_for_running(&id, 2);
+    nomad.stamp(&id, "release", "two");
+    let running = nomad.wait_for_running(&id, 2);
+
+    let caller = Caller::with(NOMAD.token().unwrap(), &[("NOMAD_NAMESPACE", &namespace)]);
+    let all = caller.call("getAllocations", json!({}));
+    assert_eq!((&all["id"], column(&all["allocations"], "jobVersion")[0].clone()), (&json!("0"), json!(1)));
+    assert!(all["allocations"].as_array().unwrap().len() == 4 && caller.has_paged(), "{all}");
+    let indexes = column(&all["allocations"], "createIndex");
+    assert!(indexes.as_array().unwrap().iter().rev().map(Value::as_u64).is_sorted(), "{indexes}");
+
+    let elsewhere = Caller::new();
+    let filter = format!("JobID == {id:?} and ClientStatus == \"running\"");
+    assert_eq!(elsewhere.call("getAllocations", json!({ "filter": filter }))["allocations"], json!([]));
+    let arguments = json!({ "namespace": namespace, "filter": filter, "prefix": running[0][..7] });
+    let found = elsewhere.call("getAllocations", arguments)["allocations"].take();
+    assert_eq!(column(&found, "id"), json!([running[0]]));
+    let live = nomad.get(&format!("/v1/allocation/{}", running[0]));
+    for (ours, theirs) in
+        [("name", "Name"), ("evalId", "EvalID"), ("jobId", "JobID"), ("nodeId", "NodeID"), ("taskGroup", "TaskGroup")]
+    {
+        assert_eq!(found[0][ours], live[theirs], "{ours}");
+    }
+    assert_eq!(found[0]["createTime"].as_f64(), live["CreateTime"].as_f64());
+
+    let deployments = caller.call("getDeployments", json!({}));
+    assert_eq!(deployments["id"], caller.address("/deployments"));
+    assert_eq!(column(&deployments["deployments"], "JobVersion"), json!(["1", "0"]));
+    assert_eq!(deployments["deployments"][0]["ID"], nomad.get(&format!("/v1/job/{id}/deployment"))["ID"]);
+    assert!(caller.has_paged());
+
+    let policy = nomad.job(&id)["TaskGroups"][0]["Scaling"]["ID"].take();
+    let target = json!({ "Namespace": namespace, "Job": id, "Group": "main" });
+    let mut want = json!({ "id": policy, "enabled": true, "type": "horizontal", "target": target });
+    assert_eq!(caller.call("getScalingPolicies", json!({ "jobId": id }))["policies"], json!([want]));
+    assert_eq!(caller.call("getScalingPolicies", json!({ "jobId": "other" }))["policies"], json!([]));
+    assert_eq!(caller.call("getScalingPolicies", json!({ "type": "vertical" }))["policies"], json!([]));
+    (want["min"], want["max"]) = (1.into(), 5.into());
+    want["policy"] = r#"{"query":"load \u003e 1","target":70}"#.into();
+    assert_eq!(caller.call("getScalingPolicy", json!({ "id": policy })), want);
+    nomad.stop(&id);
+}
+
+#[test]
+fn the_parser_gives_nomads_json() {
+    let caller = Caller::new();
+    let parse = |arguments: Value| {
+        let result = caller.call("getJobParser", arguments);
+        assert_eq!(result["id"], "greeter");
+        serde_json::from_str::<Value>(result["json"].as_str().unwrap()).unwrap()
+    };
+    let bare = parse(json!({ "hcl": GREETER, "variables": "greeting = \"<hi>\"" }));
+    assert_eq!([&bare["Meta"], &bare["Priority"]], [&json!({ "greeting": "<hi>" }), &Value::Null]);
+    let canonical = parse(json!({ "hcl": GREETER, "variables": r#"{"greeting": "hi"}"#, "canonicalize": true }));
+    assert_eq!(canonical, NOMAD.parse(&GREETER.replace("type = string", "default = \"hi\"")));
+
+    let refusal = caller.refusal("getJobParser", json!({ "hcl": "job \"a\" {\n  colour = 1\n}" }));
+    assert!(refusal.contains("line 2") && refusal.contains("colour"), "{refusal}");
+}
+
+#[test]
+fn the_parser_keeps_a_secret() {
+    let caller = Caller::new();
+    let result = caller.call("getJobParser", json!({ "hcl": GREETER, "variables": secret("greeting = \"hunter2\"") }));
+    for key in ["id", "json", "variables"] {
+        assert_eq!(result[key], secret(result[key]["value"].clone()), "{key}");
+    }
+    assert_eq!(result["hcl"], GREETER);
+
+    for hcl in ["job \"a\" {\n  hunter2 = 1\n}", "job \"a\" { # hunter2"] {
+        let refusal = caller.refusal("getJobParser", json!({ "hcl": secret(hcl) }));
+        assert!(refusal.contains("invalid jobspec, line") && !refusal.contains("hunter2"), "{refusal}");
+    }
+}
+
+#[test]
+fn the_parser_sends_nothing_that_is_past_the_limits() {
+    let caller = Caller::new();
+    let deep = format!("{}{}", "[".repeat(100), "]".repeat(100));
+    for (arguments, want) in [
+        (json!({ "hcl": format!("a = {deep}") }), "invalid jobspec"),
+        (json!({ "hcl": GREETER, "variables": format!("a = {deep}") }), "invalid variable file"),
+        (json!({ "hcl": GREETER, "variables": format!("{{\"a\": {deep}}}") }), "invalid variable file"),
+    ] {
+        let refusal = caller.refusal("getJobParser", arguments);
+        assert!(refusal.contains(want) && refusal.contains("limit"), "{refusal}");
+    }
+    assert!(caller.relay.exchanges().is_empty());
+}
