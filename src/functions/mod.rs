@@ -9,6 +9,7 @@ mod allocations;
 mod cluster;
 mod csi;
 mod host_volume;
+mod job;
 mod job_parser;
 mod jwks;
 mod lookup;
@@ -34,6 +35,7 @@ pub fn all() -> Vec<Box<dyn FunctionHandler>> {
         function::<cluster::GetDatacenters>(),
         function::<allocations::GetDeployments>(),
         function::<host_volume::GetDynamicHostVolume>(),
+        function::<job::GetJob>(),
         function::<job_parser::GetJobParser>(),
         function::<jwks::GetJwks>(),
         function::<namespaces::GetNamespace>(),

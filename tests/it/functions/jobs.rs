@@ -16,6 +16,86 @@ job "greeter" {
 }
 "#;
 
+const NIGHTLY: &str = r#"
+job "reports/nightly?x=1" {
+  name        = "Nightly"
+  type        = "batch"
+  datacenters = ["west", "east"]
+  constraint {
+    attribute = "${meta.rack}"
+    value     = "r9"
+  }
+  periodic {
+    cron    = "@yearly"
+    enabled = false
+  }
+  group "main" {
+    volume "tls" {
+      type   = "host"
+      source = "certificates"
+    }
+    task "app" {
+      driver = "raw_exec"
+      volume_mount {
+        volume      = "tls"
+        destination = "/tls"
+      }
+    }
+  }
+}
+"#;
+
+#[test]
+fn a_job() {
+    let (id, namespace) = ("reports/nightly?x=1", unique("reports"));
+    let nomad = NOMAD.create_namespace(&namespace);
+    nomad.register(NIGHTLY);
+    let (caller, live) = (Caller::new(), nomad.job(id));
+
+    let mounts = json!([{ "volume": "tls", "destination": "/tls", "readOnly": false }]);
+    let want = json!({
+        "id": id,
+        "jobId": id,
+        "namespace": namespace,
+        "name": "Nightly",
+        "region": "global",
+        "type": "batch",
+        "status": "running",
+        "statusDescription": "",
+        "stop": false,
+        "stable": false,
+        "parentId": "",
+        "version": 0,
+        "submitTime": live["SubmitTime"].to_string(),
+        "createIndex": live["CreateIndex"],
+        "jobModifyIndex": live["JobModifyIndex"],
+        "modifyIndex": live["ModifyIndex"],
+        "priority": 50,
+        "allAtOnce": false,
+        "datacenters": ["west", "east"],
+        "constraints": [{ "ltarget": "${meta.rack}", "operand": "=", "rtarget": "r9" }],
+        "updateStrategies": [{
+            "stagger": "0s", "maxParallel": 0, "healthCheck": "", "minHealthyTime": "0s", "healthyDeadline": "0s",
+            "autoRevert": false, "canary": 0,
+        }],
+        "periodicConfigs": [
+            { "enabled": false, "spec": "@yearly", "specType": "cron", "prohibitOverlap": false, "timezone": "UTC" },
+        ],
+        "taskGroups": [{
+            "name": "main",
+            "count": 1,
+            "meta": {},
+            "updateStrategies": [],
+            "tasks": [{ "name": "app", "driver": "raw_exec", "meta": {}, "volumeMounts": mounts }],
+            "volumes": [{ "name": "tls", "type": "host", "readOnly": false, "source": "certificates" }],
+        }],
+    });
+    assert_eq!(caller.call("getJob", json!({ "jobId": id, "namespace": namespace })), want);
+
+    let refusal = caller.refusal("getJob", json!({ "jobId": id }));
+    assert!(refusal.contains("there is no job `reports/nightly?x=1` in namespace `default`"), "{refusal}");
+}
+
 #[test]
 fn allocations_deployments_and_scaling_policies() {
     let (id, namespace) = (unique("web"), unique("shop"));
