@@ -104,6 +104,7 @@ const VERDICTS: &[&str] = &[
     "not enabled",
     "not found",
     "not supported",
+    "non-existent",
     "nonexistent",
     "require",
     "unknown",
@@ -189,6 +190,11 @@ impl From<Refusal<'_>> for Error {
             _ if says(&["enterprise only", "unlicensed"]) => Self::Enterprise(message),
             _ if says(&["nonexistent namespace", "nonexistent node pool"]) => Self::MissingParent(message),
             _ if says(&["has non-terminal", "has nodes", "volume in use", "in use by"]) => Self::InUse(message),
+            400 if core.starts_with("cannot delete nonexistent tokens") => Self::NotFound(message),
+            500 if core.starts_with("node pool ") && core.ends_with(" not found") => Self::NotFound(message),
+            500 if core.starts_with("upserting policy failed: failed to build index 'job'") => {
+                Self::TooOld { release: "1.10.2".into(), sign: "takes no `jobAcl` without a `jobId`".into() }
+            }
             500 if names_object && core != "acl token not found" => Self::NotFound(message),
             500 if says(BUSY) => Self::Busy { status, message },
             500 if says(PASSING) || !says(VERDICTS) => Self::Server { status, message },
@@ -314,6 +320,9 @@ mod tests {
             (403, "job not found", None, "Forbidden", false),
             (503, "job not found", None, "Server", true),
             (500, "namespace not found", None, "NotFound", false),
+            (500, "node pool gpu not found", None, "NotFound", false),
+            (400, "Cannot delete nonexistent tokens: 1234", None, "NotFound", false),
+            (500, "namespace \"n\" using non-existent quota \"q\"", None, "Rejected", false),
             (500, "Enforcing job modify index 0: job already exists", None, "Conflict", false),
             (500, "rpc error: Enforcing job modify index 7: job does not exist", None, "Conflict", false),
             (500, "No cluster leader", None, "Busy", true),

@@ -49,6 +49,9 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         }
     }
 
+    /// Brings values that mean the same into one form, where their types don't. The driver calls it on whatever it decodes.
+    fn settle(&mut self) {}
+
     /// Rules that the types can't express. Called once every input is known, and so always before a write.
     fn validate(&self) -> Result<()> {
         Ok(())

@@ -5,12 +5,15 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::Context,
+    schema::from_nomad,
 };
 
 /// Sends `request` and returns the new object's ID, which the reply has at the JSON pointer `id_at`, such as `/ID`.
@@ -55,6 +58,22 @@ pub async fn create_once<F: Future<Output = Result<Vec<String>>>>(
             _ => return Err(unsure(&error)),
         }
     }
+}
+
+/// The IDs, under the key `id`, of those entries of a list that pass `keep`.
+pub async fn ids_where<T: DeserializeOwned + JsonSchema>(
+    cx: &Context,
+    list: Request,
+    id: &str,
+    keep: impl Fn(&T) -> bool,
+) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    for entry in cx.nomad.list::<Value>(list).await? {
+        if keep(&from_nomad(&entry)?) {
+            ids.extend(entry.get(id).and_then(Value::as_str).map(str::to_owned));
+        }
+    }
+    Ok(ids)
 }
 
 async fn send(cx: &Context, request: Request, id_at: &str) -> Result<String, nomad::Error> {

@@ -1,16 +1,37 @@
 //! The resource types, one file each.
 
+mod acl_auth_method;
+mod acl_binding_rule;
+pub(crate) mod acl_policy;
+pub(crate) mod acl_role;
+pub(crate) mod acl_token;
 pub mod creation;
+pub(crate) mod document;
 pub(crate) mod job;
 pub(crate) mod namespace;
+pub(crate) mod node_pool;
+mod quota;
 mod removal;
+pub(crate) mod scheduler_config;
+mod sentinel_policy;
+mod variable;
 
 use crate::provider::{ResourceHandler, resource};
 
 pub fn all() -> Vec<Box<dyn ResourceHandler>> {
     vec![
         // Sorted by token.
+        resource::<acl_auth_method::AclAuthMethod>(),
+        resource::<acl_binding_rule::AclBindingRule>(),
+        resource::<acl_policy::AclPolicy>(),
+        resource::<acl_role::AclRole>(),
+        resource::<acl_token::AclToken>(),
         resource::<job::Job>(),
         resource::<namespace::Namespace>(),
+        resource::<node_pool::NodePool>(),
+        resource::<quota::Quota>(),
+        resource::<scheduler_config::SchedulerConfig>(),
+        resource::<sentinel_policy::SentinelPolicy>(),
+        resource::<variable::Variable>(),
     ]
 }

@@ -4,20 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::removal::remove_once_idle;
+use super::{
+    document::{fetch, fetch_state},
+    removal::remove_once_idle,
+};
 use crate::{
     error::{Error, Result},
     job::DEFAULT_NAMESPACE,
     nomad::Request,
+    property::Object,
     provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
-    schema::{from_nomad, to_nomad},
+    schema::to_nomad,
 };
 
 /// A namespace, which keeps one team's jobs, variables and volumes apart from another's.
 ///
-/// The namespace `default` can't be deleted. Deleting a resource that manages it resets it instead.
+/// The namespace `default` can't be deleted. Deleting a resource that manages it resets it instead. Deleting any
+/// other waits up to two minutes for its jobs to stop. Import it by its name.
 ///
 /// ```yaml
 /// resources:
@@ -36,21 +40,24 @@ pub struct Namespace {
     #[schemars(extend("autoName" = true, "replace" = true))]
     name: String,
     /// What the namespace is for.
-    description: Option<String>,
+    #[serde(default)]
+    description: String,
     /// The quota specification that limits the namespace. Needs Nomad Enterprise.
-    quota: Option<String>,
+    #[serde(default)]
+    quota: String,
     /// Labels of your own.
-    meta: Option<BTreeMap<String, String>>,
+    #[serde(default)]
+    meta: BTreeMap<String, String>,
     /// The task drivers and network modes that jobs here may use.
     capabilities: Option<Capabilities>,
     /// The node pools that jobs here may use. Needs Nomad Enterprise.
-    #[schemars(extend("computed" = true, "nomad" = "NodePoolConfiguration"))]
+    #[schemars(extend("computed" = true, "nomad" = "NodePoolConfiguration", "since" = "1.6"))]
     node_pool_config: Option<PoolAccess>,
     /// The Vault clusters that jobs here may use. Needs Nomad Enterprise.
-    #[schemars(extend("computed" = true, "nomad" = "VaultConfiguration"))]
+    #[schemars(extend("computed" = true, "nomad" = "VaultConfiguration", "since" = "1.7"))]
     vault_config: Option<Access>,
     /// The Consul clusters that jobs here may use. Needs Nomad Enterprise.
-    #[schemars(extend("computed" = true, "nomad" = "ConsulConfiguration"))]
+    #[schemars(extend("computed" = true, "nomad" = "ConsulConfiguration", "since" = "1.7"))]
     consul_config: Option<Access>,
 }
 
@@ -138,9 +145,8 @@ impl Resource for Namespace {
 
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
-        if let Some(live) = Self::read(cx, &self.name, None).await? {
+        if let Some(live) = fetch::<Self>(cx, get(&self.name)).await? {
             let before = stored.map_or(self, |stored| &stored.declared);
-            let live = live.inputs;
             wanted.node_pool_config =
                 wanted.node_pool_config.or(live.node_pool_config.filter(|_| before.node_pool_config.is_none()));
             wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| before.vault_config.is_none()));
@@ -152,22 +158,19 @@ impl Resource for Namespace {
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        let Some(live) = cx.nomad.find::<Value>(Request::get(["namespace", id])).await? else {
-            return Ok(None);
-        };
-        Ok(Some(State::new(id, from_nomad(&live)?, NoOutputs {})))
+        fetch_state(cx, id, get(id)).await
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         if stored.id == DEFAULT_NAMESPACE {
-            let description = Some("Default shared namespace".into());
+            let description = "Default shared namespace".into();
             return Self { name: stored.id.clone(), description, ..Self::default() }.put(cx).await;
         }
         // Nomad won't delete a namespace that has a quota.
-        if stored.inputs.quota.is_some()
-            && let Some(live) = Self::read(cx, &stored.id, None).await?
+        if !stored.inputs.quota.is_empty()
+            && let Some(live) = cx.nomad.find(get(&stored.id)).await?
         {
-            Self { quota: None, ..live.inputs }.put(cx).await?;
+            clear_quota(cx, live).await?;
         }
         remove_once_idle(cx, Request::delete(["namespace", &stored.id]).needs("management")).await
     }
@@ -178,4 +181,15 @@ impl Namespace {
         cx.nomad.send(Request::put(["namespace"], &to_nomad(self)).needs("management")).await?;
         Ok(())
     }
+}
+
+/// Writes a namespace's document back as it is, but for its quota.
+pub(super) async fn clear_quota(cx: &Context, mut namespace: Object) -> Result<()> {
+    namespace.remove("Quota");
+    cx.nomad.send(Request::put(["namespace"], &namespace).needs("management")).await?;
+    Ok(())
+}
+
+fn get(name: &str) -> Request {
+    Request::get(["namespace", name])
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Record, Type};
+use super::{Record, Type, is_empty};
 use crate::property::{Object, Path, Properties};
 
 /// Lists the inputs that Check filled in. The official plugin writes it into every object, plain maps included.
@@ -74,6 +74,33 @@ pub fn encode(value: &impl Serialize) -> Object {
     }
 }
 
+/// Takes out, at every depth, what a program could leave out to the same effect.
+pub fn drop_defaults(record: &Record, values: &mut Object) {
+    values.retain(|name, value| {
+        let Some(field) = record.fields.get(name) else { return false };
+        match (&field.kind, &mut *value) {
+            (Type::Record(record), Value::Object(inner)) => drop_defaults(record, inner),
+            (Type::List(item) | Type::Set(item), Value::Array(items)) => {
+                if let Type::Record(record) = &**item {
+                    items.iter_mut().filter_map(Value::as_object_mut).for_each(|inner| drop_defaults(record, inner));
+                }
+            }
+            _ => {}
+        }
+        let is_implied = match (&field.default, &field.kind) {
+            (Some(default), _) => default == value,
+            // A block that is there brings its defaults with it.
+            (None, Type::Record(record))
+                if record.fields.values().filter_map(|it| it.default.as_ref()).any(|it| !is_empty(it)) =>
+            {
+                false
+            }
+            (None, _) => is_empty(value),
+        };
+        field.required || field.auto_name || !is_implied
+    });
+}
+
 /// Marks every value whose field is declared secret.
 pub fn mark_secrets(record: &Record, properties: &mut Properties) {
     fn in_record(record: &Record, values: &Object, path: &Path, found: &mut BTreeSet<Path>) {
@@ -114,6 +141,10 @@ impl Walk<'_> {
                 return false;
             };
             let is_unset = !field.required && value.as_str() == Some("");
+            if !is_unset && !field.choices.is_empty() && !value.is_null() && !field.choices.contains(value) {
+                let choices: Vec<_> = field.choices.iter().filter_map(Value::as_str).collect();
+                self.problem(&path, format!("must be one of `{}`", choices.join("`, `")));
+            }
             !is_unset && self.value(&field.kind, value, &path)
         });
         for (name, field) in &record.fields {

@@ -12,11 +12,11 @@ pub fn dropped<'a>(record: &'a Record, written: &Object, read: &Object) -> Optio
 
 fn in_record<'a>(record: &'a Record, written: &Object, read: Option<&Object>, path: &Path) -> Option<(Path, &'a str)> {
     record.fields.iter().find_map(|(name, field)| {
-        let written = written.get(name).filter(|value| !is_empty(value) && Some(*value) != field.default.as_ref())?;
+        let written = written.get(name).filter(|value| !is_blank(value) && Some(*value) != field.default.as_ref())?;
         let read = read.and_then(|read| read.get(name)).filter(|value| Some(*value) != field.default.as_ref());
         let path = path.join(name.as_str());
         match &field.since {
-            Some(release) if read.is_none_or(is_empty) => Some((path, release.as_str())),
+            Some(release) if read.is_none_or(is_blank) => Some((path, release.as_str())),
             _ => in_value(&field.kind, written, read, &path),
         }
     })
@@ -33,4 +33,8 @@ fn in_value<'a>(kind: &'a Type, written: &Value, read: Option<&Value>, path: &Pa
             .find_map(|(index, item)| in_value(kind, item, read.and_then(|read| read.get(index)), &path.join(index))),
         _ => None,
     }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.as_object().map_or_else(|| is_empty(value), |members| members.values().all(is_blank))
 }

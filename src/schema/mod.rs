@@ -9,7 +9,8 @@
 //! | `replace` | A change to it, or to anything in it, replaces the resource |
 //! | `computed` | An optional input that the server fills in. Leaving it out is no change |
 //! | `autoName` | Made up from the resource's name when left out |
-//! | `writeOnly` | An input that is neither compared nor copied into the outputs |
+//! | `writeOnly` | An input that is neither compared nor stored. Only `check` and `write` see it |
+//! | `choices` | The only texts that a program may give. The state and Nomad may hold others |
 //! | `volatile` | An output that an update may change, and so is unknown in its preview. On a struct, all its fields |
 //! | `deprecated` | The text that tells users what to do instead |
 //! | `nomad` | The field's name in Nomad's API, for [`to_nomad`] and [`from_nomad`] |
@@ -30,7 +31,7 @@ mod tests;
 mod wire;
 
 pub use compare::{Change, ChangeKind, compare, is_empty};
-pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, encode, mark_secrets};
+pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, drop_defaults, encode, mark_secrets};
 pub use dropped::dropped;
 pub use model::{Field, Record, Signature, Type};
 pub use package::package;

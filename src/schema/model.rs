@@ -57,6 +57,7 @@ pub struct Field {
     pub is_duration: bool,
     pub nanoseconds: bool,
     pub since: Option<String>,
+    pub choices: Vec<Value>,
 }
 
 impl Signature {
@@ -120,6 +121,7 @@ impl Field {
             is_duration: schema.get("format").is_some_and(|format| format == GoDuration::FORMAT),
             nanoseconds: mark("nanoseconds"),
             since: text(schema, "since"),
+            choices: list(schema, "choices").to_vec(),
         }
     }
 }

@@ -14,7 +14,7 @@ mod harness;
 mod install;
 mod job_outputs;
 mod jobspecs;
-mod namespace;
+mod resources;
 mod scenarios;
 mod schema;
 mod watch;

@@ -24,13 +24,15 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, call: Che
 
     let declared = (!old_inputs.values.is_empty()).then(|| driver.known(&old_inputs, None).ok()).flatten();
     if inputs.unknowns.is_empty() {
-        let typed: R = schema::decode(inputs.values.clone())?;
+        let mut typed: R = schema::decode(inputs.values.clone())?;
+        typed.settle();
         typed.validate()?;
         typed.check(cx, declared.as_ref(), &mut inputs).await?;
     } else if let Ok(typed) = driver.known(&inputs, None) {
         typed.check(cx, declared.as_ref(), &mut inputs).await?;
     }
 
+    driver.withheld.take_from(&cx.urn, record, &mut inputs);
     schema::mark_secrets(record, &mut inputs);
     if R::SECRET_SOURCES.iter().any(|source| inputs.is_secret(source)) {
         record.hidden().for_each(|name| inputs.mark_secret(name));

@@ -4,12 +4,14 @@ mod check;
 mod diff;
 mod read;
 mod state;
+mod withheld;
 mod write;
 
 use std::{marker::PhantomData, sync::OnceLock};
 
 use futures_util::future::BoxFuture;
 
+use self::withheld::Withheld;
 use super::{CheckCall, Context, Diff, Entry, Identity, Resource, Saved};
 use crate::{error::Result, property::Properties, schema::Signature};
 
@@ -37,12 +39,13 @@ pub trait ResourceHandler: Send + Sync {
 }
 
 pub fn resource<R: Resource>() -> Box<dyn ResourceHandler> {
-    Box::new(Driver::<R> { signature: OnceLock::new(), resource: PhantomData })
+    Box::new(Driver::<R> { signature: OnceLock::new(), withheld: Withheld::default(), resource: PhantomData })
 }
 
 struct Driver<R> {
     /// Derived on first use, which keeps it out of the plugin's start.
     signature: OnceLock<Signature>,
+    withheld: Withheld,
     resource: PhantomData<R>,
 }
 

@@ -67,10 +67,6 @@ fn refreshed_inputs<R: Resource>(
 /// The least that a program must say to get this object.
 fn imported_inputs<R: Resource>(driver: &Driver<R>, live: &State<R>) -> Properties {
     let mut values = schema::encode(&live.inputs);
-    values.retain(|name, value| match driver.signature().inputs.fields.get(name) {
-        Some(field) if field.required => true,
-        Some(field) => field.default.as_ref().map_or(!schema::is_empty(value), |default| default != value),
-        None => false,
-    });
+    schema::drop_defaults(&driver.signature().inputs, &mut values);
     values.into()
 }

@@ -20,10 +20,10 @@ impl<R: Resource> Driver<R> {
             Error::new(format_args!("its stored state is unreadable: {problem}"))
                 .hint("mend the value with `pulumi stack export` and `pulumi stack import`")
         };
-        let inputs: R = schema::decode_stored(&signature.inputs, outputs).map_err(unreadable)?;
+        let inputs = self.decode(outputs).map_err(unreadable)?;
         let declared = match &entry.inputs.values {
             none if none.is_empty() => inputs.clone(),
-            declared => schema::decode_stored(&signature.inputs, declared).map_err(unreadable)?,
+            declared => self.decode(declared).map_err(unreadable)?,
         };
         // An update can't change the engine's ID, so the output is the one to believe.
         let id = outputs.get("id").and_then(Value::as_str).filter(|id| !id.is_empty()).unwrap_or(&entry.id).to_owned();
@@ -43,7 +43,13 @@ impl<R: Resource> Driver<R> {
             values
                 .extend(fallback.and_then(|old| old.outputs.values.get(key)).map(|old| (key.to_owned(), old.clone())));
         }
-        Ok(schema::decode_stored(&self.signature().inputs, &values)?)
+        Ok(self.decode(&values)?)
+    }
+
+    fn decode(&self, values: &Object) -> Result<R, Problem> {
+        let mut inputs: R = schema::decode_stored(&self.signature().inputs, values)?;
+        inputs.settle();
+        Ok(inputs)
     }
 
     /// The outputs to store. `marked` are the properties whose secrets carry over.

@@ -20,7 +20,7 @@ pub(super) async fn run<R: Resource>(
         return Err(Error::new(format_args!("`{key}` is still unknown")).during(format_args!("{verb} {}", R::NOUN)));
     }
     let stored = old.map(|old| driver.load(old)).transpose()?;
-    let new = driver.known(inputs, None)?;
+    let new = driver.known(&driver.withheld.restore(&cx.urn, inputs), None)?;
     let describe = |error: Error| error.during(format_args!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name())));
 
     let (state, failure) = match new.write(cx, stored.as_ref()).await.map_err(describe)? {
@@ -28,7 +28,7 @@ pub(super) async fn run<R: Resource>(
         Written::Failed(state, error) => (state, Some(describe(error))),
         Written::Id(id) => {
             let outputs = stored.map(|stored| stored.outputs).unwrap_or_default();
-            read_back(cx, Stored { id, inputs: new.clone(), outputs, declared: new.clone() }).await
+            read_back(driver, cx, Stored { id, inputs: new.clone(), outputs, declared: new.clone() }).await
         }
     };
     let failure = failure.or_else(|| too_old(driver, &new, &state.inputs).map(describe));
@@ -41,14 +41,37 @@ fn too_old<R: Resource>(driver: &Driver<R>, written: &R, read: &R) -> Option<Err
 }
 
 /// The object exists by now, so it goes into the state even if it can't be read.
-async fn read_back<R: Resource>(cx: &Context, written: Stored<R>) -> (State<R>, Option<Error>) {
-    let error = match R::read(cx, &written.id, Some(&written)).await {
+async fn read_back<R: Resource>(driver: &Driver<R>, cx: &Context, written: Stored<R>) -> (State<R>, Option<Error>) {
+    let error = match read_once_replicated(driver, cx, &written).await {
         Ok(Some(state)) => return (state, None),
         Ok(None) => Error::new("it was gone right after it was written").hint("run `pulumi up --refresh`"),
         Err(error) => error,
     };
     let error = error.during(format_args!("read back {}", R::identity(&written.id, &written.inputs, &written.outputs)));
     (State::new(written.id, written.inputs, written.outputs), Some(error))
+}
+
+/// An object that regions share is written in the authoritative one, and reaches ours a moment later.
+async fn read_once_replicated<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    written: &Stored<R>,
+) -> Result<Option<State<R>>> {
+    let is_current = |live: &State<R>| {
+        schema::compare(&driver.signature().inputs, &schema::encode(&live.inputs), &schema::encode(&written.inputs))
+            .is_empty()
+    };
+    let mut pauses = nomad::pauses();
+    loop {
+        let found = R::read(cx, &written.id, Some(written)).await?;
+        let may_lag = R::GLOBAL
+            && !found.as_ref().is_some_and(is_current)
+            && cx.nomad.regions().await.is_ok_and(|regions| regions.len() > 1);
+        match pauses.next().filter(|_| may_lag) {
+            Some(pause) if cx.nomad.pause(pause).await.is_ok() => {}
+            _ => return Ok(found),
+        }
+    }
 }
 
 /// What is left out here is unknown to the resources that depend on this one. What stays the same must not be left

@@ -1,0 +1,148 @@
+//! `AclAuthMethod`.
+
+mod config;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::config::Config;
+use super::document::fetch_state;
+use crate::{
+    error::Result,
+    nomad::Request,
+    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
+    schema::{self, Record, to_nomad},
+    units::GoDuration,
+};
+
+const SINCE: &str = "1.5";
+
+/// An auth method, through which people and programs trade an OIDC login or a JWT for a Nomad token.
+///
+/// Nomad can't rename a method, so a new name replaces it. Import it by its name; Nomad doesn't give out the client
+/// secret or the private key, so add those to the program.
+///
+/// ```yaml
+/// resources:
+///   builds:
+///     type: nomad:AclAuthMethod
+///     properties:
+///       name: builds
+///       type: JWT
+///       tokenLocality: local
+///       maxTokenTtl: 10m
+///       config:
+///         jwksUrl: https://builds.example.com/keys
+///         boundAudiences: [nomad]
+///         clockSkewLeeway: 1m
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AclAuthMethod {
+    /// The method's name. Made up from the resource's name when left out.
+    #[schemars(extend("autoName" = true))]
+    name: String,
+    /// `OIDC`, for people with a browser, or `JWT`, for programs that hold a signed token.
+    #[serde(rename = "type")]
+    #[schemars(extend("choices" = ["OIDC", "JWT"]))]
+    kind: String,
+    /// Whether a login's token is `local` to one region or `global`.
+    #[schemars(extend("choices" = ["local", "global"]))]
+    token_locality: String,
+    /// How long a login's token lives, such as `1h`.
+    max_token_ttl: GoDuration,
+    /// The template for the name of a login's token, `${auth_method_type}-${auth_method_name}` when left out.
+    #[serde(default = "default_name_format")]
+    #[schemars(extend("since" = "1.7"))]
+    token_name_format: String,
+    /// Whether `nomad login` uses this method when it is given none. Only one method can be the default.
+    #[serde(default)]
+    default: bool,
+    /// How logins are verified, and which of their claims binding rules can see.
+    config: Config,
+}
+
+fn default_name_format() -> String {
+    "${auth_method_type}-${auth_method_name}".into()
+}
+
+impl Resource for AclAuthMethod {
+    const TOKEN: &str = "nomad:index/aclAuthMethod:AclAuthMethod";
+    const NOUN: &str = "ACL auth method";
+    const GLOBAL: bool = true;
+    type Outputs = NoOutputs;
+
+    fn key(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+
+    fn settle(&mut self) {
+        self.config.settle();
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.config.validate()
+    }
+
+    async fn diff(&self, _: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+        if diff.touches("name") {
+            diff.replace("name");
+        }
+        // Two defaults can't exist side by side.
+        diff.delete_first |= self.default && stored.inputs.default;
+        Ok(diff)
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+        let mut wanted = self.clone();
+        stored.inspect(|stored| wanted.config.keep_choices(&stored.inputs.config));
+        wanted.put(cx).await?;
+        // Nomad skips a write that hashes like the method it has, as when a value moves from one list to the next.
+        if wanted.is_outstanding(cx).await {
+            let ttl = wanted.max_token_ttl.0;
+            let nudged = |by: i64| Self { max_token_ttl: GoDuration(ttl.saturating_add(by)), ..wanted.clone() };
+            if nudged(-1).put(cx).await.is_err() {
+                nudged(1).put(cx).await?;
+            }
+            wanted.put(cx).await?;
+        }
+        Ok(Written::Id(wanted.name))
+    }
+
+    async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        let Some(mut state) = fetch_state::<Self>(cx, id, get(id)).await? else {
+            return Ok(None);
+        };
+        for secret in state.inputs.config.restore_secrets(stored.map(|stored| &stored.inputs.config)) {
+            cx.warn(format_args!(
+                "Nomad doesn't give out `config.{secret}`, and an update would remove it\n\nhint: add it to the program"
+            ));
+        }
+        Ok(Some(state))
+    }
+
+    async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
+        Ok(cx.nomad.remove(Request::delete(["acl", "auth-method", &stored.id]).needs("management")).await?)
+    }
+}
+
+impl AclAuthMethod {
+    async fn put(&self, cx: &Context) -> Result<()> {
+        cx.nomad.send(Request::put(["acl", "auth-method"], &to_nomad(self)).needs("management").since(SINCE)).await?;
+        Ok(())
+    }
+
+    /// Whether Nomad has the method and it differs from this one. A read that fails is left to the read-back.
+    async fn is_outstanding(&self, cx: &Context) -> bool {
+        let Ok(Some(State { inputs: mut live, .. })) = fetch_state::<Self>(cx, &self.name, get(&self.name)).await
+        else {
+            return false;
+        };
+        live.config.restore_secrets(Some(&self.config));
+        !schema::compare(&Record::of::<Self>(), &schema::encode(&live), &schema::encode(self)).is_empty()
+    }
+}
+
+fn get(name: &str) -> Request {
+    Request::get(["acl", "auth-method", name]).needs("management").since(SINCE)
+}

@@ -1,0 +1,123 @@
+//! `AclBindingRule`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    creation::{create_once, ids_where},
+    document::{expect_uuid, fetch_existing, fetch_state},
+};
+use crate::{
+    error::{Error, Result},
+    nomad::Request,
+    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
+    schema::to_nomad,
+};
+
+const SINCE: &str = "1.5";
+const MANAGEMENT: &str = "management";
+
+/// A binding rule, which gives rights to those who log in through an auth method.
+///
+/// Nomad can't move a rule to another method, nor turn it into a `management` rule, so these changes replace it.
+/// Import it by its ID, which `nomad acl binding-rule list` shows.
+///
+/// ```yaml
+/// resources:
+///   builds:
+///     type: nomad:AclAuthMethod
+///     properties:
+///       type: JWT
+///       tokenLocality: local
+///       maxTokenTtl: 10m
+///       config:
+///         jwksUrl: https://builds.example.com/keys
+///         claimMappings:
+///           ref: branch
+///   mainBranch:
+///     type: nomad:AclBindingRule
+///     properties:
+///       authMethod: ${builds.name}
+///       selector: value.branch == "main"
+///       bindType: policy
+///       bindName: deployers
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AclBindingRule {
+    /// What the rule is for.
+    #[serde(default)]
+    description: String,
+    /// The name of the auth method whose logins the rule applies to.
+    auth_method: String,
+    /// An expression over the login's mapped claims. The rule applies to every login when this is left out.
+    #[serde(default)]
+    selector: String,
+    /// What a login gets: a `role`, a `policy`, or a `management` token.
+    #[schemars(extend("choices" = ["role", "policy", "management"]))]
+    bind_type: String,
+    /// The name of the role or the policy, which may hold claims such as `${value.team}`. Not for `management`.
+    #[serde(default)]
+    bind_name: String,
+}
+
+impl Resource for AclBindingRule {
+    const TOKEN: &str = "nomad:index/aclBindingRule:AclBindingRule";
+    const NOUN: &str = "ACL binding rule";
+    const GLOBAL: bool = true;
+    type Outputs = NoOutputs;
+
+    fn validate(&self) -> Result<()> {
+        match (self.bind_type == MANAGEMENT, self.bind_name.is_empty()) {
+            (true, false) => Err(Error::new("a `management` rule takes no `bindName`").hint("remove `bindName`")),
+            (false, true) => Err(Error::new("`bindName` is missing").hint("name the role or the policy to grant")),
+            _ => Ok(()),
+        }
+    }
+
+    async fn diff(&self, _: &Context, _: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+        if diff.touches("authMethod") {
+            diff.replace("authMethod");
+        }
+        // Nomad takes an empty name in an update to mean the old one, and then refuses it.
+        if diff.touches("bindType") && self.bind_type == MANAGEMENT {
+            diff.replace("bindType");
+        }
+        Ok(diff)
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+        let Some(Stored { id, .. }) = stored else {
+            return self.create(cx).await.map(Written::Id);
+        };
+        fetch_existing(cx, get(id)).await?;
+        let mut rule = to_nomad(self);
+        rule.insert("ID".into(), id.as_str().into());
+        cx.nomad.send(Request::put(["acl", "binding-rule", id], &rule).needs("management")).await?;
+        Ok(Written::Id(id.clone()))
+    }
+
+    async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        expect_uuid(id, "nomad acl binding-rule list")?;
+        fetch_state(cx, id, get(id)).await
+    }
+
+    async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
+        Ok(cx.nomad.remove(Request::delete(["acl", "binding-rule", &stored.id]).needs("management")).await?)
+    }
+}
+
+impl AclBindingRule {
+    async fn create(&self, cx: &Context) -> Result<String> {
+        let list = Request::get(["acl", "binding-rules"]).needs("management").since(SINCE);
+        // The list has no more of a rule than this.
+        let is_alike = |other: &Self| other.auth_method == self.auth_method && other.description == self.description;
+        let request = Request::put(["acl", "binding-rule"], &to_nomad(self)).needs("management");
+        let likeness = format!("binding rule {} {}", self.auth_method, self.description);
+        create_once(cx, request, "/ID", &likeness, || ids_where(cx, list.clone(), "ID", is_alike)).await
+    }
+}
+
+fn get(id: &str) -> Request {
+    Request::get(["acl", "binding-rule", id]).needs("management").since(SINCE)
+}

@@ -1,0 +1,160 @@
+//! `AclToken`.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    creation::{create_once, ids_where},
+    document::{expect_uuid, fetch_existing, fetch_state},
+};
+use crate::{
+    error::{Error, Result},
+    nomad::Request,
+    provider::{Context, Diff, Resource, State, Stored, Written},
+    schema::to_nomad,
+    units::{GoDuration, go_time, whole_seconds},
+};
+
+/// An ACL token, with which a person or a program calls Nomad's API.
+///
+/// An update keeps the token's secret and its time of expiry. Import it by its accessor ID.
+///
+/// ```yaml
+/// resources:
+///   deployJobs:
+///     type: nomad:AclPolicy
+///     properties:
+///       rulesHcl: namespace "default" { policy = "write" }
+///   pipeline:
+///     type: nomad:AclToken
+///     properties:
+///       type: client
+///       policies:
+///         - ${deployJobs.name}
+///       expirationTtl: 8h
+/// outputs:
+///   accessorId: ${pipeline.accessorId}
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AclToken {
+    /// A label for people; it need not be unique. Made up from the resource's name when left out.
+    #[schemars(extend("autoName" = true))]
+    pub name: String,
+    /// `client`, which has the rights of its policies and roles, or `management`, which has all rights.
+    #[serde(rename = "type")]
+    #[schemars(extend("choices" = ["client", "management"]))]
+    pub kind: String,
+    /// The names of a client token's policies, in any order.
+    #[serde(default)]
+    pub policies: BTreeSet<String>,
+    /// A client token's roles, in any order.
+    #[serde(default)]
+    #[schemars(extend("since" = "1.4"))]
+    pub roles: BTreeSet<RoleLink>,
+    /// Whether the token works in every federated region, and not only in its own.
+    #[serde(default)]
+    #[schemars(extend("replace" = true))]
+    pub global: bool,
+    /// How long the token lives, such as `8h`. It never expires when this is left out or zero.
+    #[serde(default)]
+    #[schemars(extend("replace" = true, "since" = "1.4"))]
+    pub expiration_ttl: GoDuration,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct RoleLink {
+    /// The role's ID.
+    pub id: String,
+    /// The role's name, which Nomad fills in.
+    #[schemars(extend("computed" = true))]
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Issued {
+    /// The token's public ID, which is safe to show.
+    pub accessor_id: String,
+    /// The token itself, as `NOMAD_TOKEN` takes it.
+    #[schemars(extend("secret" = true, "deprecated" = "The official package means to drop this output. It is stored encrypted, so whoever can decrypt the stack has the token."))]
+    pub secret_id: String,
+    /// When the token was made, such as `2024-05-01 10:20:30.5 +0000 UTC`.
+    pub create_time: String,
+    /// When the token expires, such as `2024-05-01T18:20:30Z`. Empty if it never does.
+    pub expiration_time: String,
+}
+
+impl Resource for AclToken {
+    const TOKEN: &str = "nomad:index/aclToken:AclToken";
+    const NOUN: &str = "ACL token";
+    const GLOBAL: bool = true;
+    type Outputs = Issued;
+
+    fn validate(&self) -> Result<()> {
+        if self.roles.iter().any(|role| role.id.is_empty()) {
+            return Err(Error::new("one of `roles` has an empty `id`").hint("use the `id` of an `AclRole`"));
+        }
+        Ok(())
+    }
+
+    async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+        if !cx.is_unknown("roles") && self.role_ids() == stored.inputs.role_ids() {
+            diff.dismiss("roles");
+        }
+        Ok(diff)
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+        let Some(Stored { id, .. }) = stored else {
+            return self.create(cx).await.map(Written::Id);
+        };
+        let live = fetch_existing(cx, get(id)).await?;
+        let mut token = to_nomad(self);
+        token.insert("AccessorID".into(), id.as_str().into());
+        // Nomad takes an update that leaves this out to mean that the token never expires.
+        token.extend(live.get("ExpirationTime").map(|time| ("ExpirationTime".into(), time.clone())));
+        cx.nomad.send(Request::put(["acl", "token", id], &token).needs("management")).await?;
+        Ok(Written::Id(id.clone()))
+    }
+
+    async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        expect_uuid(id, "nomad acl token list")?;
+        let mut state = fetch_state::<Self>(cx, id, get(id)).await?;
+        if let Some(State { outputs, .. }) = &mut state {
+            outputs.create_time = go_time(&outputs.create_time);
+            outputs.expiration_time = whole_seconds(&outputs.expiration_time);
+        }
+        Ok(state)
+    }
+
+    async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
+        Ok(cx.nomad.remove(Request::delete(["acl", "token", &stored.id]).needs("management")).await?)
+    }
+}
+
+impl AclToken {
+    async fn create(&self, cx: &Context) -> Result<String> {
+        // A cluster may have many thousands of tokens. The filter only shortens the list, so an odd name does without.
+        let is_plain = self.name.chars().all(|letter| letter.is_ascii_alphanumeric() || " -_.".contains(letter));
+        let filter = is_plain.then(|| format!("Name == \"{}\"", self.name));
+        let list = Request::get(["acl", "tokens"]).query_opt("filter", filter.as_deref()).needs("management");
+        let is_alike = |other: &Self| {
+            (&other.name, &other.kind, &other.policies, other.global, other.role_ids())
+                == (&self.name, &self.kind, &self.policies, self.global, self.role_ids())
+        };
+        let request = Request::put(["acl", "token"], &to_nomad(self)).needs("management");
+        let lookalikes = || ids_where(cx, list.clone(), "AccessorID", is_alike);
+        create_once(cx, request, "/AccessorID", &format!("token {}", self.name), lookalikes).await
+    }
+
+    fn role_ids(&self) -> BTreeSet<&str> {
+        self.roles.iter().map(|role| role.id.as_str()).collect()
+    }
+}
+
+fn get(id: &str) -> Request {
+    Request::get(["acl", "token", id]).needs("management")
+}

@@ -1,0 +1,58 @@
+//! Reading and writing the documents that Nomad keeps for simple objects.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{
+    error::{Error, Result},
+    nomad::{self, Request},
+    provider::{Context, Resource, State},
+    schema::from_nomad,
+};
+
+/// The fields of `T` from one document, or `None` if Nomad has no such object.
+pub async fn fetch<T: DeserializeOwned + JsonSchema>(cx: &Context, request: Request) -> Result<Option<T>> {
+    Ok(cx.nomad.find::<Value>(request).await?.as_ref().map(from_nomad).transpose()?)
+}
+
+/// The state of an object whose inputs and outputs are all in one document.
+pub async fn fetch_state<R: Resource>(cx: &Context, id: &str, request: Request) -> Result<Option<State<R>>> {
+    let Some(live) = cx.nomad.find::<Value>(request).await? else {
+        return Ok(None);
+    };
+    let mut inputs: R = from_nomad(&live)?;
+    inputs.settle();
+    Ok(Some(State::new(id, inputs, from_nomad(&live)?)))
+}
+
+/// The document of an object that is about to be updated, and whose ID the server chose. An update can't give a
+/// resource another ID, so it can't make the object anew.
+pub async fn fetch_existing(cx: &Context, request: Request) -> Result<Value> {
+    cx.nomad.find(request).await?.ok_or_else(|| {
+        Error::new("it has been deleted outside Pulumi, or has expired")
+            .hint("run `pulumi up --refresh`, which creates it anew with another ID")
+    })
+}
+
+/// Refuses an ID that Nomad can't have given out, which it would report as missing or as forbidden.
+pub fn expect_uuid(id: &str, listing: &str) -> Result<()> {
+    let is_hex = id.chars().all(|letter| letter == '-' || letter.is_ascii_hexdigit());
+    if is_hex && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
+        return Ok(());
+    }
+    Err(Error::new("its ID must be a UUID").hint(format_args!("`{listing}` shows the IDs")))
+}
+
+/// Repeats `attempt`, which reads an object and writes it on condition that it is unchanged, while another writer wins.
+pub async fn check_and_set<F: Future<Output = Result<()>>>(cx: &Context, attempt: impl Fn() -> F) -> Result<()> {
+    let mut pauses = nomad::pauses();
+    loop {
+        let outcome = attempt().await;
+        let is_lost = matches!(outcome.as_ref().err().and_then(Error::nomad), Some(nomad::Error::Conflict));
+        match pauses.next().filter(|_| is_lost) {
+            Some(pause) => cx.nomad.pause(pause).await?,
+            None => return outcome,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! `NodePool`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    document::{fetch, fetch_state},
+    removal::remove_once_idle,
+};
+use crate::{
+    error::{Error, Result},
+    nomad::Request,
+    provider::{Context, NoOutputs, Resource, State, Stored, Written},
+    schema::to_nomad,
+    units::GoDuration,
+};
+
+const SINCE: &str = "1.6";
+
+/// A node pool: a set of clients that jobs can be confined to.
+///
+/// Deleting it waits up to two minutes for its nodes and jobs to go. Import it by its name.
+///
+/// ```yaml
+/// resources:
+///   gpu:
+///     type: nomad:NodePool
+///     properties:
+///       name: gpu
+///       description: Machines with a graphics card
+///       meta:
+///         owner: research
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NodePool {
+    /// The pool's name: up to 128 letters, digits, dashes and underscores. Made up from the resource's name when left out.
+    #[schemars(extend("autoName" = true, "replace" = true))]
+    pub name: String,
+    /// What the pool is for, in up to 256 bytes.
+    #[serde(default)]
+    pub description: String,
+    /// Labels of your own.
+    #[serde(default)]
+    pub meta: BTreeMap<String, String>,
+    /// How long the identities of the pool's nodes last, such as `12h`. When left out it stays as it is, at first `24h`.
+    #[schemars(extend("computed" = true, "since" = "1.11"))]
+    pub node_identity_ttl: Option<GoDuration>,
+    /// Settings that take the place of the cluster's scheduler configuration in this pool. Needs Nomad Enterprise.
+    #[schemars(extend("nomad" = "SchedulerConfiguration"))]
+    pub scheduler_config: Option<Scheduling>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Scheduling {
+    /// `binpack` or `spread`. The cluster's setting holds when this is left out.
+    #[serde(default)]
+    #[schemars(extend("choices" = ["binpack", "spread"]))]
+    pub scheduler_algorithm: String,
+    /// Whether tasks may use more memory than they reserve: `enabled` or `disabled`. The cluster's setting holds when this is left out.
+    #[serde(default)]
+    #[schemars(extend("choices" = ["enabled", "disabled"], "nomad" = "MemoryOversubscriptionEnabled"))]
+    pub memory_oversubscription: String,
+}
+
+impl Resource for NodePool {
+    const TOKEN: &str = "nomad:index/nodePool:NodePool";
+    const NOUN: &str = "node pool";
+    const GLOBAL: bool = true;
+    type Outputs = NoOutputs;
+
+    fn key(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+
+    fn settle(&mut self) {
+        self.node_identity_ttl.take_if(|ttl| ttl.0 == 0);
+        // Nomad has a boolean here.
+        if let Some(Scheduling { memory_oversubscription: switch, .. }) = &mut self.scheduler_config
+            && let Ok(is_on) = switch.parse()
+        {
+            *switch = if is_on { "enabled" } else { "disabled" }.into();
+        }
+    }
+
+    fn validate(&self) -> Result<()> {
+        for (key, text, longest) in [("name", &self.name, 128), ("description", &self.description, 256)] {
+            if text.len() > longest {
+                return Err(Error::new(format_args!("`{key}` is longer than {longest} bytes")).hint("shorten it"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
+        let live = fetch::<Self>(cx, get(&self.name)).await?;
+        let node_identity_ttl = self.node_identity_ttl.or(live.and_then(|live| live.node_identity_ttl));
+        let mut pool = Value::from(to_nomad(&Self { node_identity_ttl, ..self.clone() }));
+        if let Some(switch) = pool.pointer_mut("/SchedulerConfiguration/MemoryOversubscriptionEnabled") {
+            *switch = json!((*switch != "").then(|| *switch == "enabled"));
+        }
+        cx.nomad.send(Request::put(["node", "pools"], &pool).needs("node_pool:write").since(SINCE)).await?;
+        Ok(Written::Id(self.name.clone()))
+    }
+
+    async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        fetch_state(cx, id, get(id)).await
+    }
+
+    async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
+        remove_once_idle(cx, Request::delete(["node", "pool", &stored.id]).needs("node_pool:delete")).await
+    }
+}
+
+fn get(name: &str) -> Request {
+    Request::get(["node", "pool", name]).needs("node_pool:read").since(SINCE)
+}
