@@ -44,11 +44,20 @@ say() {
 
 show() {
   printf '$ %s\n' "$*"
-  "$@" | cat
+  "$@"
 }
 
-up() {
-  show pulumi up --yes --skip-preview --suppress-progress --suppress-outputs "$@"
+# Shows a command that runs the engine, without the rows that a terminal would have drawn over.
+engine() {
+  printf '$ pulumi %s\n' "$*"
+  [[ $1 == preview ]] || set -- "$@" --yes --skip-preview
+  pulumi "$@" --suppress-progress --suppress-outputs |
+    grep --line-buffered -vE '^$|^Duration|pulumi:pulumi:Stack [^(]|^.{4}nomad:index:Job hello ( |refresh|.{5,6}ing)'
+}
+
+scale() {
+  echo "\$ nomad job scale hello $1"
+  quietly nomad job scale hello "$1"
 }
 
 expect_count() {
@@ -68,33 +77,30 @@ quietly pulumi plugin install resource nomad "$plugin_version" --exact \
 quietly pulumi stack init dev
 
 say "Deploy the job, and wait until it is healthy."
-up
+engine up
 show nomad job allocs hello
 
 say "Someone scales it to the count that it has. Nomad's index moves, and nothing else does."
-echo '$ nomad job scale hello 1'
-quietly nomad job scale hello 1
+scale 1
 say "That is no change, with a refresh or without."
-up --expect-no-changes
-up --expect-no-changes --refresh
+engine up --expect-no-changes
+engine up --expect-no-changes --refresh
 
 say "Someone scales it to 3."
-echo '$ nomad job scale hello 3'
-quietly nomad job scale hello 3
+scale 3
 expect_count 3
 say "That is drift. Pulumi sees it with no refresh, and repairs it."
-up
+engine up
 expect_count 1
 
 say "The index moves again, and then the program changes. A stale index is no error."
-echo '$ nomad job scale hello 1'
-quietly nomad job scale hello 1
+scale 1
 show pulumi config set greeting bonjour
-up --refresh
+engine up --refresh
 nomad job inspect hello | grep bonjour > /dev/null || fail "the job does not have the new greeting"
 
 say "Nothing is left to do."
-show pulumi preview --expect-no-changes --suppress-progress --suppress-outputs
+engine preview --expect-no-changes
 
 step "Cleaning up"
 quietly pulumi destroy --yes --skip-preview
