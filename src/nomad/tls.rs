@@ -3,13 +3,16 @@
 use std::{fs, path::Path, sync::Arc};
 
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, InconsistentKeys, RootCertStore, SignatureScheme,
     client::{
         WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+        verify_server_name,
     },
     crypto::{self, CryptoProvider},
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    server::ParsedCertificate,
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 use secrecy::ExposeSecret;
 
@@ -31,7 +34,7 @@ pub(super) fn configure(settings: &TlsSettings) -> Result<ClientConfig, Error> {
     let verifier = Arc::new(Verifier { trusted, name, provider: Arc::clone(&provider) });
 
     let unusable = |cause: String| Error::Setup { cause, hint: IDENTITY_HINT };
-    let builder = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()
         .map_err(|error| unusable(error.to_string()))?
         .dangerous()
@@ -39,28 +42,52 @@ pub(super) fn configure(settings: &TlsSettings) -> Result<ClientConfig, Error> {
     let Some((certificate, key)) = &settings.identity else {
         return Ok(builder.with_no_client_auth());
     };
-    let chain = certificates(certificate, "the client's certificate").map_err(unusable)?;
-    let key = PrivateKeyDer::from_pem_slice(&read(key).map_err(unusable)?)
-        .map_err(|_| unusable("the client's key holds no private key in PEM form".into()))?;
-    builder
-        .with_client_auth_cert(chain, key)
-        .map_err(|error| unusable(format!("the client's key is unusable: {error}")))
+    let identity = identity(certificate, key, &provider).map_err(unusable)?;
+    Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
 }
 
-fn trusted(trust: &Trust, provider: &Arc<CryptoProvider>) -> Result<Option<Arc<dyn ServerCertVerifier>>, String> {
+fn identity(certificate: &Pem, key: &Pem, provider: &CryptoProvider) -> Result<CertifiedKey, String> {
+    let chain = certificates(certificate, "the client's certificate")?;
+    let key = PrivateKeyDer::from_pem_slice(&read(key)?)
+        .map_err(|_| "the client's key holds no private key in PEM form".to_owned())?;
+    let key = provider.key_provider.load_private_key(key).map_err(|_| {
+        "the client's key is none of RSA with 2048 to 4096 bits, ECDSA on P-256 or P-384, and Ed25519".to_owned()
+    })?;
+    let identity = CertifiedKey::new(chain, key);
+    match identity.keys_match() {
+        Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => {
+            Err("the client's key does not belong to the client's certificate".to_owned())
+        }
+        // The server judges the rest. It takes certificates that rustls can't read, such as those of version 1.
+        _ => Ok(identity),
+    }
+}
+
+/// What a server's certificate is checked against.
+#[derive(Debug)]
+struct Trusted {
+    verifier: Arc<dyn ServerCertVerifier>,
+    /// The certificates that the user named.
+    authorities: Vec<CertificateDer<'static>>,
+}
+
+fn trusted(trust: &Trust, provider: &Arc<CryptoProvider>) -> Result<Option<Trusted>, String> {
     let authorities = match trust {
         Trust::SkipVerify => return Ok(None),
         Trust::System => {
-            let system = rustls_platform_verifier::Verifier::new(Arc::clone(provider));
-            return Ok(Some(Arc::new(system.map_err(|error| format!("cannot load the system's roots: {error}"))?)));
+            let system = rustls_platform_verifier::Verifier::new(Arc::clone(provider))
+                .map_err(|error| format!("cannot load the system's roots: {error}"))?;
+            return Ok(Some(Trusted { verifier: Arc::new(system), authorities: Vec::new() }));
         }
         Trust::Authority(pem) => certificates(pem, "the certificate authority")?,
         Trust::Directory(directory) => certificates_under(directory)?,
     };
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities);
-    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), Arc::clone(provider)).build();
-    Ok(Some(verifier.map_err(|error| format!("the certificate authority is unusable: {error}"))?))
+    roots.add_parsable_certificates(authorities.iter().cloned());
+    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), Arc::clone(provider))
+        .build()
+        .map_err(|error| format!("the certificate authority is unusable: {error}"))?;
+    Ok(Some(Trusted { verifier, authorities }))
 }
 
 fn certificates_under(directory: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
@@ -71,6 +98,9 @@ fn certificates_under(directory: &Path) -> Result<Vec<CertificateDer<'static>>, 
             let bytes = read(&Pem::File(entry.into_path()))?;
             found.extend(CertificateDer::pem_slice_iter(&bytes).flatten());
         }
+    }
+    if found.is_empty() {
+        return Err(format!("NOMAD_CAPATH ({}) holds no certificate in PEM form", directory.display()));
     }
     Ok(found)
 }
@@ -89,10 +119,11 @@ fn read(pem: &Pem) -> Result<Vec<u8>, String> {
     }
 }
 
-/// Adds the two things that Nomad's own client offers and rustls doesn't: another name to expect, and no check at all.
+/// Adds what Nomad's own client offers and rustls doesn't: another name to expect, a self-signed certificate as its own
+/// authority, and no check at all.
 #[derive(Debug)]
 struct Verifier {
-    trusted: Option<Arc<dyn ServerCertVerifier>>,
+    trusted: Option<Trusted>,
     name: Option<ServerName<'static>>,
     provider: Arc<CryptoProvider>,
 }
@@ -106,11 +137,17 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match &self.trusted {
-            Some(trusted) => {
-                trusted.verify_server_cert(end_entity, intermediates, self.name.as_ref().unwrap_or(host), ocsp, now)
+        let Some(Trusted { verifier, authorities }) = &self.trusted else {
+            return Ok(ServerCertVerified::assertion());
+        };
+        let name = self.name.as_ref().unwrap_or(host);
+        match verifier.verify_server_cert(end_entity, intermediates, name, ocsp, now) {
+            // The refusal of an authority in the server's place. The dates are checked before that, the name after.
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_))) if authorities.contains(end_entity) => {
+                verify_server_name(&ParsedCertificate::try_from(end_entity)?, name)?;
+                Ok(ServerCertVerified::assertion())
             }
-            None => Ok(ServerCertVerified::assertion()),
+            verdict => verdict,
         }
     }
 
@@ -120,6 +157,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        if self.trusted.is_none() {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
         crypto::verify_tls12_signature(message, certificate, signed, &self.provider.signature_verification_algorithms)
     }
 
@@ -129,6 +169,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        if self.trusted.is_none() {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
         crypto::verify_tls13_signature(message, certificate, signed, &self.provider.signature_verification_algorithms)
     }
 
