@@ -117,3 +117,6 @@ fn refuse_conflicts(options: &Options) -> Result<()> {
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -119,3 +119,6 @@ fn timeout(env: Environment<'_>) -> Result<Duration> {
         Error::new("PULUMI_NOMAD_TIMEOUT is no duration of up to a day").hint("set it to something like `90s` or `2m`")
     })
 }
+
+#[cfg(test)]
+mod tests;

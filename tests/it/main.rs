@@ -9,6 +9,7 @@
 
 pub mod support;
 
+mod configuration;
 mod functions;
 mod harness;
 mod install;

@@ -25,7 +25,8 @@ var (
 func main() {
 	check(flag.CommandLine.Parse(os.Args[2:]))
 	ctx := context.Background()
-	stack, err := auto.SelectStackLocalSource(ctx, "dev", ".", auto.Program(program))
+	chosen := when(os.Getenv("DRIVER_PROGRAM") == "options", options, program)
+	stack, err := auto.SelectStackLocalSource(ctx, "dev", ".", auto.Program(chosen))
 	check(err)
 
 	stream, logged := make(chan events.EngineEvent), make(chan struct{})

@@ -19,7 +19,8 @@ async function main(): Promise<void> {
     throw new Error(`no such command: ${positionals[0]}`);
   }
 
-  const program = async () => ({ ...(await import("./index")) });
+  const file = process.env.DRIVER_PROGRAM === "options" ? "./options" : "./index";
+  const program = async () => ({ ...(await import(file)) });
   const stack = await LocalWorkspace.selectStack({ stackName: "dev", workDir: "." }, { program });
   await stack[verb]({
     refresh: flags.refresh,

@@ -68,6 +68,14 @@ impl Stack {
         stack.with_plugin()
     }
 
+    /// A stack of the program `options`, which the drivers for `nodejs` and `go` have compiled in besides their example.
+    pub fn compiled(runtime: &str, config: Value) -> Self {
+        let stack = Self::init("test", runtime, config);
+        stack.write("Pulumi.yaml", format!("name: test\nruntime: {runtime}\n"));
+        stack.env("DRIVER_PROGRAM", "options");
+        stack.with_plugin()
+    }
+
     /// Writes what `pulumi stack init` and `pulumi config set` would, without the cost of a command.
     fn init(project: &str, runtime: &str, config: Value) -> Self {
         let (sandbox, driver) = (Sandbox::new("stack"), driver::for_runtime(runtime));
