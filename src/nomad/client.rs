@@ -6,12 +6,14 @@ use std::{
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use reqwest::Method;
 use secrecy::ExposeSecret;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Error, Reply, Request, Settings, address::Address, job_list::JobLists, login::Session, transport::Transport,
+    Error, Reply, Request, Settings, address::Address, contact::Contact, job_list::JobLists, login::Session,
+    transport::Transport,
 };
 
 /// The pauses between attempts at anything that is retried: doubling, with jitter, and 15 to 30 seconds in all, which
@@ -39,8 +41,7 @@ struct Shared {
     transport: OnceLock<Transport>,
     session: Session,
     cancel: CancellationToken,
-    /// Why a brief request gave up, if one has.
-    outage: OnceLock<Error>,
+    contact: Contact,
     job_lists: JobLists,
 }
 
@@ -48,15 +49,17 @@ impl Client {
     /// Checks the address, and touches neither disk nor network.
     pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self, Error> {
         let address = Address::parse(settings.address.expose_secret())?.to_string();
-        let (transport, session, outage, job_lists) = Default::default();
+        let (transport, session, contact, job_lists) = Default::default();
         Ok(Self {
-            shared: Arc::new(Shared { settings, address, transport, session, cancel, outage, job_lists }),
+            shared: Arc::new(Shared { settings, address, transport, session, cancel, contact, job_lists }),
             brief: false,
         })
     }
 
-    /// The same connection, for work that can go on without the cluster. It gives up soon, and once it has, every later
-    /// brief request of this process fails at once, so a dead cluster costs one short timeout however large the stack.
+    /// The same connection, for work that can go on without the cluster. It gives up soon on a cluster that has not
+    /// answered yet, and once it has, every later brief request of this process fails at once, so a dead cluster costs
+    /// one short timeout however large the stack. On a cluster that does answer it is as patient as any other client,
+    /// since a run that gives up leaves drift unchecked.
     #[must_use]
     pub fn brief(&self) -> Self {
         Self { brief: true, ..self.clone() }
@@ -68,7 +71,7 @@ impl Client {
 
     /// Whether this is a brief client that would fail at once.
     pub(super) fn has_given_up(&self) -> bool {
-        self.brief && self.shared.outage.get().is_some()
+        self.brief && self.shared.contact.outage().is_some()
     }
 
     pub(super) fn job_lists(&self) -> &JobLists {
@@ -125,7 +128,9 @@ impl Client {
 
     /// Sends a delete, to which an object that is already gone is as good as success.
     pub async fn remove(&self, request: Request) -> Result<(), Error> {
-        match self.send(request).await {
+        // Nomad answers with JSON or with nothing. Anything else is some other server's "OK".
+        let from_nomad = |reply: Reply| if reply.body.is_empty() { Ok(IgnoredAny) } else { reply.json() };
+        match self.retry(request, from_nomad).await {
             Ok(_) | Err(Error::NotFound(_)) => Ok(()),
             Err(error) => Err(error),
         }
@@ -149,23 +154,32 @@ impl Client {
 
     /// Decoding is part of an attempt, so that a body which was cut short is fetched again.
     async fn retry<T>(&self, request: Request, decode: impl Fn(Reply) -> Result<T, Error>) -> Result<T, Error> {
-        if let Some(outage) = self.shared.outage.get().filter(|_| self.brief) {
-            return Err(outage.clone());
+        let (contact, is_read) = (&self.shared.contact, request.method == Method::GET);
+        let outage = if self.brief { contact.outage() } else { contact.fresh_outage().filter(|_| is_read) };
+        if let Some(outage) = outage {
+            return Err(outage);
         }
         let request = if request.parameter("region").is_some() { request } else { request.region(self.region()) };
-        let patience = Patience::new(self.shared.settings.timeout, self.brief, &request);
-        let (started, mut pauses) = (Instant::now(), pauses().take(patience.retries));
+        let patience = || Patience::new(self.shared.settings.timeout, self.brief && !contact.has_answered(), &request);
+        let (started, mut pauses) = (Instant::now(), pauses().enumerate());
         loop {
-            let error = match self.attempt(&request, patience.attempt).await.and_then(&decode) {
+            let outcome = self.attempt(&request, patience().attempt).await.and_then(&decode);
+            if is_read && matches!(outcome, Ok(_) | Err(Error::NotFound(_))) {
+                contact.record_answer();
+            }
+            let error = match outcome {
                 Ok(value) => return Ok(value),
                 Err(error) => error,
             };
             if !error.is_passing() || (error.is_uncertain() && !request.repeatable) {
                 return Err(error);
             }
-            match pauses.next().filter(|_| started.elapsed() < patience.total) {
-                Some(pause) => self.pause(pause).await?,
-                None if self.brief => return Err(self.shared.outage.get_or_init(|| error).clone()),
+            match pauses
+                .next()
+                .filter(|(retries, pause)| patience().allows(&error, *retries, started.elapsed() + *pause))
+            {
+                Some((_, pause)) => self.pause(pause).await?,
+                None if self.brief || is_read => return Err(contact.record_defeat(error, !self.brief)),
                 None => return Err(error),
             }
         }
@@ -200,7 +214,8 @@ struct Patience {
     attempt: Duration,
     /// No attempt begins after this.
     total: Duration,
-    retries: usize,
+    /// How often to try again where nothing takes the connection.
+    redials: usize,
 }
 
 impl Patience {
@@ -208,9 +223,32 @@ impl Patience {
         // Nomad takes up to a few seconds per megabyte to parse a jobspec.
         let for_size = Duration::from_micros(5).saturating_mul(request.body_len().try_into().unwrap_or(u32::MAX));
         if brief {
-            Self { attempt: (timeout / 6).saturating_add(for_size), total: timeout / 4, retries: 4 }
+            // A server with no leader takes five seconds to say so.
+            let short = (timeout / 5).max(timeout.min(Duration::from_secs(6)));
+            Self { attempt: short.saturating_add(for_size), total: short + short / 2, redials: 4 }
         } else {
-            Self { attempt: timeout.saturating_add(for_size), total: timeout.saturating_mul(4), retries: usize::MAX }
+            Self { attempt: timeout.saturating_add(for_size), total: timeout.saturating_mul(4), redials: usize::MAX }
+        }
+    }
+
+    /// Whether another attempt may begin at `elapsed`, after this many `retries`.
+    fn allows(&self, last: &Error, retries: usize, elapsed: Duration) -> bool {
+        elapsed < self.total && (retries < self.redials || !matches!(last, Error::Unreachable { .. }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_grow_vary_and_end() {
+        let [first, second] = [(); 2].map(|()| pauses().collect::<Vec<_>>());
+        assert_ne!(first, second);
+        assert_eq!(first.len(), 10);
+        for (number, pause) in first.iter().enumerate() {
+            let least = (0.05 * 2_f32.powi(number.try_into().unwrap())).min(3.0);
+            assert!((0.99..2.01).contains(&(pause.as_secs_f32() / least)), "{first:?}");
         }
     }
 }

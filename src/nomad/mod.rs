@@ -3,6 +3,7 @@
 mod address;
 mod client;
 mod cluster;
+mod contact;
 mod error;
 mod job_list;
 mod jobs;
