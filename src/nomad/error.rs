@@ -82,6 +82,11 @@ const PASSING: &[&str] = &[
     "broken pipe",
     "i/o deadline reached",
     "rpc error: eof",
+    "connection refused",
+    "context canceled",
+    "context deadline exceeded",
+    "i/o timeout",
+    "no such host",
 ];
 
 /// Nomad answers 500 to most requests that it will never accept. These words tell such a verdict from a fault.
@@ -143,6 +148,9 @@ pub(super) struct Refusal<'a> {
     pub body: &'a str,
     /// The header `X-Nomad-KnownLeader`, which Nomad sets on the answer to a query.
     pub known_leader: Option<bool>,
+    /// Whether it has the headers that Nomad sets on every error. A proxy's own errors rarely do.
+    pub has_nomads_headers: bool,
+    pub is_read: bool,
     pub location: Option<&'a str>,
     pub capability: Option<&'static str>,
     pub since: Option<&'static str>,
@@ -181,6 +189,13 @@ impl From<Refusal<'_>> for Error {
             409 => Self::Conflict,
             429 => Self::Busy { status, message },
             408 | 502.. => Self::Server { status, message },
+            // Nomad says this only to a write. To believe it of a read would drop a resource from the state.
+            500 if names_object
+                && core != "acl token not found"
+                && (refusal.is_read || !refusal.has_nomads_headers) =>
+            {
+                Self::Server { status, message }
+            }
             // The rest quotes the jobspec, which may hold any of the words below.
             400 if core.starts_with("failed to parse job") => Self::Rejected { status, message },
             _ if core.starts_with("enforcing job modify index") => Self::Conflict,
@@ -198,6 +213,10 @@ impl From<Refusal<'_>> for Error {
             500 if names_object && core != "acl token not found" => Self::NotFound(message),
             500 if says(BUSY) => Self::Busy { status, message },
             500 if says(PASSING) || !says(VERDICTS) => Self::Server { status, message },
+            // A proxy's "unknown error" is no verdict, and may come after Nomad has acted.
+            500 if !refusal.has_nomads_headers && !says(&["1 error occurred:", "errors occurred:"]) => {
+                Self::Server { status, message }
+            }
             _ => Self::Rejected { status, message },
         }
     }
@@ -294,17 +313,38 @@ mod tests {
     use super::*;
 
     fn classify(status: u16, body: &str, known_leader: Option<bool>) -> Error {
-        Error::from(Refusal {
+        Error::from(refusal(status, body, known_leader))
+    }
+
+    fn refusal(status: u16, body: &str, known_leader: Option<bool>) -> Refusal<'_> {
+        Refusal {
             address: "http://nomad",
             status: StatusCode::from_u16(status).unwrap(),
             body,
             known_leader,
+            has_nomads_headers: true,
+            is_read: false,
             location: None,
             capability: None,
             since: None,
             namespace: None,
             region: Some("west"),
-        })
+        }
+    }
+
+    #[test]
+    fn a_500_is_a_verdict_only_from_nomad_and_never_says_that_a_read_found_nothing() {
+        for (body, has_nomads_headers, is_read, variant) in [
+            ("unknown error", false, false, "Server"),
+            ("invalid response from upstream", false, true, "Server"),
+            ("2 errors occurred:\n\t* Missing job ID", false, false, "Rejected"),
+            ("rpc error: context deadline exceeded", true, false, "Server"),
+            ("job not found", true, true, "Server"),
+            ("job not found", false, false, "Server"),
+        ] {
+            let error = Error::from(Refusal { has_nomads_headers, is_read, ..refusal(500, body, None) });
+            assert!(format!("{error:?}").starts_with(variant), "{body}: {error:?}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::{
     fs::{File, OpenOptions},
     io::Write,
     path::Path,
-    time::Duration,
+    time::Instant,
 };
 
 use super::Error;
@@ -19,10 +19,32 @@ impl Trace {
         })
     }
 
-    pub fn record(&self, method: &str, target: &str, outcome: &str, took: Duration) {
-        let now = jiff::Timestamp::now();
-        let line = format!("{now:.3} [{}] {method} {target} {outcome} {took:.1?}\n", std::process::id());
+    pub fn begin<'a>(&'a self, method: &'a str, target: &'a str) -> Line<'a> {
+        Line { file: &self.0, method, target, started: Instant::now(), outcome: None }
+    }
+}
+
+/// It is written when dropped, so a request that is cut off by a deadline or by Ctrl-C has its line too.
+pub(super) struct Line<'a> {
+    file: &'a File,
+    method: &'a str,
+    target: &'a str,
+    started: Instant,
+    outcome: Option<String>,
+}
+
+impl Line<'_> {
+    pub fn end(mut self, outcome: String) {
+        self.outcome = Some(outcome);
+    }
+}
+
+impl Drop for Line<'_> {
+    fn drop(&mut self) {
+        let (now, took, process) = (jiff::Timestamp::now(), self.started.elapsed(), std::process::id());
+        let outcome = self.outcome.as_deref().unwrap_or("(abandoned)");
+        let line = format!("{now:.3} [{process}] {} {} {outcome} {took:.1?}\n", self.method, self.target);
         // One append per line keeps the lines of several processes apart. A full disk is no reason to fail a deployment.
-        let _ = (&self.0).write_all(line.as_bytes());
+        let _ = self.file.write_all(line.as_bytes());
     }
 }

@@ -1,15 +1,11 @@
 //! One attempt at one request.
 
-use std::{
-    error::Error as StdError,
-    io,
-    time::{Duration, Instant},
-};
+use std::{error::Error as StdError, io, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::{
-    StatusCode,
-    header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION},
+    Method, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, VARY},
     redirect,
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -95,12 +91,10 @@ impl Transport {
             outgoing = outgoing.header(CONTENT_TYPE, "application/json").body(body);
         }
 
-        let started = Instant::now();
+        let line = self.trace.as_ref().map(|trace| trace.begin(request.method.as_str(), &target));
         let answer = exchange(outgoing).await.map_err(|error| self.failure(&error, timeout));
-        if let Some(trace) = &self.trace {
-            let outcome =
-                answer.as_ref().map_or_else(|error| format!("({error})"), |(status, ..)| status.as_str().into());
-            trace.record(request.method.as_str(), &target, &outcome, started.elapsed());
+        if let Some(line) = line {
+            line.end(answer.as_ref().map_or_else(|error| format!("({error})"), |(status, ..)| status.as_str().into()));
         }
         let (status, headers, body) = answer?;
         self.interpret(request, status, &headers, body)
@@ -121,6 +115,8 @@ impl Transport {
                 status,
                 body: &String::from_utf8_lossy(&body),
                 known_leader: header("x-nomad-knownleader").and_then(|known| known.parse().ok()),
+                has_nomads_headers: has_nomads_headers(headers),
+                is_read: request.method == Method::GET,
                 location: header(LOCATION.as_str()).and_then(|location| location.split('?').next()),
                 capability: request.capability,
                 since: request.since,
@@ -157,6 +153,14 @@ async fn exchange(request: reqwest::RequestBuilder) -> reqwest::Result<(StatusCo
     let mut response = request.send().await?;
     let headers = std::mem::take(response.headers_mut());
     Ok((response.status(), headers, response.bytes().await?.into()))
+}
+
+/// Nomad's errors are plain text, and pass through the handler that compresses its replies.
+fn has_nomads_headers(headers: &HeaderMap) -> bool {
+    let has = |name, part| {
+        headers.get_all(name).iter().any(|value| value.to_str().is_ok_and(|value| value.to_lowercase().contains(part)))
+    };
+    has(CONTENT_TYPE, "text/plain") && has(VARY, "accept-encoding")
 }
 
 /// The token travels in a header that no HTTP client knows to strip, so a request never leaves its origin.
