@@ -101,11 +101,12 @@ async fn allow_rescheduling(nomad: &Client, key: &JobKey, job: &Job) -> Result<J
 /// Sends a write that makes one new version of `job`, and returns that.
 async fn write_once(nomad: &Client, key: &JobKey, job: &Job, request: Request) -> Result<Job, Error> {
     let request = aim(request, key).needs("submit-job").once();
-    let mut pauses = nomad::pauses();
+    let (mut pauses, mut is_repeat) = (nomad::pauses(), false);
     loop {
         let error = match nomad.send(request.clone()).await {
             Ok(_) => return fetch(nomad, key).await,
-            Err(error) if error.is_uncertain() => error,
+            // A repeat may lose to an attempt that arrived late.
+            Err(error) if error.is_uncertain() || (is_repeat && matches!(error, Error::Conflict)) => error,
             Err(error) => return Err(error),
         };
         nomad.pause(pauses.next().ok_or(error)?).await?;
@@ -113,6 +114,7 @@ async fn write_once(nomad: &Client, key: &JobKey, job: &Job, request: Request) -
         if now.version() != job.version() {
             return Ok(now);
         }
+        is_repeat = true;
     }
 }
 

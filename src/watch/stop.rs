@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::observe::{aim, list, read};
 use crate::job::{Job, JobKey};
-use crate::nomad::{Client, Error, Request};
+use crate::nomad::{self, Client, Error, Request};
 use crate::rollout::Evaluation;
 
 /// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
@@ -40,7 +40,7 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
     let Some(job) = nomad.find::<Job>(read(key, None)).await? else { return Ok(()) };
     let delete = aim(Request::delete(["job", key.id.as_str()]), key).needs("submit-job");
     if !job.is_stopped() {
-        nomad.remove(delete.clone()).await?;
+        deregister(nomad, key, delete.clone().once()).await?;
     }
     if purge {
         settle(nomad, key).await?;
@@ -51,5 +51,20 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
     match settle(nomad, key).await {
         Err(Error::Unscheduled | Error::Cancelled) => Ok(()),
         other => other,
+    }
+}
+
+/// Each stop makes a version, even of a stopped job, so a lost reply means looking.
+async fn deregister(nomad: &Client, key: &JobKey, request: Request) -> Result<(), Error> {
+    let mut pauses = nomad::pauses();
+    loop {
+        let error = match nomad.remove(request.clone()).await {
+            Err(error) if error.is_uncertain() => error,
+            outcome => return outcome,
+        };
+        nomad.pause(pauses.next().ok_or(error)?).await?;
+        if nomad.job(key).await?.is_none_or(|job| job.is_stopped()) {
+            return Ok(());
+        }
     }
 }

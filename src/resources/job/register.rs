@@ -36,6 +36,7 @@ impl Comparer<'_> {
                     return Ok(if may_have_landed { Landing::Unsure } else { Landing::Beaten });
                 }
                 Err(error) if error.is_uncertain() => error,
+                Err(error) if may_have_landed && error.is_passing() => return Err(unclear(error)),
                 Err(error) => return Err(error.into()),
             };
             may_have_landed = true;
@@ -44,7 +45,7 @@ impl Comparer<'_> {
                 Some(pause) => nomad.pause(pause).await.is_ok(),
                 None => false,
             };
-            if nomad.job(&self.key).await?.map_or(0, |live| live.modify_index()) != index {
+            if nomad.job(&self.key).await.map_err(unclear)?.map_or(0, |live| live.modify_index()) != index {
                 return Ok(Landing::Unsure);
             }
             if !may_go_on {
@@ -77,8 +78,9 @@ impl Comparer<'_> {
     pub async fn restart(&self, live: &job::Job, job: &job::Job) -> Result<Option<job::Job>> {
         let register = |index| async move {
             match self.register(job, index).await? {
-                Landing::Landed(_) | Landing::Unsure => Ok(()),
-                Landing::Beaten => Err(Error::from(nomad::Error::Conflict)),
+                Landing::Landed(_) => Ok(()),
+                Landing::Unsure if self.is_live().await? => Ok(()),
+                Landing::Unsure | Landing::Beaten => Err(Error::from(nomad::Error::Conflict)),
             }
         };
         match watch::restart(&self.cx.nomad, live, register).await {
@@ -91,6 +93,12 @@ impl Comparer<'_> {
         }
     }
 
+    /// Whether the cluster holds the program's job, whoever wrote it.
+    async fn is_live(&self) -> Result<bool> {
+        let live = self.cx.nomad.job(&self.key).await?;
+        Ok(live.is_some_and(|live| self.decide(Some(&live)).changes.is_empty()))
+    }
+
     fn pass_on(&self, warnings: &str) {
         let key = &self.key;
         match warnings.trim() {
@@ -101,6 +109,14 @@ impl Comparer<'_> {
             warnings => self.cx.warn(format_args!("Nomad warns about {key}: {warnings}")),
         }
     }
+}
+
+/// The reply to a register was lost, and then so was the cluster.
+fn unclear(cause: nomad::Error) -> Error {
+    Error::from(cause).hint(
+        "it is unclear whether Nomad has registered it; once the cluster is back, run the same program again, which \
+         finds out and writes nothing twice",
+    )
 }
 
 pub fn outrun() -> Error {
