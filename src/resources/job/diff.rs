@@ -15,7 +15,9 @@ use crate::{
     nomad::{Glance, Purpose},
     plan::Course,
     provider::{Context, Diff, Stored},
+    rollout::Verdict,
     schema::Change,
+    watch,
 };
 
 /// No property has this name. It stands in the CLI's summary for a change that no input accounts for.
@@ -136,11 +138,23 @@ impl Differ<'_> {
             self.report_edits();
         } else if course.is_change() && course != Course::Retry {
             self.diff.update(DRIFT);
+        } else if course == Course::Keep && assessment.situation.program_changed && self.is_unproven(live).await? {
+            self.cx.info(format_args!("{} has the program's changes already, and is not healthy yet", comparer.key));
+            self.diff.update(ROLLOUT);
         } else if live.is_some_and(|live| self.stored.key().region.is_some_and(|region| live.region() != Some(&region)))
         {
             self.diff.update("region");
         }
         Ok(())
+    }
+
+    /// Whether `detach: false` still has something to wait for. An update that is killed after its write leaves no trace
+    /// in the state, and the next run must not take its rollout for a success.
+    async fn is_unproven(&self, live: Option<&job::Job>) -> Result<bool> {
+        let is_awaited =
+            |live: &&job::Job| !self.inputs.detach && !live.shape().periodic && !live.shape().parameterized;
+        let Some(live) = live.filter(is_awaited) else { return Ok(false) };
+        Ok(matches!(watch::look(&self.cx.nomad, live, true).await?, Verdict::Going(_) | Verdict::Failed(_)))
     }
 
     fn reshape(&mut self, key: &JobKey, plan: Plan) -> Result<()> {
