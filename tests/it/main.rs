@@ -10,11 +10,13 @@
 pub mod support;
 
 mod configuration;
+mod faults;
 mod functions;
 mod harness;
 mod install;
 mod job_outputs;
 mod jobspecs;
+mod permissions;
 mod resources;
 mod scenarios;
 mod schema;

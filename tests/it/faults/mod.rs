@@ -1,0 +1,43 @@
+//! What happens when the cluster, the way to it, or the plugin itself fails. `docs/faults.md` states the promises.
+
+mod chaos;
+mod flaky;
+mod killed;
+mod leader;
+mod outage;
+mod requests;
+mod soak;
+
+use std::env;
+
+use serde_json::{Value, json};
+
+use crate::support::{Plugin, Response, sleeper};
+
+/// A number from the environment, for a longer run by hand.
+fn setting(variable: &str, default: u64) -> u64 {
+    env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is no number")))
+}
+
+/// A plugin that allows each attempt at a request this long.
+fn hasty_plugin(address: &str, timeout: &str) -> Plugin {
+    let plugin = Plugin::start(|command| {
+        command.env("PULUMI_NOMAD_TIMEOUT", timeout);
+    });
+    plugin.configure(&json!({ "address": address })).unwrap();
+    plugin
+}
+
+/// A [`sleeper`] with this `release` in its meta.
+fn release(id: &str, name: &str) -> String {
+    sleeper(id).replace("\"one\"", &format!("{name:?}"))
+}
+
+fn inputs(jobspec: &str) -> Value {
+    json!({ "jobspec": jobspec })
+}
+
+/// An error with the headers that Nomad gives its own.
+fn nomad_error(status: u16, body: &str) -> Response {
+    Response::new(status, body).with_header("vary", "Accept-Encoding")
+}
