@@ -220,6 +220,8 @@ struct Patience {
 
 impl Patience {
     fn new(timeout: Duration, brief: bool, request: &Request) -> Self {
+        // Nomad itself gives a storage plugin up to two minutes.
+        let timeout = if request.is_slow { timeout.saturating_mul(5) } else { timeout };
         // Nomad takes up to a few seconds per megabyte to parse a jobspec.
         let for_size = Duration::from_micros(5).saturating_mul(request.body_len().try_into().unwrap_or(u32::MAX));
         if brief {

@@ -104,14 +104,19 @@ const VERDICTS: &[&str] = &[
     "invalid",
     "missing",
     "must",
+    "no node meets",
     "no such",
     "not allowed",
     "not enabled",
+    "not feasible",
     "not found",
+    "not implemented",
     "not supported",
     "non-existent",
     "nonexistent",
+    "requested capacity",
     "require",
+    "should be running",
     "unknown",
     "validat",
 ];
@@ -204,13 +209,18 @@ impl From<Refusal<'_>> for Error {
             _ if core == "acl support disabled" => Self::AclsDisabled,
             _ if says(&["enterprise only", "unlicensed"]) => Self::Enterprise(message),
             _ if says(&["nonexistent namespace", "nonexistent node pool"]) => Self::MissingParent(message),
-            _ if says(&["has non-terminal", "has nodes", "volume in use", "in use by"]) => Self::InUse(message),
+            _ if says(&["has non-terminal", "has nodes", "volume in use", "in use by", "is in use"]) => {
+                Self::InUse(message)
+            }
             400 if core.starts_with("cannot delete nonexistent tokens") => Self::NotFound(message),
             500 if core.starts_with("node pool ") && core.ends_with(" not found") => Self::NotFound(message),
             500 if core.starts_with("upserting policy failed: failed to build index 'job'") => {
                 Self::TooOld { release: "1.10.2".into(), sign: "takes no `jobAcl` without a `jobId`".into() }
             }
             500 if names_object && core != "acl token not found" => Self::NotFound(message),
+            500 if core.starts_with("volume not found: ") || core.starts_with("no such volume: ") => {
+                Self::NotFound(message)
+            }
             500 if says(BUSY) => Self::Busy { status, message },
             500 if says(PASSING) || !says(VERDICTS) => Self::Server { status, message },
             // A proxy's "unknown error" is no verdict, and may come after Nomad has acted.
@@ -365,6 +375,9 @@ mod tests {
             (500, "namespace \"n\" using non-existent quota \"q\"", None, "Rejected", false),
             (500, "Enforcing job modify index 0: job already exists", None, "Conflict", false),
             (500, "rpc error: Enforcing job modify index 7: job does not exist", None, "Conflict", false),
+            (500, "rpc error: volume not found: data", None, "NotFound", false),
+            (500, "no such volume: 0c903229", None, "NotFound", false),
+            (500, "could not place volume \"v\": no node meets constraints: 0 nodes", None, "Rejected", false),
             (500, "No cluster leader", None, "Busy", true),
             (429, "Your IP is issuing too many concurrent connections", None, "Busy", true),
             (500, "rpc error: stream closed", None, "Server", true),

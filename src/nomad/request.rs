@@ -22,6 +22,8 @@ pub struct Request {
     pub(super) capability: Option<&'static str>,
     pub(super) since: Option<&'static str>,
     pub(super) repeatable: bool,
+    pub(super) is_slow: bool,
+    pub(super) secret_header: Option<(&'static str, String)>,
     pub(super) blocking: Option<(u64, Duration)>,
 }
 
@@ -55,6 +57,8 @@ impl Request {
             capability: None,
             since: None,
             repeatable: true,
+            is_slow: false,
+            secret_header: None,
             blocking: None,
         }
     }
@@ -99,6 +103,18 @@ impl Request {
     /// fault comes back as an error that [`Error::is_uncertain`], and the caller looks before it writes again.
     pub fn once(mut self) -> Self {
         self.repeatable = false;
+        self
+    }
+
+    /// Marks a request that Nomad answers only once a storage plugin has done its work. It gets a longer deadline.
+    pub fn slow(mut self) -> Self {
+        self.is_slow = true;
+        self
+    }
+
+    /// Adds a header whose value is never logged. `name` is in lower case.
+    pub fn secret_header(mut self, name: &'static str, value: String) -> Self {
+        self.secret_header = Some((name, value));
         self
     }
 

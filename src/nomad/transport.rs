@@ -84,6 +84,9 @@ impl Transport {
         if let Some(token) = token {
             headers.insert(TOKEN, sensitive(token.expose_secret().trim(), "the token")?);
         }
+        if let Some((name, value)) = &request.secret_header {
+            headers.insert(*name, sensitive(value, name)?);
+        }
         let url = format!("{}{target}", self.address.origin);
         let mut outgoing = self.http.request(request.method.clone(), url).headers(headers).timeout(timeout);
         if let Some(body) = request.body.clone() {

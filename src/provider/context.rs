@@ -16,7 +16,7 @@ use super::{
 use crate::{
     error::Error,
     nomad::Client,
-    property::{Properties, root_key},
+    property::{Path, Properties, Step, root_key},
 };
 
 pub struct Context {
@@ -74,6 +74,12 @@ impl Context {
     /// Whether anything in the input is unknown, as it can be in a preview.
     pub fn is_unknown(&self, key: &str) -> bool {
         self.unknown_keys.iter().any(|unknown| unknown == key)
+    }
+
+    /// Whether `ignoreChanges` names the input, or something in it.
+    pub fn ignores(&self, key: &str) -> bool {
+        let mut paths = self.ignore_changes.iter().filter_map(|path| path.parse::<Path>().ok());
+        paths.any(|path| path.0.first() == Some(&Step::Any) || root_key(&path) == Some(key))
     }
 
     /// The resource's name in the program.

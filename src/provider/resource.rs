@@ -40,6 +40,11 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         None
     }
 
+    /// Whether this, as the replacement of `old`, can't exist beside it. The old one is then deleted first.
+    fn collides_with(&self, old: &Self) -> bool {
+        self.key().is_some() && (self.key(), self.namespace()) == (old.key(), old.namespace())
+    }
+
     fn identity(id: &str, inputs: &Self, _outputs: &Self::Outputs) -> Identity {
         Identity {
             noun: Self::NOUN.into(),

@@ -16,6 +16,7 @@
 //! | `nomad` | The field's name in Nomad's API, for [`to_nomad`] and [`from_nomad`] |
 //! | `nanoseconds` | A [`GoDuration`](crate::units::GoDuration) that Nomad wants as a number |
 //! | `since` | The first release of Nomad that knows the field. A write fails if an older one has dropped it |
+//! | `inputType` | An output whose nested type is declared as an input's would be |
 //! | `typeName` | The end of a nested type's token, where the singular of the field's name won't do |
 //!
 //! A field whose name starts with `__` is ours alone and stays out of the schema. A `BTreeSet` is compared without order.

@@ -138,6 +138,7 @@ impl Types {
                 "secret": field.secret,
                 "willReplaceOnChanges": field.replace,
             });
+            let side = if field.input_type { Side::Input } else { side };
             let mut property = self.reference(&field.kind, &type_name(owner, name, field, side), side);
             property.extend(without_empties(marks).as_object().cloned().unwrap_or_default());
             (name.to_owned(), property.into())

@@ -52,9 +52,7 @@ fn keeps_identity<R: Resource>(driver: &Driver<R>, stored: &Stored<R>, new: &R, 
         replacement.remove(name);
     }
     let replacement = driver.known(&replacement, None);
-    let replacement = replacement.as_ref().unwrap_or(new);
-    replacement.key().is_some()
-        && (replacement.key(), replacement.namespace()) == (stored.inputs.key(), stored.inputs.namespace())
+    replacement.as_ref().unwrap_or(new).collides_with(&stored.inputs)
 }
 
 fn covers(pattern: &Path, path: &Path) -> bool {
