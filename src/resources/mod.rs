@@ -15,7 +15,9 @@ mod removal;
 pub(crate) mod scheduler_config;
 mod sentinel_policy;
 mod variable;
+mod volumes;
 
+use self::volumes::{csi, host};
 use crate::provider::{ResourceHandler, resource};
 
 pub fn all() -> Vec<Box<dyn ResourceHandler>> {
@@ -26,6 +28,11 @@ pub fn all() -> Vec<Box<dyn ResourceHandler>> {
         resource::<acl_policy::AclPolicy>(),
         resource::<acl_role::AclRole>(),
         resource::<acl_token::AclToken>(),
+        resource::<csi::Csi<csi::CsiVolume>>(),
+        resource::<csi::Csi<csi::CsiVolumeRegistration>>(),
+        resource::<host::Host<host::DynamicHostVolume>>(),
+        resource::<host::Host<host::DynamicHostVolumeRegistration>>(),
+        resource::<csi::Csi<csi::ExternalVolume>>(),
         resource::<job::Job>(),
         resource::<namespace::Namespace>(),
         resource::<node_pool::NodePool>(),
@@ -33,5 +40,6 @@ pub fn all() -> Vec<Box<dyn ResourceHandler>> {
         resource::<scheduler_config::SchedulerConfig>(),
         resource::<sentinel_policy::SentinelPolicy>(),
         resource::<variable::Variable>(),
+        resource::<csi::Csi<csi::Volume>>(),
     ]
 }

@@ -20,5 +20,6 @@ mod permissions;
 mod resources;
 mod scenarios;
 mod schema;
+mod volumes;
 mod watch;
 mod wire;

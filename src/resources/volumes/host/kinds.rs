@@ -1,0 +1,135 @@
+//! `DynamicHostVolume` and `DynamicHostVolumeRegistration`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Kind,
+    spec::{Common, Constraint, Usage},
+};
+use crate::units::Size;
+
+/// A volume on one node's own disk, which a host volume plugin creates. Needs Nomad 1.10.
+///
+/// Pulumi waits until the volume is ready. Deleting or replacing the resource **destroys its data**, once no allocation
+/// uses it. Import it as `<volume ID>@<namespace>`.
+///
+/// ```yaml
+/// resources:
+///   cache:
+///     type: nomad:DynamicHostVolume
+///     properties:
+///       name: cache
+///       pluginId: mkdir
+///       capabilities:
+///         - accessMode: single-node-writer
+///           attachmentMode: file-system
+///       constraints:
+///         - attribute: $${attr.kernel.name}
+///           value: linux
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DynamicHostVolume {
+    #[serde(flatten)]
+    common: Common,
+    /// The host volume plugin that makes the volume, such as the built-in `mkdir`. It can't be changed.
+    plugin_id: String,
+    /// The full ID of the node to make the volume on. Nomad chooses one when this is left out.
+    #[schemars(extend("computed" = true, "replace" = true))]
+    node_id: Option<String>,
+    /// The node pool in which Nomad chooses a node. It can't be changed.
+    #[schemars(extend("computed" = true))]
+    node_pool: Option<String>,
+    /// What the node must meet. They count only when the volume is made, so none can be added later.
+    constraints: Option<Vec<Constraint>>,
+    /// The least size, such as `10GiB`. Raising it asks the plugin to grow the volume. Nomad wants `capacityMax` with it.
+    capacity_min: Option<Size>,
+    /// The greatest size. It can't go below the size that the volume has.
+    capacity_max: Option<Size>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Created {
+    #[serde(flatten)]
+    usage: Usage,
+    /// `capacityBytes` rounded, as in `9.3 GiB`. Empty if the plugin reports no size.
+    #[schemars(extend("volatile" = true))]
+    capacity: String,
+    /// Where the volume is on its node.
+    host_path: String,
+}
+
+impl Kind for DynamicHostVolume {
+    const TOKEN: &str = "nomad:index/dynamicHostVolume:DynamicHostVolume";
+    const OWNS_STORAGE: bool = true;
+    type Outputs = Created;
+
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn node_id(&self) -> Option<&str> {
+        self.node_id.as_deref()
+    }
+}
+
+/// A host volume for a directory or a device that a node has already. Needs Nomad 1.10.
+///
+/// Pulumi waits until the volume is ready. Deleting the resource leaves the data as it is. Import it as
+/// `<volume ID>@<namespace>`.
+///
+/// ```yaml
+/// resources:
+///   media:
+///     type: nomad:DynamicHostVolumeRegistration
+///     properties:
+///       name: media
+///       nodeId: 5f0c2b1e-8a47-4d39-b6e2-7c91d03a4f58
+///       hostPath: /srv/media
+///       capacity: 2TB
+///       capabilities:
+///         - accessMode: single-node-multi-writer
+///           attachmentMode: file-system
+/// ```
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DynamicHostVolumeRegistration {
+    #[serde(flatten)]
+    common: Common,
+    /// The full ID of the node that has the path. It can't be changed.
+    node_id: String,
+    /// The path on that node. It must exist.
+    host_path: String,
+    /// The size to record for the volume, such as `2TB`. Nomad doesn't enforce it.
+    capacity: Option<Size>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Registered {
+    #[serde(flatten)]
+    usage: Usage,
+    /// What the node had to meet. A registration has none.
+    #[schemars(extend("inputType" = true))]
+    constraints: Vec<Constraint>,
+    /// The pool of the volume's node.
+    node_pool: String,
+    /// The plugin that made the volume. Empty for a registration.
+    plugin_id: String,
+}
+
+impl Kind for DynamicHostVolumeRegistration {
+    const TOKEN: &str = "nomad:index/dynamicHostVolumeRegistration:DynamicHostVolumeRegistration";
+    const OWNS_STORAGE: bool = false;
+    type Outputs = Registered;
+
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn node_id(&self) -> Option<&str> {
+        Some(&self.node_id)
+    }
+}
