@@ -110,6 +110,13 @@ async fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost(
     let scripts = ["batch", "sysbatch"].map(|kind| Script::new(kind, &stage.count_run()));
     let reruns = scripts.iter().map(async |script| {
         assert!(matches!(wait(&client, &deploy(nomad, script), |_| {}).await, Outcome::Healthy(_)));
+        if nomad.release() <= (1, 6) && script.id.starts_with("sysbatch") {
+            let program = nomad.parse(&script.hcl());
+            let restarted = watch::restart(&client, &live(nomad, script), |at| register(&client, &program, at)).await;
+            assert!(restarted.unwrap().warning.unwrap().contains("nomad system gc"));
+            assert_eq!(stage.runs(script), 1);
+            return;
+        }
         restart_and_wait(&client, nomad, script).await;
         assert_eq!(stage.runs(script), 2);
         restart_and_wait(&client, nomad, &script.in_job("priority = 60")).await;
