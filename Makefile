@@ -11,7 +11,7 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs, as filters.
-JOB_SUITE ?= scenarios::
+JOB_SUITE ?= drift:: job_import:: job_outputs:: lifecycle:: replacement:: scenarios:: waiting:: watch::
 
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
@@ -46,7 +46,7 @@ bench: tools
 
 test-matrix: $(MATRIX:%=test-on-nomad-%)
 
-test-on-nomad-%: tools
+test-on-nomad-%: tools drivers
 	@tools/setup.sh nomad=$*
 	NOMAD_TEST_BIN=$(CURDIR)/.tools/nomad-$*/bin/nomad cargo test --locked --test it -- $(JOB_SUITE)
 
