@@ -69,6 +69,10 @@ pub enum Error {
 /// Nomad says these before it has done anything.
 const BUSY: &[&str] = &["no cluster leader", "not ready to serve", "node is not the leader", "keyring has not been"];
 
+/// A token that is malformed or unknown gets a 500 on some routes.
+const BAD_TOKEN: &[&str] =
+    &["permission denied", "acl token lookup failed", "acl token not found or invalid", "failed to resolve acl token"];
+
 /// These come from a failure between servers, whatever else the message holds.
 const PASSING: &[&str] = &[
     "stream closed",
@@ -205,9 +209,13 @@ impl From<Refusal<'_>> for Error {
             400 if core.starts_with("failed to parse job") => Self::Rejected { status, message },
             _ if core.starts_with("enforcing job modify index") => Self::Conflict,
             _ if core.starts_with("no path to region") => Self::NoRegion(refusal.region.unwrap_or_default().into()),
-            _ if core == "permission denied" || core.starts_with("acl token lookup failed") => forbidden(message),
+            _ if BAD_TOKEN.iter().any(|start| core.starts_with(start)) && !says(BUSY) && !says(PASSING) => {
+                forbidden(message)
+            }
             _ if core == "acl support disabled" => Self::AclsDisabled,
-            _ if says(&["enterprise only", "unlicensed"]) => Self::Enterprise(message),
+            _ if says(&["enterprise only", "is unlicensed", "are unlicensed"]) => Self::Enterprise(message),
+            // This too quotes the job, as in "Port label http already in use by web".
+            _ if says(&["validation failed"]) => Self::Rejected { status, message },
             _ if says(&["nonexistent namespace", "nonexistent node pool"]) => Self::MissingParent(message),
             _ if says(&["has non-terminal", "has nodes", "volume in use", "in use by", "is in use"]) => {
                 Self::InUse(message)
@@ -392,6 +400,9 @@ mod tests {
             (400, "ACL support disabled", None, "AclsDisabled", false),
             (400, "Failed to parse job: input.hcl:1,1-2: Oops", None, "Rejected", false),
             (400, "Failed to parse job: input.hcl:1,1-2: Invalid value; port in use by x", None, "Rejected", false),
+            (500, "Task group g validation failed: Port label a already in use by b", None, "Rejected", false),
+            (500, "failed to resolve ACL token: acl token lookup failed: index error", None, "Forbidden", false),
+            (500, "failed to resolve ACL token: No cluster leader", None, "Busy", true),
             (302, "", None, "Foreign", false),
         ] {
             let error = classify(status, body, known_leader);
