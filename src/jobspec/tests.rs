@@ -168,6 +168,7 @@ fn deep_text_is_refused_wherever_it_stands() {
     }
     // The brackets of this text are one deep, but Nomad's recovery from each error would skip a `}`.
     assert!(refusal(&"a {\n b = 1 }\n".repeat(1000), &[]).contains("needs its own line"));
+    assert!(verbatim::check(&"a {\n b = 1 }\n".repeat(1000), "", false).is_err());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{
     Cause, Error, diagnostics,
     error::{Finding, Flaw, Reporter},
-    hcl::scan,
+    hcl::{outline::Body, scan},
     json,
     limits::{self, Limit},
     text,
@@ -27,8 +27,12 @@ pub fn check(jobspec: &str, variables: &str, secret: bool) -> Result<(), Error> 
 fn check_text(text: &str, secret: bool) -> Result<(), Error> {
     let reporter = Reporter { text: text::clean(text), secret, hcl1: false };
     let text = &reporter.text;
-    let checked = if text.trim_start().starts_with(['{', '[']) { check_json(text) } else { scan::body(text).map(drop) };
+    let checked = if text.trim_start().starts_with(['{', '[']) { check_json(text) } else { check_native(text) };
     checked.map_err(|flaw| reporter.error(flaw))
+}
+
+fn check_native(text: &str) -> Result<(), Flaw> {
+    Body::parse(text, &scan::body(text)?).map(drop)
 }
 
 fn check_json(text: &str) -> Result<(), Flaw> {
