@@ -6,6 +6,11 @@ use std::ops::RangeInclusive;
 
 use sha2::{Digest, Sha256};
 
+use super::paths;
+
+/// The digest of a call that fails.
+const UNREADABLE: &str = "unreadable";
+
 /// Nomad's file functions. The parse endpoint refuses them all, even the two that only cut a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Function {
@@ -78,6 +83,19 @@ impl Query {
         Self::new(Function::named(name)?, serde_json::from_str(&format!("[{arguments}]")).ok()?)
     }
 
+    /// Says for a preview what has happened between two different digests of the answer.
+    pub fn describe_change(&self, was: &str, now: &str) -> String {
+        let is_absent = |digest| matches!(digest, UNREADABLE | "false");
+        let path = &self.path;
+        match (self.function, &self.pattern) {
+            (_, Some(pattern)) => format!("other files now match {:?}", paths::clean(&format!("{path}/{pattern}"))),
+            (Function::AbsPath | Function::PathExpand, _) => format!("{self} now gives another path"),
+            _ if is_absent(now) => format!("file {path:?} is gone"),
+            _ if is_absent(was) => format!("file {path:?} has appeared"),
+            _ => format!("file {path:?} has changed"),
+        }
+    }
+
     /// The key of the answer in its function's table. No path holds a NUL.
     pub(super) fn key(&self) -> String {
         match &self.pattern {
@@ -138,7 +156,7 @@ impl Answer {
             Self::Text(text) => sha256(text),
             Self::Names(names) => sha256(&names.join("\0")),
             Self::Exists(exists) => exists.to_string(),
-            Self::Failed(_) => "unreadable".to_owned(),
+            Self::Failed(_) => UNREADABLE.to_owned(),
         }
     }
 }

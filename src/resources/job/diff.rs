@@ -200,7 +200,7 @@ impl Differ<'_> {
         let is_edited = |key: &str| match key {
             "jobspec" => self.cx.is_unknown(key) || self.inputs.jobspec != last.jobspec,
             "hcl2" => self.cx.is_unknown(key) || self.inputs.vars() != last.vars(),
-            files::KEY => !self.inputs.files_edited_since(last).is_empty(),
+            files::KEY => !self.inputs.file_edits_since(last).is_empty(),
             _ => false,
         };
         let edited: Vec<&str> = SOURCES.into_iter().chain([files::KEY]).filter(|key| is_edited(key)).collect();

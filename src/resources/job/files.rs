@@ -2,6 +2,8 @@
 //!
 //! It is an input because a run with no change stores inputs and nothing else.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,13 +25,16 @@ pub struct Files {
     pub digests: Digests,
     /// The job's [`Declared`], as JSON text: the engine's time grows with the number of values in the state.
     declared: String,
+    /// Nomad could not be asked, so computed paths are missing and `declared` is stale. The next run must ask.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
 }
 
 impl Files {
     /// Takes no request unless the text, a variable or a file has changed.
     pub async fn gather(cx: &Context, jobspec: &Jobspec, job: &Job, last: Option<&Job>) -> Result<Self> {
         let last_files = last.and_then(|last| last.files.as_ref());
-        let same_text = last_files.filter(|_| last.is_some_and(|last| job.has_text_of(last)));
+        let same_text = last_files.filter(|files| !files.partial && last.is_some_and(|last| job.has_text_of(last)));
         let on_disk = parser::file_digests(jobspec, &source::folder(), same_text.map(|files| &files.digests))?;
         if let Some(unchanged) = same_text.filter(|files| on_disk.as_ref() == Some(&files.digests)) {
             return Ok(unchanged.clone());
@@ -37,13 +42,15 @@ impl Files {
         match parser::parse(&cx.nomad, jobspec, &source::folder()).await {
             Ok(parsed) => {
                 let declared = serde_json::to_string(&Program::from_hcl(parsed.job).declared()).unwrap_or_default();
-                Ok(Self { digests: parsed.files, declared })
+                Ok(Self { digests: parsed.files, declared, partial: false })
             }
             Err(parser::Error::Jobspec(error)) => Err(error.into()),
             // Diff will say that the cluster can't be read. Until it can, the last run's keys are the best there are.
-            Err(parser::Error::Cluster(_)) => {
-                Ok(Self { digests: on_disk.unwrap_or_default(), ..last_files.cloned().unwrap_or_default() })
-            }
+            Err(parser::Error::Cluster(_)) => Ok(Self {
+                digests: on_disk.unwrap_or_default(),
+                partial: true,
+                ..last_files.cloned().unwrap_or_default()
+            }),
         }
     }
 
@@ -58,11 +65,13 @@ impl Job {
         self.files.as_ref().map_or(&NONE, |files| &files.digests)
     }
 
-    /// The paths that both runs read, and that have changed in between.
-    pub(super) fn files_edited_since(&self, last: &Self) -> Vec<String> {
-        let is_edited =
-            |(call, digest): &(&String, &String)| last.file_digests().get(*call).is_some_and(|was| was != *digest);
-        let path = |(call, _): (&String, _)| Query::parse(call).map(|query| query.path);
-        self.file_digests().iter().filter(is_edited).filter_map(path).collect()
+    /// In words, each call that both runs made and whose answer has changed in between.
+    pub(super) fn file_edits_since(&self, last: &Self) -> Vec<String> {
+        let edit = |(call, now): (&String, &String)| {
+            let was = last.file_digests().get(call).filter(|was| *was != now)?;
+            Some(Query::parse(call)?.describe_change(was, now))
+        };
+        let edits: BTreeSet<String> = self.file_digests().iter().filter_map(edit).collect();
+        edits.into_iter().collect()
     }
 }

@@ -18,14 +18,14 @@ use crate::{
 
 /// Nomad's own words may quote any part of a job, so for a secret job they are withheld.
 pub fn concealed(cx: &Context, error: Error) -> Error {
-    use nomad::Error::{Enterprise, MissingParent, Rejected, Server};
+    use nomad::Error::{Enterprise, InUse, MissingParent, Rejected, Server};
     match error.nomad().filter(|_| source::is_secret(cx)) {
         Some(MissingParent(_)) => error.redact(|_| "its namespace or its node pool doesn't exist".into()),
         Some(Server { status, .. }) => {
             let cause = format!("the request failed with status {status}; the reason may quote the secret jobspec");
             error.redact(|_| cause)
         }
-        Some(Rejected { .. } | Enterprise(_)) => error
+        Some(Rejected { .. } | Enterprise(_) | InUse(_)) => error
             .redact(|_| "Nomad rejected it, for a reason that may quote the secret jobspec".into())
             .hint("run `nomad job validate` on the jobspec to see the reason"),
         _ => error,
@@ -115,11 +115,11 @@ fn notes(comparer: &Comparer<'_>, stored: &Stored<Job>, assessment: &Assessment)
         (Course::Rerun, _) => Some("it has finished, and will run again"),
         _ => None,
     };
-    let edited = comparer.inputs.files_edited_since(stored.last_run());
+    let edited = comparer.inputs.file_edits_since(stored.last_run());
     let files = match edited.len() {
         0 => Vec::new(),
         _ if source::is_secret(comparer.cx) => vec!["a file that it reads has changed".to_owned()],
-        _ => edited.iter().map(|path| format!("file {path:?} has changed")).collect(),
+        _ => edited,
     };
     files.into_iter().chain(why.map(str::to_owned)).collect()
 }

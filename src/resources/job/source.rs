@@ -85,6 +85,13 @@ impl Wanted {
             ))
             .hint("give the job another ID"));
         }
+        if jobspec.calls_files() && !job.allows_fs() && !cx.is_refresh {
+            cx.warn_once(format_args!(
+                "job `{}` calls a file function, but `hcl2.allowFs` is not set, so the call fails and its fallback is \
+                 used\n\nhint: set `hcl2.allowFs` to true to let the jobspec read this machine's files",
+                program.job().id()
+            ));
+        }
         if jobspec.is_volatile() {
             program = program.with_second_parse(&parsed.again(&cx.nomad, true).await?);
         }
