@@ -3,10 +3,12 @@
 //! Most of these call the parser directly, since the cases are many.
 
 mod corpus;
+mod deployed;
 mod files;
 mod forms;
 mod generated;
 mod requests;
+mod secrets;
 mod variables;
 
 use std::path::Path;
