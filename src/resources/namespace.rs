@@ -16,6 +16,7 @@ use crate::{
     property::Object,
     provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
     schema::to_nomad,
+    watch,
 };
 
 /// A namespace, which keeps one team's jobs, variables and volumes apart from another's.
@@ -172,6 +173,7 @@ impl Resource for Namespace {
         {
             clear_quota(cx, live).await?;
         }
+        watch::purge_lingering(&cx.nomad, &stored.id).await?;
         remove_once_idle(cx, Request::delete(["namespace", &stored.id]).needs("management")).await
     }
 }

@@ -145,6 +145,9 @@ impl<'a> Judge<'a> {
             line: explainer.line(),
             done: groups.iter().map(|group| if is_watched { group.healthy } else { group.done }).sum(),
             patience: groups.iter().filter(is_stuck).filter_map(|group| group.progress_deadline).min(),
+            is_delayed: !is_watched
+                && !self.rollout.runs_once
+                && groups.iter().any(|group| group.retrying > 0 && !group.is_done()),
             source: if self.rollout.is_scheduling() { Source::Evaluations } else { source },
             findings: explainer.findings(),
         })

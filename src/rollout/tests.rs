@@ -194,6 +194,14 @@ fn a_group_without_room_is_given_its_progress_deadline() {
 }
 
 #[test]
+fn a_restart_is_for_what_has_failed_or_sits_out_a_reschedule_delay() {
+    for (name, kind, _) in ENDINGS {
+        let want = kind == "failed" || matches!(name, "delayed" | "unwatched-retry");
+        assert_eq!(recording(name).verdict().needs_restart(), want, "{name}");
+    }
+}
+
+#[test]
 fn a_later_version_is_followed_only_if_it_is_a_scale() {
     let after = |name, edit: fn(&mut Value)| {
         let mut recording = recording(name);

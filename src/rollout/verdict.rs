@@ -15,6 +15,17 @@ pub enum Verdict {
     Failed(Failure),
 }
 
+impl Verdict {
+    /// Whether another try takes a restart, and not only more waiting.
+    pub fn needs_restart(&self) -> bool {
+        match self {
+            Self::Healthy(_) | Self::Started(_) => false,
+            Self::Going(progress) => progress.is_delayed,
+            Self::Failed(_) => true,
+        }
+    }
+}
+
 /// A success.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Health {
@@ -39,6 +50,8 @@ pub struct Progress {
     /// Set while the rollout is in trouble that Nomad would never end: a group without room, or one that fails outside
     /// a deployment. It is the group's `progress_deadline`, the time to wait for `done` to rise.
     pub patience: Option<Duration>,
+    /// A service outside any deployment has nothing to hope for but the end of a reschedule delay, up to an hour away.
+    pub is_delayed: bool,
     /// Where the next news will show.
     pub source: Source,
     pub findings: Findings,

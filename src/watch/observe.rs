@@ -25,7 +25,7 @@ pub async fn look(nomad: &Client, job: &Job, secret: bool) -> Result<Verdict, Er
 
 /// Whether Nomad reverted the version of `live` whose `JobModifyIndex` is `written`: see [`rollout::auto_revert`].
 pub async fn auto_revert(nomad: &Client, live: &Job, written: Option<u64>) -> Result<Option<AutoRevert>, Error> {
-    let (deployments, _) = list::<Deployment>(nomad, read(&key_of(live), Some("deployments"))).await?;
+    let (deployments, _) = list::<Deployment>(nomad, Request::read_job(&key_of(live), Some("deployments"))).await?;
     Ok(rollout::auto_revert(live, &deployments, written))
 }
 
@@ -51,13 +51,13 @@ impl<'a> Observer<'a> {
     pub async fn look(&mut self) -> Result<Option<Verdict>, Error> {
         let _turn = LOOKS.acquire().await;
         let (nomad, key) = (self.nomad, &self.key);
-        let (evaluations, evaluations_index) = list(nomad, read(key, Some("evaluations"))).await?;
-        let (deployments, deployments_index) = list(nomad, read(key, Some("deployments"))).await?;
-        let (allocations, allocations_index) = list(nomad, read(key, Some("allocations"))).await?;
+        let (evaluations, evaluations_index) = list(nomad, Request::read_job(key, Some("evaluations"))).await?;
+        let (deployments, deployments_index) = list(nomad, Request::read_job(key, Some("deployments"))).await?;
+        let (allocations, allocations_index) = list(nomad, Request::read_job(key, Some("allocations"))).await?;
         // Every write to a job makes an evaluation, so the job, which is the largest read, is rarely needed.
         let job = match self.seen.job.take().filter(|_| evaluations == self.seen.evaluations) {
             Some(job) => Some(job),
-            None => nomad.find(read(key, None)).await?,
+            None => nomad.job(key).await?,
         };
         self.seen = Observation { evaluations, deployments, allocations, job };
         (self.evaluations_index, self.deployments_index, self.allocations_index) =
@@ -65,7 +65,7 @@ impl<'a> Observer<'a> {
 
         let verdict = rollout::judge(self.written, &self.seen, self.secret);
         if matches!(verdict, Verdict::Failed(_)) {
-            let (evaluations, _) = list::<Evaluation>(nomad, read(key, Some("evaluations"))).await?;
+            let (evaluations, _) = list::<Evaluation>(nomad, Request::read_job(key, Some("evaluations"))).await?;
             let is_ours = |each: &&Evaluation| each.job_id == key.id;
             let is_certain = evaluations.iter().filter(is_ours).eq(self.seen.evaluations.iter().filter(is_ours));
             return Ok(is_certain.then_some(verdict));
@@ -78,16 +78,34 @@ impl<'a> Observer<'a> {
         let Self { nomad, key, seen, .. } = self;
         match source {
             Source::Evaluations => {
-                differs(nomad, read(key, Some("evaluations")), &seen.evaluations, &mut self.evaluations_index, wait)
-                    .await
+                differs(
+                    nomad,
+                    Request::read_job(key, Some("evaluations")),
+                    &seen.evaluations,
+                    &mut self.evaluations_index,
+                    wait,
+                )
+                .await
             }
             Source::Deployments => {
-                differs(nomad, read(key, Some("deployments")), &seen.deployments, &mut self.deployments_index, wait)
-                    .await
+                differs(
+                    nomad,
+                    Request::read_job(key, Some("deployments")),
+                    &seen.deployments,
+                    &mut self.deployments_index,
+                    wait,
+                )
+                .await
             }
             Source::Allocations => {
-                differs(nomad, read(key, Some("allocations")), &seen.allocations, &mut self.allocations_index, wait)
-                    .await
+                differs(
+                    nomad,
+                    Request::read_job(key, Some("allocations")),
+                    &seen.allocations,
+                    &mut self.allocations_index,
+                    wait,
+                )
+                .await
             }
         }
     }
@@ -110,15 +128,6 @@ async fn differs<T: DeserializeOwned + PartialEq>(
 pub(super) async fn list<T: DeserializeOwned>(nomad: &Client, request: Request) -> Result<(Vec<T>, u64), Error> {
     let (items, index) = nomad.indexed::<Option<Vec<T>>>(request).await?;
     Ok((items.unwrap_or_default(), index))
-}
-
-/// Reads a job, or one of its lists.
-pub(super) fn read(key: &JobKey, list: Option<&str>) -> Request {
-    aim(Request::get(["job", key.id.as_str()].into_iter().chain(list)), key).needs("read-job")
-}
-
-pub(super) fn aim(request: Request, key: &JobKey) -> Request {
-    request.namespace(&key.namespace).region(key.region.as_deref())
 }
 
 pub(super) fn key_of(live: &Job) -> JobKey {

@@ -12,7 +12,7 @@
 
 use serde_json::{Value, json};
 
-use super::observe::{aim, key_of, list, look, read};
+use super::observe::{key_of, list, look};
 use super::stop::{settle, stop};
 use crate::job::{Job, JobKey};
 use crate::nomad::{self, Client, Error, Request};
@@ -100,7 +100,7 @@ async fn allow_rescheduling(nomad: &Client, key: &JobKey, job: &Job) -> Result<J
 
 /// Sends a write that makes one new version of `job`, and returns that.
 async fn write_once(nomad: &Client, key: &JobKey, job: &Job, request: Request) -> Result<Job, Error> {
-    let request = aim(request, key).needs("submit-job").once();
+    let request = request.at(key).needs("submit-job").once();
     let (mut pauses, mut is_repeat) = (nomad::pauses(), false);
     loop {
         let error = match nomad.send(request.clone()).await {
@@ -123,7 +123,7 @@ async fn write_once(nomad: &Client, key: &JobKey, job: &Job, request: Request) -
 async fn force_reschedule(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     let body = json!({ "JobID": key.id, "EvalOptions": { "ForceReschedule": true } });
     let request = Request::put(["job", key.id.as_str(), "evaluate"], &body);
-    nomad.send(aim(request, key).needs("submit-job")).await.map(drop)
+    nomad.send(request.at(key).needs("submit-job")).await.map(drop)
 }
 
 /// Older servers, such as 1.6, keep a purged job's allocations, and take them for runs of the next job with that ID.
@@ -135,9 +135,9 @@ async fn warn_unless_placed(nomad: &Client, key: &JobKey) -> Result<Option<Strin
 }
 
 async fn fetch(nomad: &Client, key: &JobKey) -> Result<Job, Error> {
-    nomad.json(read(key, None)).await
+    nomad.json(Request::read_job(key, None)).await
 }
 
 async fn allocations(nomad: &Client, key: &JobKey) -> Result<Vec<Allocation>, Error> {
-    Ok(list(nomad, read(key, Some("allocations"))).await?.0)
+    Ok(list(nomad, Request::read_job(key, Some("allocations"))).await?.0)
 }

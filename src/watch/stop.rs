@@ -6,8 +6,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::observe::{aim, list, read};
-use crate::job::{Job, JobKey};
+use serde::Deserialize;
+
+use super::observe::list;
+use crate::job::JobKey;
 use crate::nomad::{self, Client, Error, Request};
 use crate::rollout::Evaluation;
 
@@ -20,7 +22,7 @@ const PACE: Duration = Duration::from_millis(20);
 /// timer of a reschedule delay, doesn't count: it may be an hour away, and stopping the job doesn't cancel it.
 pub async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     let began = Instant::now();
-    let mut request = read(key, Some("evaluations"));
+    let mut request = Request::read_job(key, Some("evaluations"));
     loop {
         let (evaluations, index) = list::<Evaluation>(nomad, request.clone()).await?;
         if !evaluations.iter().any(|each| each.job_id == key.id && each.is_due()) {
@@ -37,8 +39,8 @@ pub async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
 /// Stops a job, and with `purge` removes it. A job that is stopped already gets no new version, and one that is gone is
 /// no error, so this can be repeated after any failure. The tasks may outlive the call by their `kill_timeout`.
 pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error> {
-    let Some(job) = nomad.find::<Job>(read(key, None)).await? else { return Ok(()) };
-    let delete = aim(Request::delete(["job", key.id.as_str()]), key).needs("submit-job");
+    let Some(job) = nomad.job(key).await? else { return Ok(()) };
+    let delete = Request::delete(["job", key.id.as_str()]).at(key).needs("submit-job");
     if !job.is_stopped() {
         deregister(nomad, key, delete.clone().once()).await?;
     }
@@ -67,4 +69,27 @@ async fn deregister(nomad: &Client, key: &JobKey, request: Request) -> Result<()
             return Ok(());
         }
     }
+}
+
+/// Clears the way for a namespace to be deleted, if all that is left in it are jobs that have ended or were stopped.
+///
+/// A job that was stopped during a reschedule delay stays `pending` until the delay is over, up to an hour later, and
+/// Nomad refuses to delete its namespace until then. Only a purge ends that, and the record would be of no use anyway.
+pub async fn purge_lingering(nomad: &Client, namespace: &str) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Listed {
+        #[serde(rename = "ID")]
+        id: String,
+        status: String,
+        stop: bool,
+    }
+    let mut jobs: Vec<Listed> = nomad.list(Request::get(["jobs"]).namespace(namespace).needs("list-jobs")).await?;
+    jobs.retain(|job| job.status != "dead");
+    if jobs.iter().all(|job| job.stop) {
+        for job in jobs.into_iter().filter(|job| job.status == "pending") {
+            stop(nomad, &JobKey { region: None, namespace: namespace.to_owned(), id: job.id }, true).await?;
+        }
+    }
+    Ok(())
 }

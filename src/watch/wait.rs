@@ -166,7 +166,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
 
     fn cancelled(&self) -> Outcome {
         let mut failure = self.ended("was not ready when the run was cancelled");
-        failure.findings.hints = vec!["Nomad goes on with the rollout; run again to wait for it".to_owned()];
+        failure.findings.hints.push("Nomad goes on with the rollout; run again to wait for it".to_owned());
         Outcome::Cancelled(failure)
     }
 

@@ -14,7 +14,6 @@ use crate::{
     job, nomad,
     plan::{Course, Situation},
     provider::{Context, Stored, Written},
-    rollout::Verdict,
     watch,
 };
 
@@ -125,11 +124,10 @@ async fn next_update(
         (Course::Keep | Course::KeepStopped | Course::Tolerate, _) => Move::Leave,
         (Course::Register, _) | (_, None) => Move::Register(decision.job),
         (Course::Rerun, _) => Move::Restart(decision.job),
-        (Course::Retry, Some(live)) if live.is_stopped() && !live.shape().is_one_shot() => Move::Register(decision.job),
         (Course::Retry, Some(live)) => match watch::look(&comparer.cx.nomad, live, true).await? {
-            Verdict::Failed(_) => Move::Restart(decision.job),
+            verdict if verdict.needs_restart() => Move::Restart(decision.job),
             _ if situation.differs && live.is_dead() && live.shape().is_one_shot() => Move::Restart(decision.job),
-            _ if situation.differs => Move::Register(decision.job),
+            _ if situation.differs || live.is_stopped() => Move::Register(decision.job),
             _ => Move::Leave,
         },
     })
