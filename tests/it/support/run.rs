@@ -88,7 +88,8 @@ impl Running {
         Run { status, stdout: self.read("stdout"), stderr: self.read("stderr"), events, command: self.command }
     }
 
-    fn output(&self) -> String {
+    /// What the command has printed so far.
+    pub fn output(&self) -> String {
         self.read("stdout") + &self.read("stderr")
     }
 
