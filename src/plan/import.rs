@@ -20,9 +20,6 @@ const PASSES: usize = 3;
 pub fn importable(live: &Job) -> Job {
     let live = stored_form(live);
     let mut job = live.clone();
-    for group in job.items_mut("TaskGroups") {
-        remove_injected_proxies(group, |with, without| alike(&alone(with, &live), &alone(without, &live), JOB));
-    }
     prune(&mut job, JOB);
     // A zero has to be stated where the default is something else.
     for _ in 0..PASSES {
@@ -31,12 +28,17 @@ pub fn importable(live: &Job) -> Job {
         normalize(&mut form);
         graft(&mut job, &form, &diff(&live, &form, &Patterns::default()));
     }
+    // Last, because a proxy inherits the zeros of its group.
+    for group in job.items_mut("TaskGroups") {
+        remove_injected_proxies(group, |with, without| alike(&alone(with, &live), &alone(without, &live), JOB));
+    }
     as_job(job)
 }
 
 /// The normal form of a job that holds only this group.
 fn alone(group: &Value, job: &Value) -> Value {
     let mut alone = json!({"Name": job.at("Name"), "TaskGroups": [group]});
+    defaults::fill(&mut alone, None);
     normalize(&mut alone);
     alone
 }
