@@ -3,14 +3,14 @@
 use std::{
     fmt::Display,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
 };
 
 use super::{
-    Options,
+    Identity, Options,
     log::{Level, Log},
 };
 use crate::{
@@ -32,6 +32,7 @@ pub struct Context {
     /// Whether this Create follows a Diff of the same resource.
     pub is_replacement: bool,
     pub(super) urn: String,
+    pub(super) declared: OnceLock<Identity>,
     log: Log,
     has_spoken: AtomicBool,
     secret_keys: Vec<String>,
@@ -49,6 +50,7 @@ impl Context {
             is_refresh: false,
             is_replacement: false,
             urn: urn.to_owned(),
+            declared: OnceLock::new(),
             log,
             has_spoken: AtomicBool::new(false),
             secret_keys: Vec::new(),
@@ -85,6 +87,12 @@ impl Context {
     /// The resource's name in the program.
     pub fn name(&self) -> &str {
         self.urn.splitn(4, "::").last().unwrap_or_default()
+    }
+
+    /// Shields the object that this write is for from the run's deletes, even if the write fails. Under
+    /// `--continue-on-error` the engine goes on to delete the resource that a failed Create was to succeed.
+    pub fn declare(&self, object: Identity) {
+        self.declared.get_or_init(|| object);
     }
 
     pub fn progress(&self, text: impl Display) {

@@ -105,6 +105,8 @@ impl Session {
             if let Ok(identity) = resource.identity(&entry) {
                 self.claim(&cx, identity).await;
             }
+        } else if let Some(object) = cx.declared.get() {
+            self.claim(&cx, object.clone()).await;
         }
         cx.finish(saved).await
     }

@@ -103,6 +103,17 @@ fn a_replacement_that_is_cut_short_is_finished_by_the_next_run() {
 }
 
 #[test]
+fn a_rename_that_is_refused_leaves_the_job_running_though_the_run_goes_on() {
+    let nomad = Agent::shared();
+    let (stack, script) = (Stack::new(nomad.address()), service());
+    stack.resources(json!({ "old": script.resource() })).up();
+    stack.resources(json!({ "new": script.count(2).resource() }));
+    let run = stack.try_up(&["--continue-on-error"]).failure().assert_says("give it an alias");
+    assert_eq!(run.ops("old"), ["delete"]);
+    assert_eq!(standing(nomad, &script), UNTOUCHED);
+}
+
+#[test]
 fn a_job_of_the_same_id_in_another_cluster_or_region_is_another_job() {
     let east = Agent::builder().region("east").start();
     let west = Agent::builder().region("west").join(&east).start();

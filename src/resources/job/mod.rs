@@ -29,7 +29,7 @@ use stored::StoredJob;
 use crate::{
     error::Result,
     property::{Object, Properties},
-    provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
+    provider::{Context, Diff, Identity, Resource, State, Stored, Written},
     schema, watch,
 };
 
@@ -40,13 +40,7 @@ impl Resource for Job {
     type Outputs = Outputs;
 
     fn identity(id: &str, _: &Self, outputs: &Outputs) -> Identity {
-        let key = stored::key(id, outputs);
-        Identity {
-            noun: Self::NOUN.into(),
-            name: key.id,
-            namespace: Some(key.namespace),
-            scope: Scope::Region(key.region),
-        }
+        stored::identity(stored::key(id, outputs))
     }
 
     /// Check is serial, so for a job that is as it was, it makes no request and doesn't even read the text.

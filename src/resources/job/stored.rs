@@ -4,7 +4,7 @@ use super::{Job, Outputs, memo::Memo};
 use crate::{
     job::{DEFAULT_NAMESPACE, JobKey},
     nomad::Glance,
-    provider::Stored,
+    provider::{Identity, Resource, Scope, Stored},
 };
 
 pub trait StoredJob {
@@ -45,4 +45,8 @@ pub fn key(id: &str, outputs: &Outputs) -> JobKey {
     let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     let namespace = given(&outputs.namespace).unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned());
     JobKey { region: given(&outputs.region), namespace, id: id.to_owned() }
+}
+
+pub fn identity(key: JobKey) -> Identity {
+    Identity { noun: Job::NOUN.into(), name: key.id, namespace: Some(key.namespace), scope: Scope::Region(key.region) }
 }

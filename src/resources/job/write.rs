@@ -7,7 +7,7 @@ use super::{
     conclude::{Outcome, conclude},
     register::{Landing, outrun},
     source,
-    stored::StoredJob,
+    stored::{StoredJob, identity},
 };
 use crate::{
     error::{Error, Result},
@@ -48,6 +48,7 @@ pub async fn update(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Result<
 
 /// Writes a job that the state doesn't have yet.
 async fn claim(comparer: &Comparer<'_>) -> Result<Written<Job>> {
+    comparer.cx.declare(identity(comparer.key.clone()));
     let attempt = async { converge(comparer, None, comparer.cx.nomad.job(&comparer.key).await?).await };
     let outcome = attempt.await.map_err(|error| error.during(format_args!("create {}", comparer.key)))?;
     Ok(conclude(comparer, None, outcome).await)
