@@ -13,7 +13,7 @@ use crate::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
 /// How long tasks that no deployment watches must keep running. A client reports a crash well within this.
 const PROOF: Duration = Duration::from_secs(1);
 
-/// The least time between two blocking queries. They return at once while other jobs keep the table's index moving.
+/// The least time between two looks, and between two blocking queries.
 const PACE: Duration = Duration::from_millis(100);
 
 /// The pause after the client has given up on a passing fault.
@@ -148,12 +148,12 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
     async fn await_news(&mut self, source: Source, limit: Duration) -> Result<(), Error> {
         let began = Instant::now();
         while let Some(left) = limit.checked_sub(began.elapsed()) {
-            let next = Instant::now() + PACE.min(left);
-            let has_news = self.observer.has_news(source, left).await?;
-            sleep_until(next.into()).await;
-            if has_news {
+            let next = Instant::now() + Counted::pace().min(left);
+            if self.observer.has_news(source, left).await? {
+                sleep_until((began + PACE).into()).await;
                 break;
             }
+            sleep_until(next.into()).await;
         }
         Ok(())
     }
@@ -184,6 +184,12 @@ impl Counted {
     fn new() -> Self {
         WAITS.fetch_add(1, Ordering::Relaxed);
         Self
+    }
+
+    /// The least time between two queries for news. One returns at once while other jobs keep the table's index moving,
+    /// or if it finds no connection to block on. All waits together make at most about 330 a second.
+    fn pace() -> Duration {
+        PACE.max(Duration::from_millis(3) * WAITS.load(Ordering::Relaxed))
     }
 
     /// The longest time between two looks at a job. A verdict shows in the list that we block on, but a task's troubles
