@@ -11,11 +11,7 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs, as filters.
-<<<<<<< HEAD
 JOB_SUITE ?= drift:: job_import:: job_outputs:: lifecycle:: replacement:: scenarios:: waiting:: watch::
-=======
-JOB_SUITE ?= scenarios:: waiting:: watch::
->>>>>>> 9a8e77a (Slow each wait's polling as the waits grow in number)
 
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
