@@ -19,6 +19,7 @@ mod job_outputs;
 mod jobspecs;
 mod lifecycle;
 mod permissions;
+mod python;
 mod replacement;
 mod resources;
 mod scenarios;

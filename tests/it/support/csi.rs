@@ -31,7 +31,12 @@ impl Csi {
 
     /// A plugin of the test's own, which doesn't run until its [`jobspec`](Self::jobspec) is registered.
     pub fn planned() -> Self {
-        let (nomad, id) = (Agent::shared_with_client(), unique("csi"));
+        Self::on(Agent::shared_with_client())
+    }
+
+    /// Like [`planned`](Self::planned), on any agent with a client.
+    pub fn on(nomad: &'static Agent) -> Self {
+        let id = unique("csi");
         Self { nomad, record: nomad.dir().join(format!("{id}.jsonl")), id }
     }
 
