@@ -4,6 +4,7 @@
 
 use serde_json::{Value, json};
 
+use super::normal::predates_1_10;
 use super::tree::{Tree, is_zero};
 
 pub const SECOND: i64 = 1_000_000_000;
@@ -26,9 +27,14 @@ pub fn fill(job: &mut Value, like: Option<&Value>) {
     }
     weights(job);
 
+    let always_consul = like.is_some_and(predates_1_10);
     let mut groups = job.unset("TaskGroups").unwrap_or_default();
     for each in groups.as_array_mut().into_iter().flatten() {
-        group(each, job, like.and_then(|like| like.named("TaskGroups", each.text("Name"))));
+        // Before Nomad 1.10 every group had a `consul` block.
+        if always_consul || each.has("Consul") {
+            each.slot("Consul").fill_zero("Namespace", job.text("ConsulNamespace"));
+        }
+        group(each, job);
     }
     job.set("TaskGroups", groups);
 }
@@ -42,7 +48,7 @@ fn has_default_update(job: &Value, like: Option<&Value>) -> bool {
     }
 }
 
-fn group(group: &mut Value, job: &Value, like: Option<&Value>) {
+fn group(group: &mut Value, job: &Value) {
     group.fill("Count", group.at("Scaling").int("Min").unwrap_or(1));
     let count = group.at("Count").clone();
     if let Some(scaling) = group.block_mut("Scaling") {
@@ -50,7 +56,6 @@ fn group(group: &mut Value, job: &Value, like: Option<&Value>) {
     }
     group.slot("EphemeralDisk").fill("SizeMB", 300);
     fill_block(group, "Disconnect", &json!({"Replace": true}));
-    consul(group, job, like);
     policies(group, job);
     weights(group);
 
@@ -61,16 +66,6 @@ fn group(group: &mut Value, job: &Value, like: Option<&Value>) {
         each.slot("RestartPolicy").fill_from(&restart);
         services(each, &format!("{prefix}-{}", each.text("Name")));
         task(each);
-    }
-}
-
-/// Before Nomad 1.10 every group had a `consul` block.
-fn consul(group: &mut Value, job: &Value, like: Option<&Value>) {
-    let is_implied = |consul: &Value| {
-        consul.is_object() && consul.text("Namespace") == job.text("ConsulNamespace") && is_zero(consul.at("Partition"))
-    };
-    if group.has("Consul") || like.is_some_and(|like| is_implied(like.at("Consul"))) {
-        group.slot("Consul").fill_zero("Namespace", job.text("ConsulNamespace"));
     }
 }
 

@@ -24,7 +24,7 @@ pub const JOB: Kind = block! {
     Periodic: Optional(&block! { Enabled, Spec, Specs: VALUES, SpecType, ProhibitOverlap, TimeZone }),
     ParameterizedJob: Optional(&block! { Payload, MetaRequired: VALUES, MetaOptional: VALUES }),
     Multiregion: Optional(&MULTIREGION),
-    UI: block! { Description, Links: List(&block! { Label, URL }, Likeness("Label")) },
+    UI: Optional(&block! { Description, Links: List(&block! { Label, URL }, Likeness("Label")) }),
     Status: Discarded, StatusDescription: Discarded, Stable: Discarded, Version: Discarded, VersionTag: Discarded,
     SubmitTime: Discarded, CreateIndex: Discarded, ModifyIndex: Discarded, JobModifyIndex: Discarded,
     ParentID: Discarded, Dispatched: Discarded, DispatchIdempotencyToken: Discarded, Payload: Discarded,
@@ -50,7 +50,7 @@ const TASK: Kind = block! {
     Name, Driver, User, Kind, Leader, KillSignal, KillTimeout: Duration, ShutdownDelay: Duration,
     Config: CONFIG, Env: STRING_MAP, Meta: STRING_MAP, Constraints: CONSTRAINTS, Affinities: AFFINITIES,
     Services: SERVICES, Resources: RESOURCES, RestartPolicy: RESTART, LogConfig: LOGS, VolumeMounts: MOUNTS,
-    Lifecycle: block! { Hook, Sidecar }, DispatchPayload: block! { File },
+    Lifecycle: block! { Hook, Sidecar }, DispatchPayload: Optional(&block! { File }),
     Artifacts: List(&ARTIFACT, Likeness("RelativeDest")), Templates: List(&TEMPLATE, Likeness("DestPath")),
     Vault: Optional(&VAULT), Consul: Optional(&CONSUL), Identity: IDENTITY, Identities: List(&IDENTITY, Name),
     CSIPluginConfig: Optional(&block! { ID, Type, MountDir, StagePublishBaseDir, HealthTimeout: Duration }),
@@ -94,7 +94,8 @@ const RESOURCES: Kind = block! {
 const NETWORKS: Kind = List(&NETWORK, Likeness("Mode"));
 const NETWORK: Kind = block! {
     Mode, CIDR, IP, Hostname, MBits, Device: Discarded, ReservedPorts: PORTS, DynamicPorts: PORTS,
-    DNS: block! { Servers: VALUES, Searches: VALUES, Options: VALUES }, CNI: block! { Args: STRING_MAP },
+    DNS: Optional(&block! { Servers: VALUES, Searches: VALUES, Options: VALUES }),
+    CNI: Optional(&block! { Args: STRING_MAP }),
 };
 const PORTS: Kind = List(&block! { Label, Value, To, HostNetwork, IgnoreCollision }, Likeness("Label"));
 
@@ -106,7 +107,7 @@ const TEMPLATE: Kind = block! {
     SourcePath, DestPath, EmbeddedTmpl, ChangeMode, ChangeSignal, Once, Perms, LeftDelim, RightDelim, Envvars,
     ErrMissingKey, Splay: Duration, VaultGrace: Duration, Uid: Optional(&Plain), Gid: Optional(&Plain),
     ChangeScript: Optional(&block! { Command, Args: VALUES, Timeout: Duration, FailOnError, RunOnFirstRender }),
-    Wait: block! { Min: Optional(&Duration), Max: Optional(&Duration) },
+    Wait: Optional(&block! { Min: Optional(&Duration), Max: Optional(&Duration) }),
 };
 const VAULT: Kind = block! {
     Policies: VALUES, Role, Namespace, Cluster, Env, DisableFile, ChangeMode, ChangeSignal, AllowTokenExpiration,
@@ -159,7 +160,8 @@ const UPSTREAM: Kind = block! {
 const GATEWAY: Kind = block! {
     Proxy: block! {
         ConnectTimeout: Optional(&Duration), EnvoyGatewayBindTaggedAddresses, EnvoyGatewayNoDefaultBind,
-        EnvoyDNSDiscoveryType, Config: CONFIG, EnvoyGatewayBindAddresses: Map(&block! { Name: Discarded, Address, Port }),
+        EnvoyDNSDiscoveryType, Config: CONFIG,
+        EnvoyGatewayBindAddresses: Map(&block! { Name: Discarded, Address, Port }),
     },
     Ingress: Optional(&block! { TLS: GATEWAY_TLS, Listeners: List(&LISTENER, Likeness("Port")) }),
     Terminating: Optional(&block! {
@@ -172,7 +174,7 @@ const INGRESS_SERVICE: Kind = block! {
     Name, Hosts: VALUES, TLS: GATEWAY_TLS, RequestHeaders: HEADER_EDITS, ResponseHeaders: HEADER_EDITS,
     MaxConnections: Optional(&Plain), MaxPendingRequests: Optional(&Plain), MaxConcurrentRequests: Optional(&Plain),
 };
-const GATEWAY_TLS: Kind = block! {
-    Enabled, TLSMinVersion, TLSMaxVersion, CipherSuites: VALUES, SDS: block! { ClusterName, CertResource },
-};
+const GATEWAY_TLS: Kind = Optional(&block! {
+    Enabled, TLSMinVersion, TLSMaxVersion, CipherSuites: VALUES, SDS: Optional(&block! { ClusterName, CertResource }),
+});
 const HEADER_EDITS: Kind = block! { Add: STRING_MAP, Set: STRING_MAP, Remove: VALUES };

@@ -7,6 +7,7 @@ use super::place::{Hop, Place};
 use crate::job::schema::{Kind, camel_case, prune};
 use crate::job::tree::is_zero;
 use crate::property::Path;
+use crate::units::GoDuration;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
@@ -51,28 +52,9 @@ fn respell(value: Value, kind: Kind) -> Value {
         }
         (Value::Object(members), Kind::Map(kind)) => members.into_iter().map(|(k, v)| (k, respell(v, *kind))).collect(),
         (Value::Array(items), Kind::List(kind, _)) => items.into_iter().map(|item| respell(item, *kind)).collect(),
-        (value, Kind::Duration) => value.as_i64().map_or(value, |nanoseconds| duration(nanoseconds).into()),
+        (value, Kind::Duration) => {
+            value.as_i64().map_or(value, |nanoseconds| GoDuration(nanoseconds).to_string().into())
+        }
         (value, _) => value,
     }
-}
-
-/// As a jobspec would write it: `1h30m`, `500ms`.
-fn duration(nanoseconds: i64) -> String {
-    const UNITS: [(&str, u64); 6] = [
-        ("h", 3_600_000_000_000),
-        ("m", 60_000_000_000),
-        ("s", 1_000_000_000),
-        ("ms", 1_000_000),
-        ("us", 1_000),
-        ("ns", 1),
-    ];
-    let mut rest = nanoseconds.unsigned_abs();
-    let mut text = String::from(if nanoseconds < 0 { "-" } else { "" });
-    for (unit, size) in UNITS {
-        if rest >= size {
-            text += &format!("{}{unit}", rest / size);
-            rest %= size;
-        }
-    }
-    if text.is_empty() { "0s".to_owned() } else { text }
 }

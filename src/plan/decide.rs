@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::change::Change;
 use super::diff::{Difference, Nature, alike, diff};
-use super::doubt::is_doubtful;
+use super::doubt::{Doubt, doubt};
 use super::graft::graft;
 use super::ignore::IgnoreRules;
-use super::ownership::{Merged, Ownership, undo_stopped_scaling};
+use super::ownership::{Keep, Merged, Ownership, undo_stopped_scaling};
 use super::place::Patterns;
-use super::program::{Last, Program, as_job, stored_form};
+use super::program::{Declared, Last, Program, as_job, stored_form};
 use super::warning::Warning;
 use crate::job::Job;
 
@@ -36,7 +36,7 @@ pub(super) struct Comparison {
     /// The normal form of the job to write.
     pub form: Value,
     /// Changes that count only if Nomad's plan confirms them.
-    pub doubts: Vec<Change>,
+    pub doubts: Vec<(Doubt, Change)>,
     /// Whether the program's job differs in any way from the last run's, even one that the normal form hides.
     pub touched: bool,
     pub ignored: Patterns,
@@ -56,7 +56,7 @@ impl Decision {
     pub fn would_alter(&self, current: &Job) -> bool {
         let Some(Comparison { form, .. }) = &self.comparison else { return true };
         let job = Value::Object(self.job.0.clone());
-        diff(&stored_form(current), form, &Patterns::default()).iter().any(|found| !is_doubtful(found, &job, form))
+        diff(&stored_form(current), form, &Patterns::default()).iter().any(|found| doubt(found, &job, form).is_none())
     }
 }
 
@@ -68,26 +68,29 @@ fn create(program: &Program, last: Last<'_>, rules: &IgnoreRules) -> Decision {
     if !matches!(last, Last::None) && !rules.entries().is_empty() {
         warnings.push(Warning::FallsBack(rules.entries()));
     }
-    let program_unchanged = run.edits.is_some_and(|edits| edits.iter().all(|edit| edit.ignored));
+    let program_unchanged = run.is_unedited() == Some(true);
     Decision { job: program.job().clone(), changes: Vec::new(), program_unchanged, warnings, comparison: None }
 }
 
 fn update(program: &Program, last: Last<'_>, live_job: &Job, rules: &IgnoreRules) -> Decision {
     let mut live = stored_form(live_job);
-    let run = Run::new(program, last, Some(&live), rules);
+    let like = Value::Object(live_job.0.clone());
+    let run = Run::new(program, last, Some(&like), rules);
     undo_stopped_scaling(&mut live, &run.wanted);
 
-    let declared = last.declared();
-    let owner = Ownership { program, wanted: &run.wanted, last: &declared, ignored: &run.ignored, keeps_draws: true };
-    let mut merged = owner.merge(&live);
-    let (mut changes, mut doubts) = run.changes(&merged);
-    let program_unchanged = match &run.edits {
-        Some(edits) => edits.iter().all(|edit| edit.ignored),
-        None => changes.iter().all(|change| change.place.is_field("Stop")),
+    let declared = match (last, &run.last) {
+        (Last::Declared(declared), _) => declared.clone(),
+        (_, form) => form.as_ref().map(Declared::of).unwrap_or_default(),
     };
+    let draws = if run.is_unedited() == Some(true) { Keep::All } else { Keep::OtherDraws };
+    let owner = Ownership { program, wanted: &run.wanted, last: &declared, ignored: &run.ignored, draws };
+    let mut merged = owner.merge(&live, &like);
+    let (mut changes, mut doubts) = run.changes(&merged);
+    let program_unchanged =
+        run.is_unedited().unwrap_or_else(|| changes.iter().all(|change| change.place.is_field("Stop")));
     // Fresh random values go out with a change, and are never the only one.
     if !program_unchanged && !changes.is_empty() && !program.draws.is_empty() {
-        merged = Ownership { keeps_draws: false, ..owner }.merge(&live);
+        merged = Ownership { draws: Keep::None, ..owner }.merge(&live, &like);
         (changes, doubts) = run.changes(&merged);
     }
 
@@ -112,27 +115,37 @@ struct Run<'a> {
     /// The program's job in normal form.
     wanted: Value,
     ignored: Patterns,
-    /// What has been edited since the last run, if that is known.
+    /// The last run's job in normal form, if it is at hand.
+    last: Option<Value>,
+    /// What has been edited since.
     edits: Option<Vec<Difference>>,
 }
 
 impl<'a> Run<'a> {
     fn new(program: &'a Program, last: Last<'_>, like: Option<&Value>, rules: &IgnoreRules) -> Self {
-        let ignored = rules.patterns(|| program.with_defaults(&program.tree(), like));
-        let mut run = Self { program, wanted: program.form(like), ignored, edits: None };
-        run.edits = last.program().map(|last| run.edits_since(last.form(like)));
+        let ignored = rules.patterns(|| program.with_defaults(program.tree(), like));
+        let wanted = program.form(like);
+        let last =
+            last.program().map(|last| if std::ptr::eq(last, program) { wanted.clone() } else { last.form(like) });
+        let mut run = Self { program, wanted, ignored, last, edits: None };
+        run.edits = run.last.as_ref().map(|last| run.edits_since(last));
         run
     }
 
-    fn edits_since(&self, last: Value) -> Vec<Difference> {
+    fn edits_since(&self, last: &Value) -> Vec<Difference> {
         if self.program.draws.is_empty() {
-            return diff(&last, &self.wanted, &self.ignored);
+            return diff(last, &self.wanted, &self.ignored);
         }
-        let mut redrawn = diff(&last, &self.wanted, &Patterns::default());
+        let mut redrawn = diff(last, &self.wanted, &Patterns::default());
         redrawn.retain(|difference| self.is_redrawn(difference));
         let mut with_last_draws = self.wanted.clone();
         graft(&mut with_last_draws, &self.wanted, &redrawn);
-        diff(&last, &with_last_draws, &self.ignored)
+        diff(last, &with_last_draws, &self.ignored)
+    }
+
+    /// `None` if the last run's job is not at hand.
+    fn is_unedited(&self) -> Option<bool> {
+        self.edits.as_ref().map(|edits| edits.iter().all(|edit| edit.ignored))
     }
 
     fn is_redrawn(&self, difference: &Difference) -> bool {
@@ -144,13 +157,14 @@ impl<'a> Run<'a> {
     }
 
     /// The changes that are certain, and those that are in doubt.
-    fn changes(&self, merged: &Merged) -> (Vec<Change>, Vec<Change>) {
+    fn changes(&self, merged: &Merged) -> (Vec<Change>, Vec<(Doubt, Change)>) {
         let (mut changes, mut doubts) = (Vec::new(), Vec::new());
         for difference in merged.differences.iter().filter(|difference| !difference.ignored) {
-            let doubtful =
-                is_doubtful(difference, &merged.job, &merged.form) && self.edits_at(difference).next().is_none();
-            let list = if doubtful { &mut doubts } else { &mut changes };
-            list.push(Change::new(difference.clone(), self.is_from_outside(difference)));
+            let change = Change::new(difference.clone(), self.is_from_outside(difference));
+            match doubt(difference, &merged.job, &merged.form) {
+                Some(doubt) if self.edits_at(difference).next().is_none() => doubts.push((doubt, change)),
+                _ => changes.push(change),
+            }
         }
         (changes, doubts)
     }

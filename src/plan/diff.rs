@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Number, Value};
+use serde_json::{Number, Value};
 
 use super::pairing::pair;
 use super::place::{Hop, Patterns, Place};
@@ -67,6 +67,7 @@ impl Walk<'_> {
         }
         let both = |is: fn(&Value) -> bool| [a, b].iter().all(|value| is(value) || value.is_null());
         match kind {
+            Kind::Optional(block) if b.is_null() && self.ignores_all_of(a, *block) => self.values(old, new, *block),
             Kind::Optional(_) if a.is_null() || b.is_null() => self.report(old, new, kind, Nature::Value),
             Kind::Optional(kind) => self.values(old, new, *kind),
             Kind::Block(_) if both(Value::is_object) => self.fields(a, b, kind),
@@ -80,14 +81,23 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether a block holds nothing but ignored values. Then it is there for their sake, and stays with them.
+    fn ignores_all_of(&self, block: &Value, kind: Kind) -> bool {
+        let mut walk = Walk { ignored: self.ignored, place: self.place.clone(), found: Vec::new() };
+        if self.ignored.reach_into(&self.place) {
+            walk.values(Some(block), None, kind);
+        }
+        !walk.found.is_empty() && walk.found.iter().all(|difference| difference.ignored)
+    }
+
     fn fields(&mut self, old: &Value, new: &Value, kind: Kind) {
-        for name in keys(old, new).into_iter().filter(|name| old.at(name) != new.at(name)) {
+        for name in differing_keys(old, new) {
             self.step(Hop::Field(name.clone()), |walk| walk.values(old.get(name), new.get(name), kind.member(name)));
         }
     }
 
     fn entries(&mut self, old: &Value, new: &Value, kind: Kind) {
-        for key in keys(old, new) {
+        for key in differing_keys(old, new) {
             self.step(Hop::Key(key.clone()), |walk| match (old.get(key), new.get(key)) {
                 (Some(old), None) => walk.removal(old, kind, Nature::Value),
                 (None, new) => walk.report(None, new, kind, Nature::Value),
@@ -153,8 +163,11 @@ impl Walk<'_> {
     }
 }
 
-fn keys<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a String> {
-    [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect()
+/// The keys whose values are not the very same in two objects.
+pub fn differing_keys<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a String> {
+    let members = |value: &'a Value| value.as_object().into_iter().flatten();
+    let changed = members(old).filter(|(key, value)| new.get(key) != Some(value));
+    changed.chain(members(new).filter(|(key, _)| old.get(key).is_none())).map(|(key, _)| key).collect()
 }
 
 /// HCL turns the repeated blocks of a config into a list of objects.

@@ -8,27 +8,29 @@ use super::diff::Difference;
 use super::place::Hop;
 use crate::job::normal::is_proxy;
 use crate::job::schema::Kind;
-use crate::job::tree::{Tree, is_zero};
+use crate::job::tree::Tree;
 
-/// Nomad 1.10 and later accept these and store none of them.
-const RETIRED: [&str; 4] = ["MaxClientDisconnect", "Policies", "PreventRescheduleOnLost", "StopAfterClientDisconnect"];
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    UnknownField,
+    DefaultIdentity,
+    InjectedProxy,
+}
 
 /// `program` is the job as the program gives it, and `form` the normal form that the difference was found in.
-pub fn is_doubtful(difference: &Difference, program: &Value, form: &Value) -> bool {
-    is_unknown_to_one_side(difference)
-        || is_retired(difference)
-        || is_default_identity(difference)
-        || is_inside_injected_proxy(difference, program, form)
+pub fn doubt(difference: &Difference, program: &Value, form: &Value) -> Option<Doubt> {
+    if is_unknown_to_one_side(difference) {
+        Some(Doubt::UnknownField)
+    } else if is_default_identity(difference) {
+        Some(Doubt::DefaultIdentity)
+    } else {
+        is_inside_injected_proxy(difference, program, form).then_some(Doubt::InjectedProxy)
+    }
 }
 
 /// A misspelled key in API JSON, which Nomad drops, or a field that only a newer server has.
 fn is_unknown_to_one_side(difference: &Difference) -> bool {
     difference.kind == Kind::Unknown && (difference.old.is_none() || difference.new.as_ref().is_none_or(Value::is_null))
-}
-
-fn is_retired(difference: &Difference) -> bool {
-    difference.old.as_ref().is_none_or(is_zero)
-        && difference.place.0.last().is_some_and(|last| RETIRED.iter().any(|field| last.is_field(field)))
 }
 
 /// A server may be set up to give identities to the services and tasks that use Consul or Vault.

@@ -26,7 +26,11 @@ pub fn importable(live: &Job) -> Job {
         let mut form = job.clone();
         defaults::fill(&mut form, None);
         normalize(&mut form);
-        graft(&mut job, &form, &diff(&live, &form, &Patterns::default()));
+        let lost = diff(&live, &form, &Patterns::default());
+        if lost.is_empty() {
+            break;
+        }
+        graft(&mut job, &form, &lost);
     }
     // Last, because a proxy inherits the zeros of its group.
     for group in job.items_mut("TaskGroups") {

@@ -22,9 +22,11 @@ pub fn describe(key: &JobKey, decision: &Decision, plan: Option<&PlanReply>, sec
     let mut lines: Vec<String> = decision.changes.iter().flat_map(|change| change_lines(change, secret)).collect();
     if let Some(plan) = plan {
         let rolls = !decision.job.shape().kind.ends_with("batch");
-        lines.extend(plan.annotations.groups.iter().filter_map(|(name, updates)| effects(name, updates, rolls)));
+        for (name, updates) in &plan.annotations.groups {
+            lines.extend(effects(name, updates, plan.unplaced.get(name).map_or(0, Unplaced::count), rolls));
+        }
         lines.extend(plan.unplaced.iter().map(|(name, unplaced)| placement_failure(name, unplaced, secret)));
-        lines.extend(warnings(&plan.warnings, secret));
+        lines.extend(nomad_warnings(&plan.warnings, secret));
     }
     let head = format!("job {} (namespace {})", key.id, key.namespace);
     without_markup(&lines.iter().fold(head, |message, line| format!("{message}\n  {}", printable(line))))
@@ -121,9 +123,9 @@ fn line_diff(old: &str, new: &str) -> Vec<String> {
 }
 
 /// A plan covers the first step of a rollout. In a job that `rolls`, what that step ignores is replaced later.
-fn effects(group: &str, updates: &Updates, rolls: bool) -> Option<String> {
+fn effects(group: &str, updates: &Updates, unplaced: u64, rolls: bool) -> Option<String> {
     let first = updates.destructive_update;
-    let later = if rolls && first + updates.canary + updates.place > 0 { updates.ignore } else { 0 };
+    let later = if rolls && [first, updates.canary, updates.place] != [0; 3] { updates.ignore } else { 0 };
     let replaced = match (first, later) {
         (_, 0) => "replaced".to_owned(),
         _ if updates.canary > 0 => "replaced after promotion".to_owned(),
@@ -134,7 +136,7 @@ fn effects(group: &str, updates: &Updates, rolls: bool) -> Option<String> {
         (updates.canary, if updates.canary == 1 { "started as a canary" } else { "started as canaries" }),
         (first.saturating_add(later), replaced.as_str()),
         (updates.in_place_update, "updated in place"),
-        (updates.place, "started"),
+        (updates.place.saturating_sub(unplaced), "started"),
         (updates.migrate, "moved"),
         (updates.stop, "stopped"),
         (updates.preemptions, "of other jobs evicted"),
@@ -157,7 +159,7 @@ fn placement_failure(group: &str, unplaced: &Unplaced, secret: bool) -> String {
         reasons.extend(unplaced.constraint_filtered.iter().map(|(what, n)| format!("`{what}` rules out {}", nodes(n))));
         reasons.extend(unplaced.quota_exhausted.iter().map(|what| format!("quota reached: {what}")));
     }
-    let count = counted(unplaced.coalesced_failures.saturating_add(1), "allocation");
+    let count = counted(unplaced.count(), "allocation");
     format!(
         "group {group}: {count} cannot be placed{}{}",
         if reasons.is_empty() { "" } else { ": " },
@@ -165,8 +167,8 @@ fn placement_failure(group: &str, unplaced: &Unplaced, secret: bool) -> String {
     )
 }
 
-/// Nomad sends one text: a count, and then a bullet for each warning.
-fn warnings(text: &str, secret: bool) -> Vec<String> {
+/// The `Warnings` of a plan or a register, one to a line, without Nomad's counts and bullets.
+pub fn nomad_warnings(text: &str, secret: bool) -> Vec<String> {
     let text = text.trim();
     if text.is_empty() {
         return Vec::new();
@@ -175,8 +177,14 @@ fn warnings(text: &str, secret: bool) -> Vec<String> {
         return vec!["Nomad has warnings about this job, which may quote secrets and are not shown".to_owned()];
     }
     let bullets = text.split_once("\n* ").map_or(text, |(_, bullets)| bullets);
-    let one_line = |bullet: &str| bullet.split_whitespace().collect::<Vec<_>>().join(" ");
-    bullets.split("\n* ").map(|bullet| format!("Nomad warns: {}", one_line(bullet))).collect()
+    let line =
+        |text: &str| without_markup(&format!("Nomad warns: {}", Vec::from_iter(text.split_whitespace()).join(" ")));
+    // A group's warnings are nested: `Group "web" has warnings: 2 errors occurred:`, and then bullets again.
+    let flatten = |bullet: &str| match bullet.split_once(" has warnings: ").zip(bullet.split_once("\n\t* ")) {
+        Some(((owner, _), (_, nested))) => nested.split("\n\t* ").map(|it| line(&format!("{owner}: {it}"))).collect(),
+        None => vec![line(bullet)],
+    };
+    bullets.split("\n* ").flat_map(flatten).collect()
 }
 
 fn counted(count: u64, noun: &str) -> String {

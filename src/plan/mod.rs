@@ -22,6 +22,8 @@ mod random;
 mod referee;
 mod reply;
 mod suggest;
+#[cfg(test)]
+mod tests;
 mod warning;
 
 pub use change::Change;
@@ -29,8 +31,8 @@ pub use course::{Course, Presence, Situation};
 pub use decide::{Decision, decide};
 pub use ignore::IgnoreRules;
 pub use import::importable;
-pub use message::describe;
+pub use message::{describe, nomad_warnings};
 pub use program::{Declared, Last, Program};
-pub use race::{Race, check_race};
+pub use race::{Race, check_race, find_written};
 pub use reply::PlanReply;
 pub use warning::Warning;

@@ -18,8 +18,16 @@ pub struct Ownership<'a> {
     pub wanted: &'a Value,
     pub last: &'a Declared,
     pub ignored: &'a Patterns,
-    /// Whether random values stay as they are, which they do until the program's job changes otherwise.
-    pub keeps_draws: bool,
+    pub draws: Keep,
+}
+
+/// Which live values stay where the program has a random one. They stay until the program's job changes otherwise.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    /// Other draws, and anything at all where the program fixes no part of the value.
+    All,
+    OtherDraws,
+    None,
 }
 
 /// The program's job with the live values of the fields that it doesn't own.
@@ -33,7 +41,8 @@ pub struct Merged {
 }
 
 impl Ownership<'_> {
-    pub fn merge(&self, live: &Value) -> Merged {
+    /// Takes the live job in normal form, and as Nomad gave it.
+    pub fn merge(&self, live: &Value, stored: &Value) -> Merged {
         let (mut job, mut form, mut kept) = (self.program.tree(), self.wanted.clone(), Vec::new());
         let mut differences = diff(live, &form, self.ignored);
         for _ in 0..PASSES {
@@ -44,7 +53,7 @@ impl Ownership<'_> {
             graft(&mut job, &form, &foreign);
             self.hold_counts(&mut job);
             kept.extend(foreign);
-            form = self.program.form_of(&job, Some(live));
+            form = self.program.form_of(job.clone(), Some(stored));
             differences = diff(live, &form, self.ignored);
         }
         Merged { job, form, differences, kept }
@@ -54,7 +63,15 @@ impl Ownership<'_> {
         !(difference.ignored
             || self.is_stamp(difference)
             || difference.place.count_of().is_some_and(|group| self.is_autoscaled(group))
-            || (self.keeps_draws && self.program.draws.iter().any(|draw| draw.disowns(difference))))
+            || self.is_random(difference))
+    }
+
+    fn is_random(&self, difference: &Difference) -> bool {
+        self.program.draws.iter().any(|draw| match self.draws {
+            Keep::All => draw.disowns(difference),
+            Keep::OtherDraws => draw.explains(difference),
+            Keep::None => false,
+        })
     }
 
     /// A meta key that the program neither declares nor declared in its last run.

@@ -1,13 +1,12 @@
 //! The job that a program asks for, now and in its last run.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::random::{Draw, draws};
-use crate::job::normal::normalize;
+use crate::job::normal::{normalize, place_like};
 use crate::job::schema::{JOB, Kind, Match, camel_case};
 use crate::job::spelling::respell;
 use crate::job::tree::Tree;
@@ -77,9 +76,8 @@ impl Program {
     /// Whether [`Self::with_plain_parse`] would add anything: a count that equals `scaling.min` may be only a default.
     /// The last run's job never needs it.
     pub fn needs_plain_parse(&self) -> bool {
-        let groups = self.job.0.get("TaskGroups").and_then(Value::as_array).into_iter().flatten();
-        self.canonical && { groups }
-            .any(|group| group.has("Scaling") && group.at("Scaling").at("Min") == group.at("Count"))
+        let mut groups = self.job.0.get("TaskGroups").and_then(Value::as_array).into_iter().flatten();
+        self.canonical && groups.any(|group| group.has("Scaling") && group.at("Scaling").at("Min") == group.at("Count"))
     }
 
     /// Adds the parse of the same text with `Canonicalize: false`.
@@ -92,7 +90,7 @@ impl Program {
     /// The last run's job never needs it.
     #[must_use]
     pub fn with_second_parse(self, second: &Job) -> Self {
-        let second = self.form_of(&respelled(second.clone()), None);
+        let second = self.form_of(respelled(second.clone()), None);
         Self { draws: draws(&self.form(None), &second), ..self }
     }
 
@@ -102,11 +100,7 @@ impl Program {
     }
 
     pub fn declared(&self) -> Declared {
-        let form = self.form(None);
-        let mut meta = BTreeSet::new();
-        collect_meta(&form, JOB, &Path::default(), &mut meta);
-        let count = |group: &Value| Some((group.text("Name").to_owned(), group.int("Count")?));
-        Declared { meta, counts: form.items("TaskGroups").iter().filter_map(count).collect() }
+        Declared::of(&self.form(None))
     }
 
     pub(super) fn states_count(&self, group: &str) -> bool {
@@ -119,21 +113,20 @@ impl Program {
 
     /// The normal form. `like` is the same job as the cluster gave it, and settles what depends on the cluster.
     pub(super) fn form(&self, like: Option<&Value>) -> Value {
-        self.form_of(&self.tree(), like)
+        self.form_of(self.tree(), like)
     }
 
     /// The normal form of a job that was made from this one.
-    pub(super) fn form_of(&self, job: &Value, like: Option<&Value>) -> Value {
+    pub(super) fn form_of(&self, job: Value, like: Option<&Value>) -> Value {
         let mut form = self.with_defaults(job, like);
         if let Some(like) = like {
-            form.set("Region", like.at("Region").clone());
+            place_like(&mut form, like);
         }
         normalize(&mut form);
         form
     }
 
-    pub(super) fn with_defaults(&self, job: &Value, like: Option<&Value>) -> Value {
-        let mut job = job.clone();
+    pub(super) fn with_defaults(&self, mut job: Value, like: Option<&Value>) -> Value {
         if !self.canonical {
             defaults::fill(&mut job, like);
         }
@@ -145,19 +138,20 @@ impl Program {
     }
 }
 
+impl Declared {
+    pub(super) fn of(form: &Value) -> Self {
+        let mut meta = BTreeSet::new();
+        collect_meta(form, JOB, &Path::default(), &mut meta);
+        let count = |group: &Value| Some((group.text("Name").to_owned(), group.int("Count")?));
+        Self { meta, counts: form.items("TaskGroups").iter().filter_map(count).collect() }
+    }
+}
+
 impl<'a> Last<'a> {
     pub(super) fn program(self) -> Option<&'a Program> {
         match self {
             Self::Program(program) => Some(program),
             Self::Declared(_) | Self::None => None,
-        }
-    }
-
-    pub(super) fn declared(self) -> Cow<'a, Declared> {
-        match self {
-            Self::Program(program) => Cow::Owned(program.declared()),
-            Self::Declared(declared) => Cow::Borrowed(declared),
-            Self::None => Cow::default(),
         }
     }
 }
@@ -190,7 +184,9 @@ fn unstated_counts(job: &Value) -> BTreeSet<String> {
 fn collect_meta(value: &Value, kind: Kind, path: &Path, found: &mut BTreeSet<String>) {
     match (value, kind.required()) {
         (Value::Object(members), Kind::Block(_)) => {
-            for (name, member) in members.iter().filter(|(_, member)| member.is_object() || member.is_array()) {
+            for (name, member) in
+                members.iter().filter(|(_, member)| member.is_object() || member.get(0).is_some_and(Value::is_object))
+            {
                 let path = path.join(camel_case(name));
                 match member.as_object().filter(|_| name == "Meta") {
                     Some(meta) => found.extend(meta.keys().map(|key| path.join(key.as_str()).to_string())),

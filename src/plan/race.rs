@@ -3,16 +3,18 @@
 //! Nomad 1.x checks `EnforceIndex` on a snapshot and writes afterwards, and a scale works the same way. So two writers
 //! who read one version can both succeed, and the later one undoes the earlier. Only the version history shows it.
 
-use std::collections::BTreeSet;
+use serde_json::Value;
 
-use serde_json::{Map, Value};
-
-use super::diff::{alike, diff};
+use super::diff::{alike, diff, differing_keys};
+use super::doubt::doubt;
 use super::place::Patterns;
-use super::program::{as_job, stored_form};
+use super::program::{Program, as_job, stored_form};
 use crate::job::Job;
 use crate::job::schema::{JOB, Kind, Match};
 use crate::job::tree::Tree;
+
+/// How many versions back a writer's snapshot may lie. It bounds the work, during which yet more writers can come.
+const MOST_STALE: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Race {
@@ -57,6 +59,16 @@ pub fn check_race(read: Option<&Job>, reply_index: u64, versions: &[Job]) -> Rac
     Race::MergeAgain { from, current: current.clone() }
 }
 
+/// The version after `index` that holds `job`, for a register whose reply was lost.
+pub fn find_written<'a>(job: &Job, index: u64, versions: &'a [Job]) -> Option<&'a Job> {
+    let (written, tree) = (Program::from_json(job.clone()), Value::Object(job.0.clone()));
+    let holds_it = |version: &&Job| {
+        let form = written.form(Some(&Value::Object(version.0.clone())));
+        diff(&stored_form(version), &form, &Patterns::default()).iter().all(|it| doubt(it, &tree, &form).is_some())
+    };
+    versions.iter().filter(|version| version.modify_index() > index).filter(holds_it).min_by_key(|it| it.modify_index())
+}
+
 /// Our version, with what each of the other writers meant to change.
 fn in_turns(read: Option<&Job>, written: &[&Job], ours: usize) -> Value {
     let mut earlier: Vec<Value> = read.map(stored_form).into_iter().collect();
@@ -65,7 +77,7 @@ fn in_turns(read: Option<&Job>, written: &[&Job], ours: usize) -> Value {
         if position != ours {
             // Nomad doesn't record which version a writer had read. It is the most similar one, or else the latest.
             let distance = |base: &&Value| diff(base, &version, &Patterns::default()).len();
-            match earlier.iter().rev().min_by_key(distance) {
+            match earlier.iter().rev().take(MOST_STALE).min_by_key(distance) {
                 Some(base) => replay(base, &version, &mut job, JOB),
                 None => job = version.clone(),
             }
@@ -83,9 +95,7 @@ fn replay(before: &Value, after: &Value, target: &mut Value, kind: Kind) {
     let has_members = matches!(kind, Kind::Map(_)) || [before, after, target].iter().all(|value| value.is_object());
     match (before, after, &mut *target) {
         _ if has_members => {
-            let names: BTreeSet<&String> =
-                [before, after].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
-            for name in names.into_iter().filter(|name| before.get(name) != after.get(name)) {
+            for name in differing_keys(before, after) {
                 match (before.get(name), after.get(name)) {
                     (Some(before), Some(after)) => replay(before, after, target.slot(name), kind.member(name)),
                     (_, Some(added)) => target.set(name, added.clone()),

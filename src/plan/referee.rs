@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::change::Change;
 use super::decide::{Comparison, Decision};
+use super::doubt::Doubt;
 use super::place::{Hop, Place};
 use super::reply::{Node, PlanReply};
 use crate::job::schema::{JOB, Kind, same_name};
@@ -24,8 +25,8 @@ impl Decision {
             return;
         }
         self.changes.retain(|change| !dismisses(job, change));
-        let confirmed = comparison.doubts.iter().filter(|doubt| confirms(job, doubt, &self.changes));
-        self.changes.extend(confirmed.cloned().collect::<Vec<_>>());
+        let confirmed = comparison.doubts.iter().filter(|(doubt, change)| confirms(job, *doubt, change, &self.changes));
+        self.changes.extend(confirmed.map(|(_, change)| change.clone()).collect::<Vec<_>>());
         if self.changes.is_empty() && comparison.touched {
             self.changes = named_fields(job, comparison);
             self.program_unchanged &= self.changes.is_empty();
@@ -42,13 +43,16 @@ fn dismisses(job: &Node, change: &Change) -> bool {
     }
 }
 
-fn confirms(job: &Node, doubt: &Change, certain: &[Change]) -> bool {
-    let group = doubt.place.in_group().map(|(group, _)| group);
-    let task = doubt.place.in_task().map(|(_, task, _)| task);
+fn confirms(job: &Node, doubt: Doubt, change: &Change, certain: &[Change]) -> bool {
+    let group = change.place.in_group().map(|(group, _)| group);
+    let task = change.place.in_task().map(|(_, task, _)| task);
     let Some(owner) = group.into_iter().chain(task).try_fold(job, Node::part) else { return false };
-    let field = doubt.place.0.iter().rev().find_map(|hop| if let Hop::Field(field) = hop { Some(field) } else { None });
-    let is_explained = || certain.iter().any(|change| change.place.in_group().map(|(group, _)| group) == group);
-    field.is_some_and(|field| names(owner, field)) || (task.is_some() && owner.is_changed() && !is_explained())
+    let field =
+        change.place.0.iter().rev().find_map(|hop| if let Hop::Field(field) = hop { Some(field) } else { None });
+    // A proxy may be edited in a field that plans never name. Then it is enough that nothing else accounts for it.
+    let is_explained = || certain.iter().any(|other| other.place.in_group().map(|(group, _)| group) == group);
+    field.is_some_and(|field| names(owner, field))
+        || (doubt == Doubt::InjectedProxy && owner.is_changed() && !is_explained())
 }
 
 /// Whether a change to this field shows anywhere in a job, group or task, apart from its groups and tasks.

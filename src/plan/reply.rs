@@ -78,8 +78,7 @@ pub(super) struct Updates {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub(super) struct Unplaced {
-    /// How many more than one.
-    pub coalesced_failures: u64,
+    coalesced_failures: u64,
     pub nodes_evaluated: u64,
     #[serde(deserialize_with = "or_default")]
     pub constraint_filtered: BTreeMap<String, u64>,
@@ -87,6 +86,13 @@ pub(super) struct Unplaced {
     pub dimension_exhausted: BTreeMap<String, u64>,
     #[serde(deserialize_with = "or_default")]
     pub quota_exhausted: Vec<String>,
+}
+
+impl Unplaced {
+    /// Nomad reports one failure, and how many more were like it.
+    pub fn count(&self) -> u64 {
+        self.coalesced_failures.saturating_add(1)
+    }
 }
 
 /// Go writes null for an empty list or map.

@@ -27,12 +27,16 @@ const SYNONYMS: [(&str, &str); 11] = [
 
 /// The path itself if it is valid. `job` may be null.
 pub fn nearest(path: &Path, job: &Value) -> Option<Path> {
-    let below = walk(&path.0, JOB, job).map(Path);
-    let property = match path.0.as_slice() {
-        [Step::Key(name)] if below.as_ref() != Some(path) => closest(name, INPUTS.into_iter().chain(["modifyIndex"])),
-        _ => None,
+    let Some(Step::Key(first)) = path.0.first() else { return walk(&path.0, JOB, job).map(Path) };
+    // `count` and `config.image` leave out the way to a group or a task.
+    let group = JOB.member("TaskGroups").element();
+    let way: Vec<Step> = match [JOB, group, group.member("Tasks").element()].map(|it| it.field(first).is_some()) {
+        [false, true, _] => vec!["taskGroups".into(), Step::Any],
+        [false, _, true] => vec!["taskGroups".into(), Step::Any, "tasks".into(), Step::Any],
+        _ => Vec::new(),
     };
-    below.or(property.map(|name| Path(vec![name.into()])))
+    let input = || closest(first, INPUTS.into_iter()).map(|name| vec![name.into()]);
+    walk(&[way, path.0.clone()].concat(), JOB, job).or_else(input).map(Path)
 }
 
 /// The nearest valid path to text that is no path at all.

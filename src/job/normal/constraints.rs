@@ -32,6 +32,7 @@ pub fn drop_implied(group: &mut Value, secret_providers: &BTreeSet<String>) {
         for_networks(group),
         for_signals(group),
         for_identities(group),
+        for_partition(group),
         group.items("Tasks").iter().flat_map(for_task).collect(),
         secret_providers.iter().map(|provider| for_secrets(provider)).collect(),
     ]
@@ -40,7 +41,8 @@ pub fn drop_implied(group: &mut Value, secret_providers: &BTreeSet<String>) {
     .collect();
     drop_any_of(group, &implied);
     for task in group.items_mut("Tasks") {
-        let implied: Vec<Implied> = task.items("Services").iter().flat_map(for_consul).collect();
+        let implied: Vec<Implied> =
+            task.items("Services").iter().flat_map(for_consul).chain(for_partition(task)).collect();
         drop_any_of(task, &implied);
     }
 }
@@ -86,6 +88,13 @@ fn for_consul(service: &Value) -> Vec<Implied> {
     let version = attribute("consul", service.text("Cluster"), "version");
     let ranges = [">= 1.7.0", ">= 1.8.0"].into_iter().filter(|_| is_consul(service));
     ranges.map(|range| implied(&version, "semver", range, Unless::SameAttribute)).collect()
+}
+
+fn for_partition(owner: &Value) -> Vec<Implied> {
+    let consul = owner.at("Consul");
+    let partition = Some(consul.text("Partition")).filter(|partition| !partition.is_empty());
+    let attribute = attribute("consul", consul.text("Cluster"), "partition");
+    Vec::from_iter(partition.map(|partition| implied(&attribute, "=", partition, Unless::Never)))
 }
 
 fn for_networks(group: &Value) -> Vec<Implied> {

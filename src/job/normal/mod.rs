@@ -18,6 +18,7 @@ use super::tree::Tree;
 
 /// Brings a canonical parse or a stored job, already respelled, into normal form.
 pub fn normalize(job: &mut Value) {
+    drop_retired_fields(job);
     drop_discarded_fields(job);
     drop_what_groups_inherit(job);
     fill_job(job);
@@ -36,9 +37,44 @@ pub fn normalize(job: &mut Value) {
     job.set("TaskGroups", groups);
 }
 
+/// Whether a parse or a stored job comes from a Nomad before 1.10, the release that took this field out.
+pub fn predates_1_10(job: &Value) -> bool {
+    job.get("VaultToken").is_some()
+}
+
+/// Gives a job what depends on the cluster, from the same job as that cluster gave it.
+pub fn place_like(job: &mut Value, like: &Value) {
+    job.set("Region", like.at("Region").clone());
+    job.unset("VaultToken");
+    if predates_1_10(like) {
+        job.set("VaultToken", "");
+    }
+}
+
+/// Since 1.10 Nomad accepts these fields and acts on none of them.
+fn drop_retired_fields(job: &mut Value) {
+    if predates_1_10(job) {
+        return;
+    }
+    for group in job.items_mut("TaskGroups") {
+        for field in ["MaxClientDisconnect", "PreventRescheduleOnLost", "StopAfterClientDisconnect"] {
+            group.unset(field);
+        }
+        for vault in group.items_mut("Tasks").iter_mut().filter_map(|task| task.block_mut("Vault")) {
+            vault.unset("Policies");
+        }
+    }
+}
+
 /// Indexes, status, tokens, and a few fields that the API accepts and never stores.
-pub fn drop_discarded_fields(job: &mut Value) {
-    each_block(job, JOB, &mut |members, kind| members.retain(|name, _| kind.member(name) != Kind::Discarded));
+fn drop_discarded_fields(job: &mut Value) {
+    each_block(job, JOB, &mut |members, kind| {
+        for (name, kind) in kind.fields() {
+            if let Kind::Discarded = kind {
+                members.remove(*name);
+            }
+        }
+    });
 }
 
 /// These have been copied into the groups, and the job itself keeps only two fields of `update`.
