@@ -73,6 +73,16 @@ pub struct Assessment {
 
 impl Assessment {
     pub async fn make(comparer: &Comparer<'_>, stored: &Stored<Job>, live: Option<&job::Job>) -> Result<Self> {
+        Self::make_again(comparer, stored, live, false).await
+    }
+
+    /// Once a write `was_beaten`, its changes have been refereed. Another plan would only give the other writer time.
+    pub async fn make_again(
+        comparer: &Comparer<'_>,
+        stored: &Stored<Job>,
+        live: Option<&job::Job>,
+        was_beaten: bool,
+    ) -> Result<Self> {
         let shape = comparer.wanted.program.job().shape();
         let mut decision = comparer.decide(live);
         let situation_after = |decision: &Decision| Situation {
@@ -87,7 +97,8 @@ impl Assessment {
         let first = situation_after(&decision);
         let is_moot =
             matches!(comparer.previous, Previous::Same) && !Situation { differs: true, ..first }.course().is_change();
-        let plan = if is_moot { Plan::None } else { comparer.referee(&mut decision).await? };
+        let plan =
+            if is_moot || (was_beaten && first.differs) { Plan::None } else { comparer.referee(&mut decision).await? };
 
         let situation = situation_after(&decision);
         let was = match (live, comparer.previous.last(&comparer.wanted)) {

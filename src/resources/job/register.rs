@@ -1,20 +1,25 @@
 //! Writes a job with check-and-set, and makes good the races that Nomad's check lets through.
 
-use super::{compare::Comparer, source};
+use std::time::{Duration, Instant};
+
+use super::{
+    compare::Comparer,
+    source::{self, Previous},
+};
 use crate::{
     error::{Error, Result},
     job, nomad,
-    plan::{Race, check_race},
+    plan::{Race, check_race, find_written, nomad_warnings},
     watch,
 };
 
-/// How often a write is merged anew after it has crossed another.
-const MERGES: usize = 8;
+/// The most that a write waits for one that may have crossed it.
+const LONGEST_SETTLING: Duration = Duration::from_secs(1);
 
 pub enum Landing {
     /// With the `JobModifyIndex` of the reply.
     Landed(u64),
-    /// The reply was lost, and the job has moved since: by our write or by another's.
+    /// The reply was lost, and the job has moved since, but no version that Nomad still has is ours.
     Unsure,
     /// Another writer came first, and nothing was written.
     Beaten,
@@ -27,13 +32,19 @@ impl Comparer<'_> {
         let (nomad, job) = (&self.cx.nomad, self.with_tokens(job));
         let (mut pauses, mut may_have_landed) = (nomad::pauses(), false);
         loop {
+            let sent = Instant::now();
             let error = match nomad.register_job(&self.key, &self.registration(&job), index).await {
                 Ok(reply) => {
                     self.pass_on(&reply.warnings);
+                    // A write that passed the index check together with ours may still be in Raft's queue, and so not
+                    // yet in the history. Our own write shows how long that takes. A cancelled run goes on at once.
+                    if index != 0 {
+                        let _ = nomad.pause((2 * sent.elapsed()).min(LONGEST_SETTLING)).await;
+                    }
                     return Ok(Landing::Landed(reply.job_modify_index));
                 }
                 Err(nomad::Error::Conflict) => {
-                    return Ok(if may_have_landed { Landing::Unsure } else { Landing::Beaten });
+                    return if may_have_landed { self.look_for(&job, index).await } else { Ok(Landing::Beaten) };
                 }
                 Err(error) if error.is_uncertain() => error,
                 Err(error) if may_have_landed && error.is_passing() => return Err(unclear(error)),
@@ -46,7 +57,7 @@ impl Comparer<'_> {
                 None => false,
             };
             if nomad.job(&self.key).await.map_err(unclear)?.map_or(0, |live| live.modify_index()) != index {
-                return Ok(Landing::Unsure);
+                return self.look_for(&job, index).await;
             }
             if !may_go_on {
                 return Err(error.into());
@@ -54,11 +65,21 @@ impl Comparer<'_> {
         }
     }
 
+    /// A write whose reply was lost may have crossed another like any other, so it has to be found in the history.
+    async fn look_for(&self, job: &job::Job, index: u64) -> Result<Landing> {
+        let versions = self.cx.nomad.job_versions(&self.key).await.map_err(unclear)?;
+        Ok(find_written(job, index, &versions).map_or(Landing::Unsure, |ours| Landing::Landed(ours.modify_index())))
+    }
+
     /// Looks in the version history for a write that crossed ours, and merges the two. `read` is the job that ours was
     /// made from. Returns the version that holds the program's job, if the history still has it.
     pub async fn mend_races(&self, mut read: Option<job::Job>, mut written: u64) -> Result<Option<job::Job>> {
-        for _ in 0..MERGES {
-            let versions = self.cx.nomad.job_versions(&self.key).await?;
+        // Nomad keeps six versions, and a busy job may push out the ones that matter while a repair is being beaten.
+        let mut versions: Vec<job::Job> = Vec::new();
+        for pause in nomad::pauses() {
+            let kept = self.cx.nomad.job_versions(&self.key).await?;
+            versions.retain(|seen| kept.iter().all(|version| version.modify_index() != seen.modify_index()));
+            versions.extend(kept);
             let Race::MergeAgain { from, current } = check_race(read.as_ref(), written, &versions) else {
                 return Ok(versions.into_iter().find(|version| version.modify_index() == written));
             };
@@ -67,11 +88,15 @@ impl Comparer<'_> {
                 return Ok(Some(current));
             }
             // If this loses too, the history has more to tell, and is judged from the same starting point.
-            if let Landing::Landed(index) = self.register(&merged.job, current.modify_index()).await? {
-                (read, written) = (Some(current), index);
+            match self.register(&merged.job, current.modify_index()).await? {
+                Landing::Landed(index) => (read, written) = (Some(current), index),
+                Landing::Beaten | Landing::Unsure => self.cx.nomad.pause(pause).await?,
             }
         }
-        Err(outrun())
+        Err(Error::new(
+            "its write crossed another, and other writers kept coming before the one that would merge the two",
+        )
+        .hint("pause whatever else writes this job, look in `nomad job history -p` for what was undone, and run again"))
     }
 
     /// Runs a job anew that has finished, or that Nomad has given up on. `None` if another writer came first.
@@ -99,14 +124,12 @@ impl Comparer<'_> {
         Ok(live.is_some_and(|live| self.decide(Some(&live)).changes.is_empty()))
     }
 
+    /// Before an update, Diff has shown the same warnings from the plan.
     fn pass_on(&self, warnings: &str) {
-        let key = &self.key;
-        match warnings.trim() {
-            "" => {}
-            _ if source::is_secret(self.cx) => {
-                self.cx.warn(format_args!("Nomad has warnings about {key}, which may quote the secret jobspec"));
+        if matches!(self.previous, Previous::None) {
+            for warning in nomad_warnings(warnings, source::is_secret(self.cx)) {
+                self.cx.warn(format_args!("{}: {warning}", self.key));
             }
-            warnings => self.cx.warn(format_args!("Nomad warns about {key}: {warnings}")),
         }
     }
 }

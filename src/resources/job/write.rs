@@ -60,10 +60,10 @@ async fn converge(
     mut live: Option<job::Job>,
 ) -> Result<Outcome> {
     let (nomad, key) = (&comparer.cx.nomad, &comparer.key);
-    let mut may_have_written = false;
+    let (mut may_have_written, mut was_beaten) = (false, false);
     for pause in nomad::pauses() {
         let next = match stored {
-            Some(stored) => next_update(comparer, stored, live.as_ref(), may_have_written).await?,
+            Some(stored) => next_update(comparer, stored, live.as_ref(), may_have_written, was_beaten).await?,
             None => next_create(comparer, live.as_ref()).await?,
         };
         match (next, live) {
@@ -79,7 +79,10 @@ async fn converge(
                 match comparer.register(&job, read.as_ref().map_or(0, job::Job::modify_index)).await? {
                     Landing::Landed(index) => return Ok(Outcome::Registered { job, read, index }),
                     Landing::Unsure => may_have_written = true,
-                    Landing::Beaten => nomad.pause(pause).await?,
+                    Landing::Beaten => {
+                        was_beaten = true;
+                        nomad.pause(pause).await?;
+                    }
                 }
             }
         }
@@ -113,8 +116,10 @@ async fn next_update(
     stored: &Stored<Job>,
     live: Option<&job::Job>,
     may_have_written: bool,
+    was_beaten: bool,
 ) -> Result<Move> {
-    let Assessment { decision, mut situation, is_reshaped, .. } = Assessment::make(comparer, stored, live).await?;
+    let Assessment { decision, mut situation, is_reshaped, .. } =
+        Assessment::make_again(comparer, stored, live, was_beaten).await?;
     if is_reshaped && live.is_some() {
         return Err(needs_replacement("type"));
     }
