@@ -10,6 +10,7 @@
 pub mod support;
 
 mod configuration;
+mod drift;
 mod faults;
 mod functions;
 mod harness;
@@ -18,6 +19,7 @@ mod job_import;
 mod job_outputs;
 mod jobspecs;
 mod lifecycle;
+mod oracle;
 mod permissions;
 mod python;
 mod replacement;
