@@ -19,6 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+Json = dict[str, Any] | list[Any] | str | int | bool | None
+
 SECOND = 10**9
 SERVE = "exec sleep 600"
 CRASH = "exit 3"
@@ -27,7 +29,7 @@ ONE_RETRY = {"Attempts": 1, "Interval": 600 * SECOND, "Delay": 5 * SECOND, "Dela
 LATE_RETRY = {"Attempts": 0, "Unlimited": True, "Delay": 600 * SECOND, "DelayFunction": "constant"}
 
 
-def fields(names: str, **nested: Any) -> dict[str, Any]:
+def fields(names: str, **nested: Json) -> dict[str, Any]:
     return dict.fromkeys(names.split()) | nested
 
 
@@ -50,7 +52,7 @@ ALLOCATION = fields(
 )
 
 
-def trim(value: Any, keep: dict[str, Any] | None) -> Any:
+def trim(value: Json, keep: dict[str, Any] | None) -> Json:
     if keep is None or value is None:
         return value
     if isinstance(value, list):
@@ -60,7 +62,7 @@ def trim(value: Any, keep: dict[str, Any] | None) -> Any:
     return {key: trim(value[key], keep[key]) for key in keep if value.get(key) or is_unhealthy(key, value)}
 
 
-def is_routine(item: Any) -> bool:
+def is_routine(item: Json) -> bool:
     return item.get("Type") in ("Received", "Task Setup")
 
 
@@ -69,7 +71,7 @@ def is_unhealthy(key: str, value: dict[str, Any]) -> bool:
     return key == "Healthy" and value.get(key) is False
 
 
-def call(method: str, path: str, body: Any = None) -> Any:
+def call(method: str, path: str, body: Json = None) -> Json:
     data = None if body is None else json.dumps(body).encode()
     try:
         with urllib.request.urlopen(urllib.request.Request(f"{sys.argv[1]}/v1/{path}", data, method=method)) as reply:
@@ -80,7 +82,7 @@ def call(method: str, path: str, body: Any = None) -> Any:
         raise RuntimeError(f"{method} {path}: {error.read().decode()}") from error
 
 
-def group(script: str, name: str = "web", count: int = 1, memory: int = 10, **more: Any) -> dict[str, Any]:
+def group(script: str, name: str = "web", count: int = 1, memory: int = 10, **more: Json) -> dict[str, Any]:
     task = {
         "Name": "app",
         "Driver": "raw_exec",
@@ -92,13 +94,13 @@ def group(script: str, name: str = "web", count: int = 1, memory: int = 10, **mo
     return {"Name": name, "Count": count, "Tasks": [task], "RestartPolicy": restart} | more
 
 
-def update(**more: Any) -> dict[str, Any]:
+def update(**more: Json) -> dict[str, Any]:
     # On a busy machine, a crash can take seconds to be noticed.
     times = {"MinHealthyTime": 5 * SECOND, "HealthyDeadline": 29 * SECOND, "ProgressDeadline": 30 * SECOND}
     return {"MaxParallel": 3} | times | more
 
 
-def watched(script: str, name: str = "web", count: int = 1, **more: Any) -> dict[str, Any]:
+def watched(script: str, name: str = "web", count: int = 1, **more: Json) -> dict[str, Any]:
     return group(script, name, count, **({"Update": update()} | more))
 
 
@@ -107,20 +109,20 @@ class Recording:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.written: Any = None
+        self.written: Json = None
         self.looks: list[Any] = []
 
-    def register(self, *groups: dict[str, Any], **more: Any) -> None:
+    def register(self, *groups: dict[str, Any], **more: Json) -> None:
         call("PUT", "jobs", {"Job": {"ID": self.name, "Datacenters": ["dc1"], "TaskGroups": groups} | more})
 
-    def write(self, *groups: dict[str, Any], **more: Any) -> "Recording":
+    def write(self, *groups: dict[str, Any], **more: Json) -> "Recording":
         self.register(*groups, **more)
         self.written = trim(call("GET", f"job/{self.name}"), JOB)
         self.looks = []
         return self
 
     def look(self) -> str:
-        def read(what: str, keep: dict[str, Any]) -> Any:
+        def read(what: str, keep: dict[str, Any]) -> Json:
             return trim(call("GET", f"job/{self.name}{what}"), keep)
 
         while True:
@@ -145,7 +147,7 @@ class Recording:
                 raise TimeoutError(f"{self.name}: no {pattern} in {look}")
             time.sleep(0.3)
 
-    def then(self, method: str, what: str, body: Any = None) -> "Recording":
+    def then(self, method: str, what: str, body: Json = None) -> "Recording":
         call(method, f"job/{self.name}{what}", body)
         return self
 
@@ -175,7 +177,7 @@ UNWATCHED = update(MaxParallel=0)
 HALF = '[ "$NOMAD_ALLOC_INDEX" = 0 ] || exit 3; exec sleep 600'
 
 
-def system(r: Recording, script: str, end: str, **more: Any) -> Recording:
+def system(r: Recording, script: str, end: str, **more: Json) -> Recording:
     """System jobs have deployments from Nomad 1.11 on, and before that the allocations say it all."""
     r.write(watched(script, **more), Type="system").until(end)
     return r.until(FAILED if end == CRASHED else SUCCESSFUL) if r.looks[-1]["deployments"] else r
