@@ -74,6 +74,11 @@ impl Client {
         self.brief && self.shared.contact.outage().is_some()
     }
 
+    /// How long one attempt may take.
+    pub(super) fn timeout(&self) -> Duration {
+        self.shared.settings.timeout
+    }
+
     pub(super) fn job_lists(&self) -> &JobLists {
         &self.shared.job_lists
     }

@@ -102,10 +102,10 @@ impl Client {
         }
     }
 
-    /// Empty if it fails. It doesn't go through a brief client, since a slow list is no sign of an outage.
+    /// Empty if it fails. It is dropped before a client could give up on it, since a slow list is no sign of an outage.
     async fn fetch_list(&self, region: Option<&str>) -> HashMap<(String, String), Listed> {
         let request = Request::get(["jobs"]).namespace("*").region(region).query("filter", r#"ParentID == """#);
-        let stubs = tokio::time::timeout(PATIENCE, self.patient().list::<Stub>(request)).await;
+        let stubs = tokio::time::timeout(PATIENCE.min(self.timeout()), self.patient().list::<Stub>(request)).await;
         let entry = |stub: Stub| {
             let Stub { id, namespace, job_modify_index, submit_time, modify_index, stop, status } = stub;
             let glance = Some(Glance {

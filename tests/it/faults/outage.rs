@@ -109,6 +109,17 @@ fn a_cluster_that_has_answered_is_not_given_up_on_for_a_few_faults_or_for_one_jo
 }
 
 #[test]
+fn a_job_list_that_never_comes_is_no_outage() {
+    let nomad = Agent::shared();
+    let (relay, states) = (Relay::to(nomad.address()), deployed(nomad, 5));
+    nomad.stamp(&states[4].id, "release", "by hand");
+    relay.on(|call| if call.request.path == "/v1/jobs" { Reply::Stall } else { Reply::Pass });
+    let plugin = hasty_plugin(relay.address(), "2s");
+    let answers: Vec<bool> = states.iter().map(|state| differs(&plugin, state, "one")).collect();
+    assert_eq!(answers, [false, false, false, false, true]);
+}
+
+#[test]
 fn a_namespace_or_node_pool_that_the_run_will_create_is_no_error_in_a_preview() {
     let stack = Stack::new(Agent::shared().address());
     let placed = |field: &str| {
@@ -149,7 +160,8 @@ fn only_nomads_own_word_means_that_something_is_gone() {
     let try_all = |reply: Response| {
         let what = format!("{} {}", reply.status, reply.text());
         let (relay, sent) = (Relay::to(nomad.address()), reply.clone());
-        let plugin = hasty_plugin(relay.address(), "500ms");
+        // The hint after a 403 is checked, so there the relay must be heard however busy the machine is.
+        let plugin = hasty_plugin(relay.address(), if reply.status == 403 { "30s" } else { "500ms" });
         relay.on(move |call| if call.request.is_write() { Reply::Send(sent.clone()) } else { Reply::Pass });
         for state in &states {
             assert!(plugin.delete(state).is_err(), "{what} passed for a delete of {}", state.urn);
