@@ -1,11 +1,15 @@
 //! One request in five fails, and nobody notices. `FAULT_SEED` picks other faults.
 
-use std::{collections::HashSet, sync::Mutex};
+use std::{collections::HashSet, sync::Mutex, thread};
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
-use super::{chaos::Chaos, inputs, release, setting};
-use crate::support::{Agent, JOB, Plugin, Relay, Reply, Request, Script, Stack, Stage, job, unique, wait_until};
+use super::{chaos::Chaos, hasty_plugin, inputs, release, setting};
+use crate::resources::{POLICY, ROLE, TOKEN};
+use crate::support::{
+    Agent, JOB, NO_RESCHEDULE, Plugin, Relay, Reply, Request, Response, SERVE, Script, Stack, Stage, job, unique,
+    wait_until,
+};
 
 #[test]
 fn thirty_jobs_get_one_version_for_each_change() {
@@ -13,7 +17,7 @@ fn thirty_jobs_get_one_version_for_each_change() {
     let (relay, chaos) = (Relay::to(nomad.address()), Chaos::new(setting("FAULT_SEED", 1)));
     chaos.afflict(&relay);
     let stack = Stack::new(relay.address());
-    stack.env("PULUMI_NOMAD_TIMEOUT", "4s").env("PULUMI_SKIP_CHECKPOINTS", "true");
+    stack.env("PULUMI_NOMAD_TIMEOUT", "3s").env("PULUMI_SKIP_CHECKPOINTS", "true");
 
     let ids: Vec<String> = (0..30).map(|_| unique("flaky")).collect();
     let deploy = |name: &str, op: &str| {
@@ -38,6 +42,92 @@ fn thirty_jobs_get_one_version_for_each_change() {
 
     let requests = relay.exchanges().len();
     assert!(chaos.faults() > requests / 8, "{} faults in {requests} requests", chaos.faults());
+}
+
+#[test]
+fn waits_reach_their_verdicts() {
+    let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());
+    let relay = Relay::to(nomad.address());
+    Chaos::new(setting("FAULT_SEED", 1)).afflict(&relay);
+    let plugin = hasty_plugin(relay.address(), "3s");
+    let batch = || Script::new("batch", &stage.count_run()).in_group(NO_RESCHEDULE);
+    let cases =
+        [(Script::new("service", SERVE), None), (batch(), None), (batch().after("exit 3"), Some("Exit Code: 3"))];
+    let deploy = |(script, cause): &(Script, Option<&str>)| {
+        let state = match (plugin.create(JOB, &script.id, &json!({ "jobspec": script.hcl(), "detach": false })), cause)
+        {
+            (Ok(state), None) => state,
+            (Err(failure), Some(cause)) if failure.message.contains(cause) => *failure.partial.unwrap(),
+            (outcome, _) => panic!("{}: {outcome:?}", script.id),
+        };
+        assert_eq!(nomad.version(&state.id), 0);
+        nomad.stop(&state.id);
+    };
+    thread::scope(|scope| cases.iter().for_each(|case| drop(scope.spawn(|| deploy(case)))));
+    assert_eq!(stage.runs(&cases[1].0), 1);
+}
+
+/// Creates eight resources at once through faults. Nomad chooses their IDs, so only their names can tell a twin.
+fn assert_created_once(nomad: &Agent, chaos: Chaos, token: &str, list: &str, inputs: &Value) {
+    let relay = Relay::to(nomad.address());
+    chaos.afflict(&relay);
+    let plugin = Plugin::start(|command| {
+        command.env("PULUMI_NOMAD_TIMEOUT", "3s");
+    });
+    plugin.configure(&json!({ "address": relay.address(), "secretId": nomad.token() })).unwrap();
+    let create = || {
+        let (name, mut inputs) = (unique("once"), inputs.clone());
+        inputs["name"] = json!(name);
+        let id = plugin.create(token, &name, &inputs).unwrap().id;
+        let namesakes = nomad.list(list).into_iter().filter(|each| each["Name"] == name);
+        assert_eq!(
+            namesakes.map(|each| each.get("ID").unwrap_or(&each["AccessorID"]).clone()).collect::<Vec<_>>(),
+            [id]
+        );
+    };
+    thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(create))));
+    assert!(chaos.faults() > 0, "no request for a {token} failed: choose another seed");
+}
+
+#[test]
+fn no_token_role_or_volume_is_created_twice() {
+    let (nomad, policy, seed) = (Agent::shared_with_acl(), unique("policy"), setting("FAULT_SEED", 1));
+    let admin = Plugin::with_config(&json!({ "address": nomad.address(), "secretId": nomad.token() }));
+    admin.create(POLICY, "policy", &json!({ "name": policy, "rulesHcl": "node { policy = \"read\" }" })).unwrap();
+    let token = json!({ "type": "client", "policies": [policy] });
+    assert_created_once(nomad, Chaos::new(seed), TOKEN, "/v1/acl/tokens", &token);
+    assert_created_once(nomad, Chaos::new(seed), ROLE, "/v1/acl/roles", &json!({ "policies": [{ "name": policy }] }));
+
+    // A stall would last for the long deadline that storage gets.
+    let capability = json!({ "accessMode": "single-node-writer", "attachmentMode": "file-system" });
+    assert_created_once(
+        Agent::shared_with_client(),
+        Chaos::new(seed).without_stalls(),
+        "nomad:index/dynamicHostVolume:DynamicHostVolume",
+        "/v1/volumes?type=host",
+        &json!({ "pluginId": "mkdir", "capabilities": [capability] }),
+    );
+}
+
+/// A proxy gives up on the write, which reaches Nomad only after the plugin has looked and sent it again.
+#[test]
+fn a_write_that_arrives_late_makes_no_second_version() {
+    let nomad = Agent::shared();
+    let (relay, id) = (Relay::to(nomad.address()), unique("late"));
+    let state = Plugin::new(nomad.address()).create(JOB, "web", &inputs(&release(&id, "one"))).unwrap();
+    let delayed = Mutex::new(None);
+    relay.on(move |call| {
+        if !call.request.is_register() {
+            return Reply::Pass;
+        }
+        let Some(first) = delayed.lock().unwrap().replace(call.request.json()) else {
+            return Reply::Send(Response::new(504, ""));
+        };
+        nomad.put("/v1/jobs", first);
+        Reply::Pass
+    });
+    let state = Plugin::new(relay.address()).update(&state, &inputs(&release(&id, "two")), &[]).unwrap();
+    assert_eq!((relay.writes().len(), nomad.version(&id), &state.outputs["version"].as_f64()), (2, 1, &Some(1.0)));
 }
 
 /// A batch job runs again with every version, so here a second write would do real harm.

@@ -20,12 +20,13 @@ fn a_passing_fault_is_retried_with_growing_pauses_and_then_given_up() {
         clock.lock().unwrap().push(Instant::now());
         nomad_error(500, "No cluster leader")
     });
-    let failure = Plugin::new(server.address()).import(NAMESPACE, "team", "team").unwrap_err();
+    let failure = hasty_plugin(server.address(), "2s").import(NAMESPACE, "team", "team").unwrap_err();
     assert!(failure.message.contains("cannot take requests right now (500 No cluster leader)"), "{}", failure.message);
 
     let times = times.lock().unwrap();
-    assert_eq!(times.len(), 11);
-    for (pair, least) in times.windows(2).zip([50, 100, 200, 400, 800, 1600, 3000, 3000, 3000, 3000]) {
+    // The ninth attempt would begin more than four timeouts after the first.
+    assert!((3..=8).contains(&times.len()), "{times:?}");
+    for (pair, least) in times.windows(2).zip([50, 100, 200, 400, 800, 1600, 3000]) {
         assert!(pair[1] - pair[0] >= Duration::from_millis(least - 1), "{times:?}");
     }
 }
