@@ -26,6 +26,7 @@ mod replacement;
 mod resources;
 mod scenarios;
 mod schema;
+mod troubleshooting;
 mod volumes;
 mod waiting;
 mod watch;
