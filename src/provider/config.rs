@@ -96,7 +96,14 @@ fn native(given: &Properties) -> Result<Properties> {
         native.values.insert("secretId".into(), "".into());
     }
     schema::mark_secrets(&RECORD, &mut native);
+    if native.values.get("address").and_then(Value::as_str).is_some_and(holds_credentials) {
+        native.mark_secret("address");
+    }
     Ok(native)
+}
+
+fn holds_credentials(address: &str) -> bool {
+    address.contains('@') && !address.starts_with("unix:")
 }
 
 fn camel_case(snake: &str) -> String {

@@ -93,6 +93,13 @@ fn whatever_holds_a_secret_is_stored_secret_as_a_whole() {
 }
 
 #[test]
+fn an_address_is_secret_if_it_holds_credentials() {
+    for (address, want) in [("https://ops:pw@nomad", true), ("https://nomad", false), ("unix:///run/a@b.sock", false)] {
+        assert_eq!(check(&wire(&json!({ "address": address }))).unwrap().is_secret("address"), want, "{address}");
+    }
+}
+
+#[test]
 fn an_unknown_passes_and_stays_unknown() {
     let given = json!({ "address": UNKNOWN, "skipVerify": UNKNOWN, "headers": [{ "name": "a", "value": UNKNOWN }] });
     let want = json!({ "address": UNKNOWN, "skipVerify": UNKNOWN, "headers": secret(UNKNOWN) });
