@@ -29,7 +29,10 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Ent
 }
 
 fn explain(cx: &Context, error: Error) -> Error {
-    match error.nomad().filter(|cause| cx.is_refresh && matches!(cause, nomad::Error::Forbidden { .. })) {
+    let is_refusal = |cause: &nomad::Error| {
+        matches!(cause, nomad::Error::Forbidden { .. } | nomad::Error::Login(_)) && !cause.is_passing()
+    };
+    match error.nomad().filter(|cause| cx.is_refresh && is_refusal(cause)) {
         Some(cause) => {
             let hint = cause.hint().unwrap_or_default();
             error.hint(format_args!(

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
 use super::{configured, openssl};
-use crate::support::{Agent, Plugin, Relay, Reply, Response, Sandbox, unique, wait_until};
+use crate::support::{Agent, NAMESPACE, Plugin, Relay, Reply, Response, Sandbox, unique, wait_until};
 
 /// An auth method on the shared agent with ACLs, and a JWT that it trades for a management token.
 pub struct Issuer {
@@ -104,4 +104,13 @@ fn a_refused_login_is_explained_and_not_repeated() {
         assert!(message.contains("the login with `nomad:authJwt` failed") && message.contains(want), "{message}");
         assert!(!message.contains(jwt) && relay.exchanges().len() == 1, "{message}");
     }
+}
+
+#[test]
+fn a_refresh_with_a_stale_jwt_points_to_the_program() {
+    let relay = Relay::to(Agent::shared_with_acl().address());
+    let state =
+        plugin(&relay, &ISSUER.method, &ISSUER.jwt).create(NAMESPACE, "team", &json!({ "name": unique("team") }));
+    let message = plugin(&relay, &ISSUER.method, "stale").read(&state.unwrap()).unwrap_err().message;
+    assert!(message.contains("add `--run-program`"), "{message}");
 }
