@@ -68,7 +68,7 @@ schema:
 	UPDATE_SCHEMA=1 cargo test --locked --lib schema
 
 tools:
-	@tools/setup.sh rust nomad pulumi python
+	@tools/setup.sh rust openssl nomad pulumi python
 
 sdks: target/sdk/nodejs target/sdk/go target/sdk/python
 

@@ -147,6 +147,7 @@ for tool in "$@"; do
     nomad=*) fetch_nomad "${tool#*=}" "$tools/nomad-${tool#*=}" ;;
     nomad | pulumi | python | node | linters) "setup_$tool" ;;
     rust) need cargo "to build the plugin: install Rust 1.95 or later" && need cc "to build the plugin's TLS library" ;;
+    openssl) need openssl "to make keys and certificates in the tests" ;;
     go) need go "to generate the SDKs: install Go 1.26 or later" ;;
     *) fail "no such tool: $tool" ;;
   esac
