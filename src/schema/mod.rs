@@ -28,6 +28,8 @@ mod dropped;
 mod model;
 mod package;
 #[cfg(test)]
+mod reference;
+#[cfg(test)]
 mod tests;
 mod wire;
 

@@ -22,6 +22,7 @@ mod lifecycle;
 mod oracle;
 mod permissions;
 mod python;
+mod reference;
 mod replacement;
 mod resources;
 mod scenarios;
