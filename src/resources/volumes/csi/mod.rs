@@ -150,7 +150,8 @@ impl<K: Kind> Csi<K> {
     fn history(stored: &Stored<Self>) -> Result<History> {
         let (spec, status): (Spec, Status) = (recast(&stored.inputs)?, recast(&stored.outputs)?);
         let in_bytes = (status.sizes.capacity_min_bytes, status.sizes.capacity_max_bytes);
-        let range = if K::ROUNDS_SIZES { in_bytes } else { typed_range(&spec) };
+        // The official plugin stored no bytes before 2.1.0, and the sizes as they were typed.
+        let range = if K::ROUNDS_SIZES && in_bytes != (0, 0) { in_bytes } else { typed_range(&spec) };
         Ok(History { stored: spec, declared: recast(&stored.declared)?, status, range })
     }
 
