@@ -9,6 +9,7 @@ use crate::{
     job::DEFAULT_NAMESPACE,
     nomad::Request,
     provider::Context,
+    units::is_uuid,
 };
 
 /// An object that must exist. `what` names it, as in "node pool `gpu`".
@@ -65,8 +66,7 @@ impl IdPrefix {
 
 /// Nomad answers any other ID with a 500, or takes it for the name of another route.
 pub fn require_uuid(argument: &str, id: &str) -> Result<()> {
-    let groups = id.split('-').map(|group| group.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(group.len()));
-    if groups.eq([8, 4, 4, 4, 12].map(Some)) {
+    if is_uuid(id) {
         return Ok(());
     }
     Err(Error::new(format_args!("`{argument}` is not a UUID")).hint("give all 36 characters of the ID"))

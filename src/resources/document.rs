@@ -9,6 +9,7 @@ use crate::{
     nomad::{self, Request},
     provider::{Context, Resource, State},
     schema::from_nomad,
+    units::is_uuid,
 };
 
 /// The fields of `T` from one document, or `None` if Nomad has no such object.
@@ -37,8 +38,7 @@ pub async fn fetch_existing(cx: &Context, request: Request) -> Result<Value> {
 
 /// Refuses an ID that Nomad can't have given out, which it would report as missing or as forbidden.
 pub fn expect_uuid(id: &str, listing: &str) -> Result<()> {
-    let is_hex = id.chars().all(|letter| letter == '-' || letter.is_ascii_hexdigit());
-    if is_hex && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
+    if is_uuid(id) {
         return Ok(());
     }
     Err(Error::new("its ID must be a UUID").hint(format_args!("`{listing}` shows the IDs")))

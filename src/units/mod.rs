@@ -3,7 +3,9 @@
 mod duration;
 pub mod size;
 mod time;
+mod uuid;
 
 pub use duration::GoDuration;
 pub use size::Size;
 pub use time::{go_time, whole_seconds};
+pub use uuid::is_uuid;

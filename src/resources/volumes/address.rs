@@ -30,11 +30,6 @@ impl<'a> Address<'a> {
         "give the ID as `<volume ID>@<namespace>`; `nomad volume status -namespace '*'` lists both";
 }
 
-/// Whether the text has the form of the IDs that Nomad gives to nodes and host volumes.
-pub fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|it| it == '-' || it.is_ascii_hexdigit())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

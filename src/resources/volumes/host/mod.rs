@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use self::kinds::{DynamicHostVolume, DynamicHostVolumeRegistration};
 use self::spec::{Common, Live, SIZES, Spec, Usage};
 use super::{
-    address::{Address, is_uuid},
+    address::Address,
     capacity::{Kept, refuse_shrinking},
     dismiss_if_same, fixed, recast, warn_of_data_loss,
 };
@@ -19,7 +19,7 @@ use crate::{
     property::Object,
     provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
     schema::encode,
-    units::size::rounded,
+    units::{is_uuid, size::rounded},
 };
 
 /// What sets one of the two resource types apart. Its inputs and outputs are some of the fields of [`Spec`] and [`Usage`].

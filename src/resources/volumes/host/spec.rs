@@ -10,13 +10,12 @@ use crate::{
     error::{Error, Result},
     property::Object,
     resources::volumes::{
-        address::is_uuid,
         capability::{self, Capability, HOST_ACCESS_MODES},
         capacity::validate_range,
         default_namespace,
     },
     schema::{from_nomad, to_nomad},
-    units::Size,
+    units::{Size, is_uuid},
 };
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
