@@ -16,7 +16,7 @@ JOB_SUITE ?= drift:: job_import:: job_outputs:: lifecycle:: replacement:: scenar
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: bench build demo dist drivers install lint schema sdks test test-install test-matrix tools
+.PHONY: bench build demo dist drivers fixtures install lint schema sdks test test-install test-matrix tools
 
 build:
 	@tools/setup.sh rust
@@ -66,6 +66,10 @@ lint: drivers
 
 schema:
 	UPDATE_SCHEMA=1 cargo test --locked --lib schema
+
+# Records this release's exported stacks, and leaves those that exist alone.
+fixtures: tools
+	cargo test --locked --test it -- --ignored state::fixtures::record
 
 tools:
 	@tools/setup.sh rust openssl nomad pulumi python

@@ -27,6 +27,7 @@ mod replacement;
 mod resources;
 mod scenarios;
 mod schema;
+mod state;
 mod troubleshooting;
 mod volumes;
 mod waiting;

@@ -5,10 +5,20 @@ use std::{collections::BTreeMap, sync::Mutex};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::{Api, NAMESPACE, Relay, Request, Response, Stack, resource, unique};
+use crate::support::{Api, NAMESPACE, Relay, Reply, Request, Response, Stack, resource, unique};
 
 /// The fields whose names aren't their properties' with a capital. Go reads a name in any case, and writes these.
 const SPELLINGS: [&str; 5] = ["CPU", "MemoryMB", "MemoryMaxMB", "VariablesMB", "HostVolumesMB"];
+
+/// A relay that keeps quotas and Sentinel policies itself, and passes everything else on.
+pub fn with_enterprise_routes(address: &str) -> Relay {
+    let (relay, store) = (Relay::to(address), Store::default());
+    relay.on(move |call| {
+        let is_ours = ["/v1/quota", "/v1/sentinel/"].iter().any(|route| call.request.path.starts_with(route));
+        if is_ours { Reply::Send(store.answer(&call.request)) } else { Reply::Pass }
+    });
+    relay
+}
 
 /// A server that keeps any document under its route and name.
 fn fake() -> Relay {
