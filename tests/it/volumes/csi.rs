@@ -173,3 +173,22 @@ fn a_volume_waits_for_a_plugin_that_the_same_stack_starts() {
     stack.destroy();
     assert_eq!(csi.calls(&disk(&id)), ["create", "delete"]);
 }
+
+#[test]
+fn the_ways_out_that_a_refusal_names_both_work() {
+    let (csi, id) = (Csi::shared(), unique("refused"));
+    let tier = |tier: &str| resource(CREATED, with(&csi_volume(csi, &id), json!({ "parameters": { "tier": tier } })));
+    let stack = Stack::new(csi.nomad.address());
+    stack.resources(json!({ "data": tier("slow") })).up();
+    stack
+        .resources(json!({ "data": tier("fast") }))
+        .try_preview(&[])
+        .failure()
+        .assert_says("can't change `parameters`");
+
+    let ignoring = tier("fast").set("capacityMin", "1GiB").ignore(&["parameters"]);
+    stack.resources(json!({ "data": ignoring })).up().assert_changes(&[("data", "update")]);
+    stack.resources(json!({ "data": tier("fast").option("replaceOnChanges", ["parameters"]) })).up();
+    assert_eq!(csi.calls(&disk(&id)), ["create", "expand", "delete", "create"]);
+    assert_eq!(csi.nomad.get(&format!("/v1/volume/csi/{id}"))["Parameters"]["tier"], "fast");
+}
