@@ -11,7 +11,7 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs, as filters.
-JOB_SUITE ?= drift:: job_import:: job_outputs:: lifecycle:: replacement:: scenarios:: waiting:: watch::
+JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: replacement:: scenarios:: waiting:: watch::
 
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 

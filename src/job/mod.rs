@@ -5,9 +5,11 @@ mod document;
 mod fields;
 mod key;
 pub(crate) mod normal;
+mod releases;
 pub(crate) mod schema;
 pub(crate) mod spelling;
 pub(crate) mod tree;
 
 pub use document::{Job, Shape};
 pub use key::{DEFAULT_NAMESPACE, JobKey};
+pub use releases::Dropped;

@@ -17,6 +17,7 @@ mod harness;
 mod install;
 mod job_import;
 mod job_outputs;
+mod job_versions;
 mod jobspecs;
 mod lifecycle;
 mod oracle;

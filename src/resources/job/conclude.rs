@@ -6,7 +6,7 @@ use super::{Job, Outputs, compare::Comparer, report, source, stored::StoredJob};
 use crate::{
     error::{Error, Result},
     job,
-    nomad::Glance,
+    nomad::{self, Glance},
     provider::{State, Stored, Written},
     schema, watch,
 };
@@ -69,6 +69,9 @@ impl Ending<'_> {
             }
             Outcome::Registered { job, read, index } => (self.read_back(&job, read, index).await?, true),
         };
+        if let Some(job::Dropped { field, release }) = self.comparer.wanted.program.job().dropped_from(&ours) {
+            return Err(nomad::Error::TooOld { release: release.into(), sign: format!("has ignored `{field}`") }.into());
+        }
         if inputs.detach || !is_awaited {
             return Ok(());
         }
