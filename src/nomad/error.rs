@@ -175,6 +175,10 @@ impl From<Refusal<'_>> for Error {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let core = lower.trim_start_matches("rpc error: ");
         let names_object = core.strip_suffix(" not found").is_some_and(|noun| NOUNS.contains(&noun));
+        let says_gone = (names_object && core != "acl token not found")
+            || (core.starts_with("node pool ") && core.ends_with(" not found"))
+            || core.starts_with("volume not found: ")
+            || core.starts_with("no such volume: ");
         let foreign = |what: String| Self::Foreign { address: refusal.address.to_owned(), status, what };
         let forbidden = |message| Self::Forbidden {
             status,
@@ -199,12 +203,8 @@ impl From<Refusal<'_>> for Error {
             429 => Self::Busy { status, message },
             408 | 502.. => Self::Server { status, message },
             // Nomad says this only to a write. To believe it of a read would drop a resource from the state.
-            500 if names_object
-                && core != "acl token not found"
-                && (refusal.is_read || !refusal.has_nomads_headers) =>
-            {
-                Self::Server { status, message }
-            }
+            500 if says_gone && refusal.has_nomads_headers && !refusal.is_read => Self::NotFound(message),
+            500 if says_gone => Self::Server { status, message },
             // The rest quotes the jobspec, which may hold any of the words below.
             400 if core.starts_with("failed to parse job") => Self::Rejected { status, message },
             _ if core.starts_with("enforcing job modify index") => Self::Conflict,
@@ -221,13 +221,8 @@ impl From<Refusal<'_>> for Error {
                 Self::InUse(message)
             }
             400 if core.starts_with("cannot delete nonexistent tokens") => Self::NotFound(message),
-            500 if core.starts_with("node pool ") && core.ends_with(" not found") => Self::NotFound(message),
             500 if core.starts_with("upserting policy failed: failed to build index 'job'") => {
                 Self::TooOld { release: "1.10.2".into(), sign: "takes no `jobAcl` without a `jobId`".into() }
-            }
-            500 if names_object && core != "acl token not found" => Self::NotFound(message),
-            500 if core.starts_with("volume not found: ") || core.starts_with("no such volume: ") => {
-                Self::NotFound(message)
             }
             500 if says(BUSY) => Self::Busy { status, message },
             500 if says(PASSING) || !says(VERDICTS) => Self::Server { status, message },
@@ -359,6 +354,8 @@ mod tests {
             ("rpc error: context deadline exceeded", true, false, "Server"),
             ("job not found", true, true, "Server"),
             ("job not found", false, false, "Server"),
+            ("volume not found: data", true, true, "Server"),
+            ("node pool \"gpu\" not found", false, false, "Server"),
         ] {
             let error = Error::from(Refusal { has_nomads_headers, is_read, ..refusal(500, body, None) });
             assert!(format!("{error:?}").starts_with(variant), "{body}: {error:?}");
