@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{sleep, sleep_until};
 
 use super::observe::Observer;
@@ -18,6 +19,9 @@ const PACE: Duration = Duration::from_millis(100);
 
 /// The pause after the client has given up on a passing fault.
 const RECOVERY: Duration = Duration::from_secs(1);
+
+/// Looks that no news has called for. They never queue, so that they can't get ahead of one that brings a verdict.
+static ROUTINE: Semaphore = Semaphore::const_new(2);
 
 static WAITS: AtomicU32 = AtomicU32::new(0);
 
@@ -61,6 +65,7 @@ pub async fn wait(nomad: &Client, job: &Job, options: Options, progress: impl Fn
         fault: None,
         started: None,
         stuck: None,
+        routine_turn: None,
         _count: Counted::new(),
     };
     tokio::select! {
@@ -81,6 +86,7 @@ struct Waiter<'a, F> {
     started: Option<Instant>,
     /// Since when the rollout has tried our patience, and how many allocations were done by then.
     stuck: Option<(Instant, u64)>,
+    routine_turn: Option<SemaphorePermit<'static>>,
     _count: Counted,
 }
 
@@ -106,7 +112,9 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
 
     /// Looks once and, unless that settles it, waits for a reason to look again.
     async fn step(&mut self) -> Result<Option<Outcome>, Error> {
-        let Some(verdict) = self.observer.look().await? else { return Ok(None) };
+        let seen = self.observer.look().await;
+        self.routine_turn = None;
+        let Some(verdict) = seen? else { return Ok(None) };
         let has_recovered = self.fault.take().is_some();
         let (source, limit) = match verdict {
             Verdict::Healthy(health) => return Ok(Some(Outcome::Healthy(health))),
@@ -132,7 +140,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
                 }
             }
         };
-        self.await_news(source, limit.min(Counted::interval())).await?;
+        self.await_news(source, limit).await?;
         Ok(None)
     }
 
@@ -144,16 +152,25 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
         patience.checked_sub(since.elapsed())
     }
 
-    /// Returns when `source` has changed, or after `limit`.
+    /// Returns when `source` has changed, after `limit`, or when it is this wait's turn for a routine look.
     async fn await_news(&mut self, source: Source, limit: Duration) -> Result<(), Error> {
         let began = Instant::now();
+        let mut routine_at = began + Counted::interval();
         while let Some(left) = limit.checked_sub(began.elapsed()) {
-            let next = Instant::now() + Counted::pace().min(left);
+            let now = Instant::now();
+            if now >= routine_at {
+                self.routine_turn = ROUTINE.try_acquire().ok();
+                if self.routine_turn.is_some() {
+                    break;
+                }
+                routine_at = now + Counted::interval().mul_f32(fastrand::f32());
+            }
+            let left = left.min(routine_at - now);
             if self.observer.has_news(source, left).await? {
                 sleep_until((began + PACE).into()).await;
                 break;
             }
-            sleep_until(next.into()).await;
+            sleep_until((now + Counted::pace().min(left)).into()).await;
         }
         Ok(())
     }
@@ -192,7 +209,7 @@ impl Counted {
         PACE.max(Duration::from_millis(3) * WAITS.load(Ordering::Relaxed))
     }
 
-    /// The longest time between two looks at a job. A verdict shows in the list that we block on, but a task's troubles
+    /// The time until a routine look. A verdict shows in the list that we block on, but a task's troubles
     /// may not. It grows with the number of waits, so that together they make at most 25 such looks a second.
     fn interval() -> Duration {
         Duration::from_secs(1) + Duration::from_millis(40) * WAITS.load(Ordering::Relaxed)
