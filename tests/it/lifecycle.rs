@@ -5,7 +5,8 @@ use std::sync::mpsc;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Agent, LATE_RESCHEDULE, NAMESPACE, Relay, Reply, Request, SERVE, Script, Stack, Stage, resource, unique, wait_until,
+    Agent, LATE_RESCHEDULE, NAMESPACE, Relay, Reply, Request, SERVE, Script, Stack, Stage, rerunnable_kinds, resource,
+    unique, wait_until,
 };
 
 fn service() -> Script {
@@ -85,7 +86,7 @@ fn a_one_shot_runs_once_until_it_changes_or_is_to_be_rerun() {
     let (nomad, stage) = (Agent::builder().client().acl().start(), Stage::empty());
     let stack = Stack::new(nomad.address());
     let new_token = || stack.env("NOMAD_TOKEN", &nomad.mint_token("namespace \"default\" { policy = \"write\" }"));
-    let [batch, sysbatch] = ["batch", "sysbatch"].map(|kind| Script::new(kind, &stage.count_run()));
+    let [batch, sysbatch] = rerunnable_kinds(&nomad).map(|kind| Script::new(kind, &stage.count_run()));
     let deploy = |suffix: &str, edit: &str, rerun: bool| {
         let [batch, sysbatch] = [&batch, &sysbatch].map(|each| each.in_job(edit).awaited().set("rerunIfDead", rerun));
         stack.resources(json!({ format!("batch{suffix}"): batch, format!("sysbatch{suffix}"): sysbatch }))

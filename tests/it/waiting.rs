@@ -4,7 +4,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Agent, Api, LATE_RESCHEDULE, NO_RESCHEDULE, Resource, Run, SERVE, Script, Stack, Stage, job, wait_until,
+    Agent, Api, LATE_RESCHEDULE, NO_RESCHEDULE, Resource, Run, SERVE, Script, Stack, Stage, job, rerunnable_kinds,
+    wait_until,
 };
 
 /// Lets every job of a stack be waited for at once, whatever becomes of the others.
@@ -45,7 +46,7 @@ fn up_returns_when_each_kind_of_job_has_succeeded() {
     let canary = Script::new("service", SERVE).update("canary = 1\nmin_healthy_time = \"2s\"");
     let unwatched = Script::new("service", SERVE).update(UNWATCHED);
     let (shrinking, system) = (Script::new("service", SERVE), Script::new("system", SERVE));
-    let [batch, sysbatch] = ["batch", "sysbatch"].map(|kind| Script::new(kind, &stage.count_run()));
+    let [batch, sysbatch] = rerunnable_kinds(nomad).map(|kind| Script::new(kind, &stage.count_run()));
     let periodic = Script::new("batch", "exit 3").in_job("periodic { cron = \"0 0 1 1 *\" }");
     let parameterized = Script::new("batch", "exit 3").in_job("parameterized {}");
     let mut resources = awaited(&[
@@ -107,7 +108,10 @@ fn a_failure_says_why_and_stays_red_until_the_job_is_healthy() {
     let unwatched = Script::new("service", SERVE).after(&attempt).in_group(NO_RESCHEDULE).update(UNWATCHED);
     let system = Script::new("system", SERVE).after(&attempt);
     let batch = Script::new("batch", &attempt).in_group(NO_RESCHEDULE);
-    let sysbatch = Script::new("sysbatch", &attempt);
+    let sysbatch = match rerunnable_kinds(&nomad) {
+        [_, "sysbatch"] => Script::new("sysbatch", &attempt),
+        [_, kind] => Script::new(kind, &attempt).in_group(NO_RESCHEDULE),
+    };
     let jobs = [("service", &service), ("unwatched", &unwatched), ("system", &system), ("batch", &batch)];
     let jobs = [&jobs[..], &[("sysbatch", &sysbatch)]].concat();
     let dependent = Script::new("service", SERVE).count(0);

@@ -52,7 +52,7 @@ pub use relay::{Call, Exchange, Relay, Reply};
 pub use rpc::{Log, UNKNOWN, pulumirpc, secret};
 pub use run::{Run, Running, Step};
 pub use sandbox::Sandbox;
-pub use script::{LATE_RESCHEDULE, NO_RESCHEDULE, SERVE, Script, Stage};
+pub use script::{LATE_RESCHEDULE, NO_RESCHEDULE, SERVE, Script, Stage, rerunnable_kinds};
 pub use stack::Stack;
 
 /// How long anything may take before its test fails. Only a hang should reach it, however busy the machine.

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use tempfile::TempDir;
 
-use super::{Resource, job, unique};
+use super::{Agent, Resource, job, unique};
 
 /// Never reschedules a failed allocation.
 pub const NO_RESCHEDULE: &str = "reschedule {\n attempts = 0\n unlimited = false\n}";
@@ -13,6 +13,12 @@ pub const LATE_RESCHEDULE: &str =
     "reschedule {\n attempts = 0\n unlimited = true\n delay = \"1h\"\n delay_function = \"constant\"\n}";
 /// A script that runs until it is stopped.
 pub const SERVE: &str = "exec sleep 3600";
+
+/// The job types that run once, for a test that reruns them. Nomad 1.6 can't rerun a sysbatch job, so it gets two
+/// batch jobs.
+pub fn rerunnable_kinds(nomad: &Agent) -> [&'static str; 2] {
+    ["batch", if nomad.release() <= (1, 6) { "batch" } else { "sysbatch" }]
+}
 
 /// A job with one group, `web`, whose task `app` runs a script and is never restarted.
 #[derive(Clone, Debug)]
