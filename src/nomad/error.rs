@@ -239,7 +239,8 @@ impl From<Refusal<'_>> for Error {
 fn readable(refusal: &Refusal<'_>) -> String {
     const LONGEST: usize = 4000;
     let body = refusal.body.trim();
-    if body.is_empty() || body.starts_with('<') {
+    // Before 1.6, a fault in a jobspec that has no position starts with `<nil>`.
+    if body.is_empty() || (body.starts_with('<') && !body.starts_with("<nil>")) {
         return refusal.status.canonical_reason().unwrap_or("no reason given").to_owned();
     }
     body.chars().take(LONGEST).collect()

@@ -44,7 +44,9 @@ fn a_server_that_ignores_variables_is_found_out() {
         let mut body = call.request.json();
         body["Variables"] = json!("");
         call.request.body = body.to_string().into_bytes();
-        Reply::Pass
+        let reply = call.forward();
+        // Nor does such a server put anything before its diagnostics.
+        Reply::Send(Response::new(reply.status, reply.text().replace("Failed to parse job: ", "")))
     });
     let bench = Bench::with(Settings::new(relay.address()));
     let text = format!("variable \"a\" {{ default = 1 }}\n{}", showing("var.a"));
