@@ -1,7 +1,8 @@
 //! How the time and the memory that a jobspec takes grow with its size: `cargo bench --bench jobspec`.
 //!
-//! Each row is the best of five runs in a process of its own. With `NOMAD_ADDR` set, the smaller sizes are also
-//! parsed by that agent, which registers nothing. Memory is the rise of the peak resident size, and needs Linux.
+//! Each row has a process of its own, and needs Linux. Local time is the processor's, and memory is the rise of the peak
+//! resident size. With `NOMAD_ADDR` set, that agent also parses the smaller sizes, and registers nothing: the best wall
+//! time of five.
 
 #![allow(clippy::print_stdout, reason = "a benchmark reports on standard output")]
 
@@ -81,12 +82,13 @@ fn measure([name, before, part, after]: &[&str; 4], size: usize) -> Outcome {
     let source = Source { text: text + after, vars, allow_fs: true, ..Source::default() };
 
     let peak_before = peak_kilobytes();
-    let local = best(|| {
-        Ok(match Jobspec::read(&source)?.content() {
-            Content::Hcl(prepared) => Some(prepared.request(&Answers::new())),
-            Content::Document(_) => None,
-        })
-    })?;
+    let (start, runs) = (processor_time()?, u32::try_from(2 * SIZES[2] / size)?);
+    for _ in 0..runs {
+        if let Content::Hcl(prepared) = Jobspec::read(&source)?.content() {
+            prepared.request(&Answers::new());
+        }
+    }
+    let local = processor_time()?.saturating_sub(start) / runs;
     let memory = format!("{} KB", peak_kilobytes().saturating_sub(peak_before));
 
     let mut whole = String::new();
@@ -114,4 +116,9 @@ fn peak_kilobytes() -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
     peak.unwrap_or(0)
+}
+
+fn processor_time() -> Outcome<Duration> {
+    let counters = fs::read_to_string("/proc/thread-self/schedstat")?;
+    Ok(Duration::from_nanos(counters.split(' ').next().unwrap_or_default().parse()?))
 }
