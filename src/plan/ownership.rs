@@ -74,11 +74,16 @@ impl Ownership<'_> {
         })
     }
 
+    fn earlier_runs(&self) -> impl Iterator<Item = &Declared> {
+        std::iter::once(self.last).chain(&self.program.settled)
+    }
+
     /// A meta key that the program neither declares nor declared in its last run.
     fn is_stamp(&self, difference: &Difference) -> bool {
         let declared = || {
             let anywhere = |step| if let Step::Index(_) = step { Step::Any } else { step };
-            self.last.meta.contains(&Path(difference.place.path().0.into_iter().map(anywhere).collect()).to_string())
+            let path = Path(difference.place.path().0.into_iter().map(anywhere).collect()).to_string();
+            self.earlier_runs().any(|run| run.meta.contains(&path))
         };
         matches!(difference.place.0.as_slice(), [.., meta, Hop::Key(_)] if meta.is_field("Meta"))
             && difference.new.is_none()
@@ -88,7 +93,8 @@ impl Ownership<'_> {
     /// The count belongs to the autoscaler, except in the run that edits a stated count.
     fn is_autoscaled(&self, name: &str) -> bool {
         self.wanted.named("TaskGroups", name).is_some_and(|group| {
-            let moved = self.last.counts.get(name).is_some_and(|last| Some(*last) != group.int("Count"));
+            let moved =
+                self.earlier_runs().filter_map(|run| run.counts.get(name)).any(|was| Some(*was) != group.int("Count"));
             group.at("Scaling").flag("Enabled") && !(moved && self.program.states_count(name))
         })
     }

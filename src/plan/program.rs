@@ -36,6 +36,8 @@ pub struct Program {
     /// The groups whose count is a default.
     unstated_counts: BTreeSet<String>,
     pub(super) draws: Vec<Draw>,
+    /// What the last run that succeeded declared, if a failed one has come since.
+    pub(super) settled: Option<Declared>,
 }
 
 /// What is known of the program's job in the last run.
@@ -61,7 +63,13 @@ pub struct Declared {
 impl Program {
     /// From the reply of `/v1/jobs/parse` with `Canonicalize: true`.
     pub fn from_hcl(canonical: Job) -> Self {
-        Self { job: as_job(respelled(canonical)), canonical: true, unstated_counts: BTreeSet::new(), draws: Vec::new() }
+        Self {
+            job: as_job(respelled(canonical)),
+            canonical: true,
+            unstated_counts: BTreeSet::new(),
+            draws: Vec::new(),
+            settled: None,
+        }
     }
 
     /// From API JSON, without any `{"Job": …}` around it.
@@ -70,7 +78,13 @@ impl Program {
         for field in BOOKKEEPING {
             job.unset(field);
         }
-        Self { unstated_counts: unstated_counts(&job), job: as_job(job), canonical: false, draws: Vec::new() }
+        Self {
+            unstated_counts: unstated_counts(&job),
+            job: as_job(job),
+            canonical: false,
+            draws: Vec::new(),
+            settled: None,
+        }
     }
 
     /// Whether [`Self::with_plain_parse`] would add anything: a count that equals `scaling.min` may be only a default.
@@ -92,6 +106,13 @@ impl Program {
     pub fn with_second_parse(self, second: &Job) -> Self {
         let second = self.form_of(respelled(second.clone()), None);
         Self { draws: draws(&self.form(None), &second), ..self }
+    }
+
+    /// Adds what the last run that succeeded declared. Until an edit has been rolled out it stays the program's to make,
+    /// since Nomad may have put the meta keys and counts from before it back.
+    #[must_use]
+    pub fn with_settled(self, settled: Option<Declared>) -> Self {
+        Self { settled, ..self }
     }
 
     /// The job as the program gives it, with its fields spelled as Nomad spells them.

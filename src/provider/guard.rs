@@ -61,7 +61,7 @@ impl Guard {
 
     pub async fn is_declared(&self, object: &Identity) -> Result<bool> {
         let unsure = |cause: &dyn std::fmt::Display| {
-            Error::new(format_args!("it is unclear whether another provider of this stack still declares it: {cause}"))
+            Error::new(format_args!("it is unclear whether the program still declares it: {cause}"))
                 .hint("nothing was deleted; run again")
         };
         let nomad = &self.claims.nomad;
@@ -105,6 +105,9 @@ impl Claims {
         };
         let scopes: Vec<Scope> = self.lock().values().filter(is_namesake).map(|ours| ours.scope.clone()).collect();
         let mut answers = Vec::new();
+        if self.lock().values().any(|ours| ours.noun == object.noun && ours.name == Identity::UNKNOWN) {
+            answers.push(Answer::Unsure(format!("a new {} has failed, and it may be this one", object.noun)));
+        }
         for scope in scopes {
             answers.push(match (&scope, &object.scope) {
                 (Scope::Region(Some(ours)), Scope::Region(Some(theirs))) if ours != theirs => continue,

@@ -149,6 +149,11 @@ pub enum Scope {
     Region(Option<String>),
 }
 
+impl Identity {
+    /// The name of an object that a failed write was for, if the write never got as far as knowing which.
+    pub const UNKNOWN: &str = "";
+}
+
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} `{}`", self.noun, self.name)?;

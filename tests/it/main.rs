@@ -9,6 +9,7 @@
 
 pub mod support;
 
+mod accidents;
 mod configuration;
 mod drift;
 mod faults;

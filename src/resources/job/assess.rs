@@ -35,23 +35,40 @@ pub async fn locate<'a>(
             None => cx.nomad.job(&old).await,
         }
     };
+    let is_edited = !inputs.has_source_of(last) || !inputs.has_source_of(&stored.declared);
     let (wanted, previous, live) =
-        tokio::join!(Wanted::load(cx, inputs, !inputs.has_source_of(last)), Previous::load(cx, inputs, last), read);
-    let (wanted, previous) = (wanted?, previous?);
+        tokio::join!(Wanted::load(cx, inputs, is_edited), Previous::load(cx, inputs, last), read);
+    let (mut wanted, previous) = (wanted?, previous?);
+    if stored.memo().failed {
+        wanted.program = wanted.program.with_settled(Previous::load(cx, inputs, &stored.declared).await?.declared());
+    }
     let mut comparer =
         Comparer { cx, inputs, key: wanted.key(cx), wanted, previous, rules: inputs.rules(&cx.ignore_changes) };
 
     if matches!(live, Err(nomad::Error::NoRegion(_))) && comparer.key.region != old.region {
-        // The provider has been pointed at another cluster, where the old job can be neither read nor deleted.
-        let live = cx.nomad.job(&comparer.key).await?;
-        let is_renamed = (&comparer.key.namespace, &comparer.key.id) != (&old.namespace, &old.id);
-        return Ok(if is_renamed { Sighting::Elsewhere(comparer) } else { Sighting::InPlace(comparer, live) });
+        return stranded(comparer, &old).await;
     }
     if comparer.key.region.is_none() {
         comparer.key.region = unnamed_region(&comparer, &old).await?;
     }
     let is_in_place = comparer.key == JobKey { region: old.region.or(comparer.key.region.clone()), ..old };
     Ok(if is_in_place { Sighting::InPlace(comparer, live?) } else { Sighting::Elsewhere(comparer) })
+}
+
+/// The old job's region is down, or the provider has been pointed at a cluster that has no such region.
+async fn stranded<'a>(comparer: Comparer<'a>, old: &JobKey) -> Result<Sighting<'a>> {
+    let Comparer { cx, key, .. } = &comparer;
+    let is_moved_by_program = cx.nomad.region().is_none() && key.region.is_some();
+    if is_moved_by_program || (&key.namespace, &key.id) != (&old.namespace, &old.id) {
+        return Ok(Sighting::Elsewhere(comparer));
+    }
+    let live = cx.nomad.job(key).await?;
+    cx.warn_once(format_args!(
+        "this cluster has no path to region `{}`, so the jobs that were there are managed in the provider's region from \
+         now on\n\nhint: if that region is only down, its jobs will go on running unmanaged; stop them by hand",
+        old.region.as_deref().unwrap_or_default()
+    ));
+    Ok(Sighting::InPlace(comparer, live))
 }
 
 /// A job that never named a region stays where it is, whichever agent we talk to. One that stops naming it goes to the

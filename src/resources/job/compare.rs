@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     job::{self, JobKey},
     nomad::{self, Registration},
-    plan::{Decision, IgnoreRules, PlanReply, decide},
+    plan::{Decision, IgnoreRules, Last, PlanReply, decide},
     provider::Context,
 };
 
@@ -25,8 +25,10 @@ pub struct Comparer<'a> {
 /// What came of asking Nomad for a plan.
 pub enum Plan {
     Made(PlanReply),
-    /// There was no need, the token may not plan, or the job's namespace or node pool is yet to be created.
+    /// There was no need, or the token may not plan.
     None,
+    /// The job's namespace or node pool doesn't exist. This run may be about to create it.
+    Early(nomad::Error),
     /// Nomad would not take the job.
     Refused(nomad::Error),
 }
@@ -35,7 +37,7 @@ impl Plan {
     pub fn reply(&self) -> Option<&PlanReply> {
         match self {
             Self::Made(reply) => Some(reply),
-            Self::None | Self::Refused(_) => None,
+            Self::None | Self::Early(_) | Self::Refused(_) => None,
         }
     }
 }
@@ -48,7 +50,11 @@ impl<'a> Comparer<'a> {
     }
 
     pub fn decide(&self, live: Option<&job::Job>) -> Decision {
-        decide(&self.wanted.program, self.previous.last(&self.wanted), live, &self.rules)
+        let last = match (&self.previous, live) {
+            (Previous::Imported(found), None) => Last::Program(found),
+            (previous, _) => previous.last(&self.wanted),
+        };
+        decide(&self.wanted.program, last, live, &self.rules)
     }
 
     /// Asks for a plan only where it can alter the decision or say what that will do.
@@ -62,7 +68,8 @@ impl<'a> Comparer<'a> {
                 decision.referee(&reply);
                 Ok(Plan::Made(reply))
             }
-            Err(nomad::Error::Forbidden { .. } | nomad::Error::MissingParent(_)) => Ok(Plan::None),
+            Err(nomad::Error::Forbidden { .. }) => Ok(Plan::None),
+            Err(error @ nomad::Error::MissingParent(_)) => Ok(Plan::Early(error)),
             Err(error @ (nomad::Error::Rejected { .. } | nomad::Error::Enterprise(_))) => Ok(Plan::Refused(error)),
             Err(error) => Err(error.into()),
         }

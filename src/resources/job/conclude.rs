@@ -28,6 +28,7 @@ pub async fn conclude(comparer: &Comparer<'_>, stored: Option<&Stored<Job>>, out
     let outputs = stored.map(|stored| stored.outputs.clone()).unwrap_or_default();
     let memo = stored.map(StoredJob::memo).unwrap_or_default();
     let mut ending = Ending { comparer, outputs, memo };
+    ending.memo.cut_short = false;
     let failure = ending.run(stored, outcome).await.err();
 
     let Ending { mut outputs, mut memo, .. } = ending;
@@ -80,6 +81,7 @@ impl Ending<'_> {
         let options = watch::Options { deadline, secret: source::is_secret(cx) };
         let outcome = watch::wait(&cx.nomad, &ours, options, |line| cx.progress(line)).await;
         let is_verdict = matches!(outcome, watch::Outcome::Healthy(_) | watch::Outcome::Failed(_));
+        self.memo.cut_short = !is_verdict;
         let verdict = outcome.into_result();
         let deployment =
             verdict.as_ref().map_or_else(|failure| &failure.findings.deployment, |health| &health.deployment);
@@ -140,5 +142,5 @@ fn only_sets_options(inputs: &Job, stored: &Stored<Job>) -> bool {
         let job = Job { jobspec: String::new(), json: None, hcl2: None, files: None, imported: None, ..job.clone() };
         schema::encode(&job)
     };
-    !stored.memo().failed && options(inputs) != options(&stored.inputs)
+    !stored.memo().failed && inputs.has_source_of(&stored.declared) && options(inputs) != options(&stored.inputs)
 }

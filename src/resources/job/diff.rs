@@ -122,7 +122,7 @@ impl Differ<'_> {
     async fn in_place(&mut self, comparer: &Comparer<'_>, live: Option<&job::Job>) -> Result<()> {
         let assessment = Assessment::make(comparer, self.stored, live).await?;
         report::assessed(comparer, self.stored, &assessment, live).await;
-        let is_refused = matches!(assessment.plan, Plan::Refused(_));
+        let is_refused = matches!(assessment.plan, Plan::Refused(_) | Plan::Early(_));
         // The old job must not make way for one that Nomad won't take.
         self.diff.delete_first = !is_refused;
 
@@ -165,9 +165,12 @@ impl Differ<'_> {
             )
             .hint("give the job a new ID, or deploy `deregisterOnDestroy: true` first and change the type after that"));
         }
-        if let Plan::Refused(error) = plan {
-            // Its own error would make this a cluster that can't be read.
-            return Err(Error::new(report::concealed(self.cx, error.into())).during(format_args!("replace {key}")));
+        // Nomad's own error would make this a cluster that can't be read.
+        let explain = |error: crate::nomad::Error| Error::new(report::concealed(self.cx, error.into()));
+        match plan {
+            Plan::Refused(error) => return Err(explain(error).during(format_args!("replace {key}"))),
+            Plan::Early(error) => self.cx.warn(explain(error).during(format_args!("replace {key} yet"))),
+            Plan::Made(_) | Plan::None => {}
         }
         self.report_edits();
         self.replace();

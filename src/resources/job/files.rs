@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Job, source};
+use super::{Job, memo, source};
 use crate::{
     error::Result,
     jobspec::{Digests, Jobspec, Query},
@@ -25,6 +26,8 @@ pub struct Files {
     pub digests: Digests,
     /// The job's [`Declared`], as JSON text: the engine's time grows with the number of values in the state.
     declared: String,
+    /// A digest of the job itself, which tells that a file has only moved. Empty if the job has random values.
+    job: String,
     /// Nomad could not be asked, so computed paths are missing and `declared` is stale. The next run must ask.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     partial: bool,
@@ -41,13 +44,15 @@ impl Files {
         }
         match parser::parse(&cx.nomad, jobspec, &source::folder()).await {
             Ok(parsed) => {
+                let job = if jobspec.is_volatile() { String::new() } else { memo::hash(&json!(parsed.job), "") };
                 let declared = serde_json::to_string(&Program::from_hcl(parsed.job).declared()).unwrap_or_default();
-                Ok(Self { digests: parsed.files, declared, partial: false })
+                Ok(Self { digests: parsed.files, declared, job, partial: false })
             }
             Err(parser::Error::Jobspec(error)) => Err(error.into()),
             // Diff will say that the cluster can't be read. Until it can, the last run's keys are the best there are.
             Err(parser::Error::Cluster(_)) => Ok(Self {
                 digests: on_disk.unwrap_or_default(),
+                job: String::new(),
                 partial: true,
                 ..last_files.cloned().unwrap_or_default()
             }),
@@ -63,6 +68,11 @@ impl Job {
     pub(super) fn file_digests(&self) -> &Digests {
         static NONE: Digests = Digests::new();
         self.files.as_ref().map_or(&NONE, |files| &files.digests)
+    }
+
+    /// Whether both runs read files and came to the very same job, wherever the files were.
+    pub(super) fn has_job_of(&self, last: &Self) -> bool {
+        matches!((&self.files, &last.files), (Some(now), Some(then)) if !now.job.is_empty() && now.job == then.job)
     }
 
     /// In words, each call that both runs made and whose answer has changed in between.

@@ -1,10 +1,10 @@
 //! The hidden output `__memo`, which lets Diff clear an unchanged job without parsing it.
 //!
-//! Apart from `failed` it is a cache and not a truth: without it, as in the official plugin's state, or with one that
+//! Apart from `failed` and `cut_short` it is a cache and not a truth: without it, as in the official plugin's state, or with one that
 //! doesn't fit, the full comparison runs. It is apart from the output `modifyIndex`, which any refresh moves.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Job;
@@ -30,6 +30,9 @@ pub struct Memo {
     /// last run is the one in the outputs.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// That failure was a wait which ended before Nomad's verdict, so the job may well have succeeded since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut_short: bool,
 }
 
 impl Memo {
@@ -79,6 +82,11 @@ impl Memo {
 /// Of everything that decides the job, its place and which counts are its own.
 fn digest(cx: &Context, inputs: &Job, files: &Digests) -> String {
     let rest = json!([inputs.vars(), inputs.allows_fs(), files, inputs.preserve_counts, cx.nomad.region()]);
-    let hash = Sha256::new().chain_update(rest.to_string()).chain_update(&inputs.jobspec).finalize();
+    hash(&rest, &inputs.jobspec)
+}
+
+/// `text` is apart from `value` only to spare a long jobspec the escaping.
+pub fn hash(value: &Value, text: &str) -> String {
+    let hash = Sha256::new().chain_update(value.to_string()).chain_update(text).finalize();
     hash.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }

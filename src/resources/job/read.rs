@@ -26,6 +26,11 @@ pub async fn refresh(cx: &Context, stored: &Stored<Job>) -> Result<Option<State<
     }
     let Some(live) = cx.nomad.job(&key).await? else {
         outputs.status = "dead".into();
+        if memo.failed && !memo.one_shot {
+            // The outputs still say where it was last seen, which must not pass for a match.
+            memo.index = 0;
+            outputs.memo = memo.print();
+        }
         return Ok(if stays_when_gone(cx, stored, is_current).await? { state(outputs) } else { None });
     };
     outputs.update(&live)?;

@@ -103,6 +103,10 @@ impl Comparer<'_> {
     pub async fn restart(&self, live: &job::Job, job: &job::Job) -> Result<Option<job::Job>> {
         let register = |index| async move {
             match self.register(job, index).await? {
+                Landing::Landed(written) if index == live.modify_index() => {
+                    self.mend_races(Some(live.clone()), written).await.map(drop)
+                }
+                // After a purge, or a version of our own making, there was nothing of anyone else's to read.
                 Landing::Landed(_) => Ok(()),
                 Landing::Unsure if self.is_live().await? => Ok(()),
                 Landing::Unsure | Landing::Beaten => Err(Error::from(nomad::Error::Conflict)),

@@ -67,6 +67,15 @@ pub async fn assessed(comparer: &Comparer<'_>, stored: &Stored<Job>, assessment:
             Some(live) => reverted(cx, stored, live).await,
             None => None,
         };
+    let has_unknown_files = stored.last_run().files.is_none() && !comparer.inputs.file_digests().is_empty();
+    if has_unknown_files && assessment.situation.differs && matches!(course, Course::Keep | Course::Tolerate) {
+        cx.warn(format_args!(
+            "{}\n  These differences are left as they are. If they come from an edit to a file, that edit will not be \
+             deployed: the state doesn't say what the files held in the last run.\n\nhint: edit the file once more after \
+             this run",
+            describe(key, &assessment.decision, None, source::is_secret(cx))
+        ));
+    }
     match course {
         _ if assessment.is_reshaped || course.is_change() => {
             let mut notes = notes(comparer, stored, assessment);

@@ -42,6 +42,8 @@ pub struct Wanted {
 pub enum Previous {
     Same,
     Other(Box<Program>),
+    /// What an import found. No program has declared its meta, so it stands in only for a job that has gone since.
+    Imported(Box<Program>),
     /// Its files have changed since.
     Summary(Declared),
     None,
@@ -116,17 +118,15 @@ pub fn named_region(program: &Program) -> Option<&str> {
 impl Previous {
     pub async fn load(cx: &Context, job: &Job, last: &Job) -> Result<Self> {
         // The engine can hold every input back but the files.
-        if job.has_source_of(last) || cx.ignore_changes.iter().any(|path| path == "*") {
+        if job.has_source_of(last) || job.has_job_of(last) || cx.ignore_changes.iter().any(|path| path == "*") {
             return Ok(Self::Same);
-        }
-        if last.imported == Some(true) {
-            return Ok(Self::None);
         }
         let summary = || last.files.as_ref().map_or(Self::None, |files| Self::Summary(files.declared()));
         if job.has_text_of(last) {
             return Ok(summary());
         }
         match last.parse(cx).await {
+            Ok((_, then)) if last.imported == Some(true) => Ok(Self::Imported(Box::new(then.program))),
             Ok((_, then)) if last.files.as_ref().is_none_or(|files| files.digests == then.parsed.files) => {
                 Ok(Self::Other(Box::new(then.program)))
             }
@@ -141,7 +141,16 @@ impl Previous {
             Self::Same => Last::Program(&wanted.program),
             Self::Other(program) => Last::Program(program),
             Self::Summary(declared) => Last::Declared(declared),
-            Self::None => Last::None,
+            Self::Imported(_) | Self::None => Last::None,
+        }
+    }
+
+    /// Its meta keys and counts, unless they are the program's own or not known.
+    pub fn declared(self) -> Option<Declared> {
+        match self {
+            Self::Other(program) => Some(program.declared()),
+            Self::Summary(declared) => Some(declared),
+            Self::Same | Self::Imported(_) | Self::None => None,
         }
     }
 }

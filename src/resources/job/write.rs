@@ -13,7 +13,7 @@ use crate::{
     error::{Error, Result},
     job, nomad,
     plan::{Course, Situation},
-    provider::{Context, Stored, Written},
+    provider::{Context, Identity, Resource, Scope, Stored, Written},
     watch,
 };
 
@@ -28,7 +28,16 @@ pub enum Move {
 }
 
 pub async fn create(cx: &Context, inputs: &Job) -> Result<Written<Job>> {
-    claim(&Comparer::first(cx, inputs).await?).await
+    let comparer = Comparer::first(cx, inputs).await.inspect_err(|_| cx.declare(unparsed_identity(cx, inputs)))?;
+    claim(&comparer).await
+}
+
+/// As much as the text says of a job that Nomad has not parsed. It may be in any region.
+fn unparsed_identity(cx: &Context, inputs: &Job) -> Identity {
+    let jobspec = inputs.read_jobspec(cx).ok();
+    let named = jobspec.as_ref().and_then(|jobspec| jobspec.id().zip(jobspec.namespace()));
+    let (name, namespace) = named.map_or((Identity::UNKNOWN, None), |(id, namespace)| (id, Some(namespace.into())));
+    Identity { noun: Job::NOUN.into(), name: name.into(), namespace, scope: Scope::Federation }
 }
 
 pub async fn update(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Result<Written<Job>> {
@@ -126,7 +135,12 @@ async fn next_update(
     if may_have_written {
         situation = Situation { rerun_if_dead: false, wait_failed: false, ..situation };
     }
+    let may_have_succeeded = stored.memo().cut_short && situation.is_one_shot;
     Ok(match (situation.course(), live) {
+        (Course::Retry, None) if may_have_succeeded && !situation.program_changed && !situation.rerun_if_dead => {
+            return Err(Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
+                .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run"));
+        }
         (Course::Keep | Course::KeepStopped | Course::Tolerate, _) => Move::Leave,
         (Course::Register, _) | (_, None) => Move::Register(decision.job),
         (Course::Rerun, _) => Move::Restart(decision.job),
