@@ -5,6 +5,20 @@ use serde_json::{Map, Value};
 
 use super::DEFAULT_NAMESPACE;
 
+/// What `nomad job inspect` prints that is no part of a job. Nomad would overlook all of it but the tag.
+pub const BOOKKEEPING: [&str; 10] = [
+    "CreateIndex",
+    "JobModifyIndex",
+    "ModifyIndex",
+    "NomadTokenID",
+    "Stable",
+    "Status",
+    "StatusDescription",
+    "SubmitTime",
+    "Version",
+    "VersionTag",
+];
+
 /// A job, kept as a JSON tree so that no field is lost, whichever Nomad version it comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -10,6 +10,6 @@ pub(crate) mod schema;
 pub(crate) mod spelling;
 pub(crate) mod tree;
 
-pub use document::{Job, Shape};
+pub use document::{BOOKKEEPING, Job, Shape};
 pub use key::{DEFAULT_NAMESPACE, JobKey};
 pub use releases::Dropped;

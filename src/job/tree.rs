@@ -1,5 +1,6 @@
 //! Reading and editing a JSON tree of any shape. What isn't there reads as empty, as it does in Go.
 
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 pub trait Tree {
@@ -41,6 +42,11 @@ pub fn is_zero(value: &Value) -> bool {
         Value::Array(items) => items.is_empty(),
         Value::Object(members) => members.is_empty(),
     }
+}
+
+/// For `deserialize_with`: Go writes an empty list or map as null.
+pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 impl Tree for Value {

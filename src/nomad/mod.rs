@@ -9,6 +9,7 @@ mod job_list;
 mod jobs;
 mod lanes;
 mod login;
+mod refusal;
 mod reply;
 mod request;
 mod settings;

@@ -13,8 +13,8 @@ use secrecy::{ExposeSecret, SecretString};
 use super::{
     Error, Reply, Request, Settings, TlsSettings, Trust,
     address::Address,
-    error::Refusal,
     lanes::{self, Lanes},
+    refusal::Refusal,
     tls,
     trace::Trace,
 };

@@ -10,22 +10,8 @@ use crate::job::normal::{normalize, place_like};
 use crate::job::schema::{JOB, Kind, Match, camel_case};
 use crate::job::spelling::respell;
 use crate::job::tree::Tree;
-use crate::job::{Job, defaults};
+use crate::job::{BOOKKEEPING, Job, defaults};
 use crate::property::{Path, Step};
-
-/// What `nomad job inspect` prints that is no part of a job. Nomad would overlook all of it but the tag.
-const BOOKKEEPING: [&str; 10] = [
-    "CreateIndex",
-    "JobModifyIndex",
-    "ModifyIndex",
-    "NomadTokenID",
-    "Stable",
-    "Status",
-    "StatusDescription",
-    "SubmitTime",
-    "Version",
-    "VersionTag",
-];
 
 /// The program's job.
 #[derive(Clone, Debug)]

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+
+use crate::job::tree::or_default;
 
 /// What Nomad would do if it were given a job.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -93,9 +95,4 @@ impl Unplaced {
     pub fn count(&self) -> u64 {
         self.coalesced_failures.saturating_add(1)
     }
-}
-
-/// Go writes null for an empty list or map.
-fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(from: D) -> Result<T, D::Error> {
-    Ok(Option::deserialize(from)?.unwrap_or_default())
 }

@@ -6,7 +6,7 @@ use super::explain::Explainer;
 use super::observed::{Deployment, Observation};
 use super::tally::{Group, Rollout, count, groups};
 use super::verdict::{Failure, Health, Progress, Source, Verdict};
-use crate::job::Job;
+use crate::job::{BOOKKEEPING, Job};
 
 /// Judges the version of a job that `written` is. With `secret`, no text quotes a value of the job.
 ///
@@ -177,17 +177,6 @@ fn is_rescaled(written: &Job, later: &Job) -> bool {
 }
 
 fn without_counts(job: &Job) -> Job {
-    const BOOKKEEPING: [&str; 9] = [
-        "JobModifyIndex",
-        "ModifyIndex",
-        "NomadTokenID",
-        "Stable",
-        "Status",
-        "StatusDescription",
-        "SubmitTime",
-        "Version",
-        "VersionTag",
-    ];
     let mut job = job.clone();
     job.0.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
     let groups = job.0.get_mut("TaskGroups").and_then(Value::as_array_mut).into_iter().flatten();

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+
+use crate::job::tree::or_default;
 
 use crate::job::Job;
 
@@ -189,9 +191,4 @@ pub struct TaskEvent {
     pub exit_code: i64,
     pub signal: i64,
     pub fails_task: bool,
-}
-
-/// Go writes an empty map, list or pointer as null.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
-    Option::deserialize(from).map(Option::unwrap_or_default)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Record, Type};
+use super::{Record, Type, is_empty};
 use crate::property::{Object, Path, root_key};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,18 +24,6 @@ pub enum ChangeKind {
     Add,
     Delete,
     Update,
-}
-
-/// Null, and the zero of every type. Nomad can't tell these from a field that was left out, so neither do we.
-pub fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-    }
 }
 
 /// Both sides must have been through their Rust type, which fills defaults, sorts sets and settles spellings.

@@ -33,7 +33,9 @@ mod reference;
 mod tests;
 mod wire;
 
-pub use compare::{Change, ChangeKind, compare, is_empty};
+/// Nomad can't tell a zero from a field that was left out, so neither do we.
+pub use crate::job::tree::is_zero as is_empty;
+pub use compare::{Change, ChangeKind, compare};
 pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, drop_defaults, encode, mark_secrets};
 pub use dropped::dropped;
 pub use model::{Field, Record, Signature, Type};
