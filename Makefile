@@ -10,8 +10,9 @@ FILTER ?=
 # A binary for `make install`, in place of a new build.
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
-# The modules of tests/it that are about jobs, as filters.
-JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: replacement:: scenarios:: waiting:: watch::
+# The modules of tests/it that are about jobs, as filters. The third-party jobspecs need the newest grammar.
+JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: replacement:: scenarios:: waiting:: watch:: \
+	--skip resources:: --skip drift::corpus
 
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
