@@ -93,6 +93,14 @@ fn update() -> Value {
     })
 }
 
+/// An update strategy that leaves no field for a default to fill.
+pub fn no_update() -> Value {
+    json!({
+        "Stagger": 0, "MaxParallel": 0, "HealthCheck": "",
+        "MinHealthyTime": 0, "HealthyDeadline": 0, "ProgressDeadline": 0,
+    })
+}
+
 fn migrate() -> Value {
     json!({"MaxParallel": 1, "HealthCheck": "checks", "MinHealthyTime": 10 * SECOND, "HealthyDeadline": 5 * MINUTE})
 }

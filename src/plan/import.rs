@@ -21,6 +21,7 @@ pub fn importable(live: &Job) -> Job {
     let live = stored_form(live);
     let mut job = live.clone();
     prune(&mut job, JOB);
+    keep_update_out_of_groups(&mut job);
     // A zero has to be stated where the default is something else.
     for _ in 0..PASSES {
         let mut form = job.clone();
@@ -37,6 +38,15 @@ pub fn importable(live: &Job) -> Job {
         remove_injected_proxies(group, |with, without| alike(&alone(with, &live), &alone(without, &live), JOB));
     }
     as_job(job)
+}
+
+/// A system job from before Nomad 1.11 may have no update strategy. Only a block of zeros says so to every version:
+/// any other is filled with defaults and copied into the groups.
+fn keep_update_out_of_groups(job: &mut Value) {
+    if job.text("Type") == "system" && !job.has("Update") && job.items("TaskGroups").iter().any(|it| !it.has("Update"))
+    {
+        job.set("Update", defaults::no_update());
+    }
 }
 
 /// The normal form of a job that holds only this group.

@@ -55,7 +55,7 @@ job "ID" {
       mode = "bridge"
     }
     service {
-      name = "transparent-${NOMAD_GROUP_NAME}-${NOMAD_REGION}"
+      name = "transparent-${NOMAD_GROUP_NAME}"
       port = "9000"
       connect {
         sidecar_service {
@@ -151,6 +151,23 @@ job "ID" {
     scaling {
       min = 2
       max = 9
+    }
+    task "app" {
+      driver = "exec"
+    }
+  }
+
+  # since 1.11
+  group "regional" {
+    network {
+      mode = "bridge"
+    }
+    service {
+      name = "in-${NOMAD_REGION}"
+      port = "9000"
+      connect {
+        sidecar_service {}
+      }
     }
     task "app" {
       driver = "exec"
