@@ -178,8 +178,7 @@ fn services(owner: &mut Value, default_name: &str) {
         service.fill_zero("AddressMode", "auto");
         service.fill_zero("OnUpdate", "require_healthy");
         if let Some(weights) = service.block_mut("Weights") {
-            weights.fill_zero("Passing", 1);
-            weights.fill_zero("Warning", 1);
+            at_least(weights, &["Passing", "Warning"], 1);
         }
         checks(service);
         service.block_mut("Connect").into_iter().for_each(connect);
@@ -190,6 +189,7 @@ fn checks(service: &mut Value) {
     let (on_update, restart) = (service.at("OnUpdate").clone(), service.at("CheckRestart").clone());
     for check in service.items_mut("Checks") {
         check.fill_zero("OnUpdate", on_update.clone());
+        at_least(check, &["SuccessBeforePassing", "FailuresBeforeCritical", "FailuresBeforeWarning"], 0);
         if restart.is_object() || check.has("CheckRestart") {
             let own = check.slot("CheckRestart");
             own.fill_zero("Limit", restart.at("Limit").clone());
@@ -212,6 +212,12 @@ fn connect(connect: &mut Value) {
 fn weights(owner: &mut Value) {
     fill_each(owner, "Affinities", &json!({"Weight": 50}));
     fill_each(owner, "Spreads", &json!({"Weight": 50}));
+}
+
+fn at_least(block: &mut Value, fields: &[&str], least: i64) {
+    for field in fields {
+        block.set(field, block.int(field).unwrap_or(0).max(least));
+    }
 }
 
 fn fill_each(owner: &mut Value, list: &str, defaults: &Value) {

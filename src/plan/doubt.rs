@@ -46,7 +46,7 @@ fn is_default_identity(difference: &Difference) -> bool {
 }
 
 /// What Nomad puts into an Envoy task is up to the version that registered the job.
-fn is_inside_injected_proxy(difference: &Difference, program: &Value, form: &Value) -> bool {
+pub fn is_inside_injected_proxy(difference: &Difference, program: &Value, form: &Value) -> bool {
     let Some((group, task, [_, ..])) = difference.place.in_task() else { return false };
     let [declared, formed] = [program, form].map(|job| job.named("TaskGroups", group)?.named("Tasks", task));
     declared.is_none() && formed.is_some_and(is_proxy)

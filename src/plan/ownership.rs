@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::diff::{Difference, diff};
+use super::doubt::is_inside_injected_proxy;
 use super::graft::graft;
 use super::place::{Hop, Patterns};
 use super::program::{Declared, Program};
@@ -45,8 +46,13 @@ impl Ownership<'_> {
     pub fn merge(&self, live: &Value, stored: &Value) -> Merged {
         let (mut job, mut form, mut kept) = (self.program.tree(), self.wanted.clone(), Vec::new());
         let mut differences = diff(live, &form, self.ignored);
-        for _ in 0..PASSES {
-            let foreign: Vec<Difference> = differences.iter().filter(|found| !self.owns(found)).cloned().collect();
+        for pass in 0..PASSES {
+            let mut foreign: Vec<Difference> = differences.iter().filter(|found| !self.owns(found)).cloned().collect();
+            // A graft into a proxy spells out the whole task, so what the task is made from has to be settled first.
+            let is_in_proxy = |found: &Difference| is_inside_injected_proxy(found, &job, &form);
+            if pass == 0 && !foreign.iter().all(is_in_proxy) {
+                foreign.retain(|found| !is_in_proxy(found));
+            }
             if foreign.is_empty() {
                 break;
             }

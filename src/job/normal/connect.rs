@@ -105,7 +105,8 @@ fn drop_exposed_checks(service: &mut Value, network: &Value) -> Vec<String> {
             "Path": check.text("Path"), "Protocol": check.text("Protocol"),
             "LocalPathPort": local_port, "ListenerPort": label,
         }));
-        if label.strip_prefix(&generated).is_some_and(is_short_hash) {
+        let has_port = network.items("DynamicPorts").iter().any(|port| port.text("Label") == label);
+        if has_port && label.strip_prefix(&generated).is_some_and(is_short_hash) {
             check.unset("PortLabel");
             ports.push(label);
         }

@@ -51,6 +51,10 @@ fn every_edit_of_the_jobspec(text: &str) {
     let unedited = content(&oracle.store(&original).unwrap());
     for mutant in mutants(&original) {
         let Some((edited, after)) = first_accepted(oracle, &mutant, &original) else { continue };
+        // Nomad 1.6 raises a system job's count of 0 to 1, which only a plan can tell.
+        if mutant.pointer.ends_with("/Count") && edited.pointer(&mutant.pointer) != after.pointer(&mutant.pointer) {
+            continue;
+        }
         let edit = Edit::new(&mutant, &edited, &unedited, &after);
         let edited = Program::from_json(job(&edited));
 
@@ -86,8 +90,9 @@ fn every_edit_of_the_stored_job(oracle: &Oracle, text: &str) {
     for mutant in mutants(&stored).into_iter().filter(|mutant| !mutant.pointer.ends_with("/Meta")) {
         let Some((edited, after)) = first_accepted(oracle, &mutant, &stored) else { continue };
         let edit = Edit::new(&mutant, &edited, &unedited, &after);
-        // Taking away what Nomad adds only has it added again, perhaps in another order.
-        if !mutant.pointer.ends_with("/Constraints") && !mutant.pointer.ends_with("/DynamicPorts") {
+        // Where in a list Nomad's additions stand is no drift, and one that is taken away is only added again.
+        if !["/Constraints", "/DynamicPorts", "/Tasks", "/Identities"].iter().any(|list| mutant.pointer.ends_with(list))
+        {
             let drift = oracle.refereed(local(&program, Last::Program(&program), &after), false);
             tally.check(&Edit { path: None, ..edit.clone() }, "refereed drift", &drift, edit.matters);
             tally.count(&edit);
