@@ -118,6 +118,10 @@ fn content(stored: &Value) -> Value {
         ["CreateIndex", "ModifyIndex", "JobModifyIndex", "Version", "SubmitTime", "Status", "Stable"];
     const FELT_WHEN_EMPTY: [&str; 3] = ["CNI", "DNS", "Wait"];
     match stored {
+        // Nomad 1.6 stores an empty `identity` block, which asks for nothing.
+        Value::Object(members) if members.keys().eq(["Env", "File"]) && members.values().all(|flag| flag == false) => {
+            Value::Null
+        }
         Value::Object(members) => {
             let is_policy = members.contains_key("Target");
             let is_content = |name: &str| !(BOOKKEEPING.contains(&name) || is_policy && name == "ID");

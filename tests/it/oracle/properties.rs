@@ -55,10 +55,13 @@ fn round(oracle: &Oracle, original: &Value, mutants: &[Mutant], seed: u64) -> Op
     let (was, is) = (Program::from_json(job(&live)), Program::from_json(job(&after)));
     let done = local(&is, Last::Program(&was), &live);
     let announced = |path: &Path| decision.changes.iter().any(|it| covers(&it.path, path) || covers(path, &it.path));
-    // Nomad gives a Connect service its proxy even if the group's tasks are ignored.
-    let is_proxy = |path: &Path| path.to_string().contains("connect-proxy-");
+    // Ignored or not, a proxy follows its service, a group's Consul namespace the job's, and a job's stagger goes
+    // when its `max_parallel` is 0.
+    let follows = |path: &Path| {
+        ["connect-proxy-", "consul.namespace", "update.stagger"].iter().any(|part| path.to_string().contains(part))
+    };
     assert!(
-        done.changes.iter().all(|change| announced(&change.path) || is_proxy(&change.path)),
+        done.changes.iter().all(|change| announced(&change.path) || follows(&change.path)),
         "{case}: {:?}",
         changes(&done)
     );
