@@ -11,7 +11,7 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs, as filters. The third-party jobspecs need the newest grammar.
-JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: replacement:: scenarios:: waiting:: watch:: \
+JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: oracle:: replacement:: scenarios:: waiting:: watch:: \
 	--skip resources:: --skip drift::corpus
 
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)

@@ -106,7 +106,8 @@ fn change(member: &Node, place: Place) -> Option<Change> {
 }
 
 fn changed_fields<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {
-    if node.old != node.new {
+    // A block of nothing but `false` says no more than no block.
+    if node.old != node.new && ![&node.old, &node.new].iter().all(|text| matches!(text.as_str(), "" | "false")) {
         found.push(node);
     }
     // The check of a Connect-native service gets its task only when the job is stored, so every plan takes it away.
