@@ -60,6 +60,9 @@ pub struct Namespace {
     /// The Consul clusters that jobs here may use. Needs Nomad Enterprise.
     #[schemars(extend("computed" = true, "nomad" = "ConsulConfiguration", "since" = "1.7"))]
     consul_config: Option<Access>,
+    /// Set by an import, until the first run stores the program's own inputs.
+    #[serde(rename = "__imported")]
+    imported: Option<bool>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -120,9 +123,7 @@ impl Resource for Namespace {
     }
 
     fn validate(&self) -> Result<()> {
-        let pools = self.node_pool_config.iter().map(|access| &access.lists);
-        let mut all =
-            pools.chain([&self.vault_config, &self.consul_config].into_iter().flatten().map(|access| &access.lists));
+        let mut all = self.owned_blocks().into_iter().filter_map(|(_, lists)| lists);
         if all.any(|lists| lists.alloweds.is_some() && lists.denieds.is_some()) {
             return Err(Error::new("`alloweds` and `denieds` can't be used together").hint("remove one of them"));
         }
@@ -131,13 +132,11 @@ impl Resource for Namespace {
 
     /// A block that the program never had is the server's business, but one that it drops is cleared.
     async fn diff(&self, _: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
-        let before = &stored.declared;
-        for (key, is_dropped) in [
-            ("nodePoolConfig", before.node_pool_config.is_some() && self.node_pool_config.is_none()),
-            ("vaultConfig", before.vault_config.is_some() && self.vault_config.is_none()),
-            ("consulConfig", before.consul_config.is_some() && self.consul_config.is_none()),
-        ] {
-            if is_dropped {
+        diff.dismiss("__imported");
+        for ((key, before), (_, now)) in stored.declared.owned_blocks().into_iter().zip(self.owned_blocks()) {
+            // An empty `alloweds` allows only the default, and none at all allows everything.
+            let restricts = |lists: &Lists| lists.alloweds.is_some();
+            if before.is_some() && before.map(restricts) != now.map(restricts) {
                 diff.update(key);
             }
         }
@@ -147,19 +146,22 @@ impl Resource for Namespace {
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
         if let Some(live) = fetch::<Self>(cx, get(&self.name)).await? {
-            let before = stored.map_or(self, |stored| &stored.declared);
-            wanted.node_pool_config =
-                wanted.node_pool_config.or(live.node_pool_config.filter(|_| before.node_pool_config.is_none()));
-            wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| before.vault_config.is_none()));
-            wanted.consul_config =
-                wanted.consul_config.or(live.consul_config.filter(|_| before.consul_config.is_none()));
+            let [pools, vault, consul] =
+                stored.map_or(self, |stored| &stored.declared).owned_blocks().map(|(_, block)| block.is_none());
+            wanted.node_pool_config = wanted.node_pool_config.or(live.node_pool_config.filter(|_| pools));
+            wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| vault));
+            wanted.consul_config = wanted.consul_config.or(live.consul_config.filter(|_| consul));
         }
         wanted.put(cx).await?;
         Ok(Written::Id(wanted.name))
     }
 
-    async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        fetch_state(cx, id, get(id)).await
+    async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
+        let mut found: Option<State<Self>> = fetch_state(cx, id, get(id)).await?;
+        if let Some(state) = &mut found {
+            state.inputs.imported = stored.map_or(Some(true), |stored| stored.inputs.imported);
+        }
+        Ok(found)
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
@@ -179,6 +181,16 @@ impl Resource for Namespace {
 }
 
 impl Namespace {
+    /// The three blocks, each if the program has it. What an import found is not the program's.
+    fn owned_blocks(&self) -> [(&'static str, Option<&Lists>); 3] {
+        [
+            ("nodePoolConfig", self.node_pool_config.as_ref().map(|access| &access.lists)),
+            ("vaultConfig", self.vault_config.as_ref().map(|access| &access.lists)),
+            ("consulConfig", self.consul_config.as_ref().map(|access| &access.lists)),
+        ]
+        .map(|(key, lists)| (key, lists.filter(|_| self.imported.is_none())))
+    }
+
     async fn put(&self, cx: &Context) -> Result<()> {
         cx.nomad.send(Request::put(["namespace"], &to_nomad(self)).needs("management")).await?;
         Ok(())

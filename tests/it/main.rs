@@ -21,6 +21,7 @@ mod job_outputs;
 mod job_versions;
 mod jobspecs;
 mod lifecycle;
+mod manual;
 mod oracle;
 mod permissions;
 mod python;

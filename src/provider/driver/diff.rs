@@ -38,6 +38,15 @@ pub(super) async fn run<R: Resource>(
     if let Some(source) = R::SECRET_SOURCES.iter().find(|source| !was_secret && inputs.is_secret(source)) {
         diff.update(source);
     }
+    // The engine encrypts an output whose input has become secret, but not a value within one.
+    let is_marked =
+        |path: &Path| old.inputs.secrets.iter().chain(&old.outputs.secrets).any(|secret| covers(secret, path));
+    for path in inputs.secrets.iter().filter(|path| path.0.len() > 1 && !is_marked(path)) {
+        let fields = fields_along(&record.fields, path);
+        if let Some((key, _)) = fields.first().filter(|_| fields.iter().all(|(_, field)| !field.secret)) {
+            diff.update(key);
+        }
+    }
     Ok(diff)
 }
 

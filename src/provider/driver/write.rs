@@ -5,7 +5,7 @@ use crate::{
     error::{Error, Result},
     nomad,
     property::Properties,
-    provider::{Context, Entry, Resource, Saved, State, Stored, Written},
+    provider::{Context, Entry, Identity, Resource, Saved, State, Stored, Written},
     schema::{self, DEFAULTS},
 };
 
@@ -23,7 +23,11 @@ pub(super) async fn run<R: Resource>(
     let new = driver.known(&driver.withheld.restore(&cx.urn, inputs), None)?;
     let describe = |error: Error| error.during(format_args!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name())));
 
-    let (state, failure) = match new.write(cx, stored.as_ref()).await.map_err(describe)? {
+    let written = new.write(cx, stored.as_ref()).await;
+    if written.is_err() && stored.is_none() {
+        cx.declare(R::identity(Identity::UNKNOWN, &new, &R::Outputs::default()));
+    }
+    let (state, failure) = match written.map_err(describe)? {
         Written::State(state) => (state, None),
         Written::Failed(state, error) => (state, Some(describe(error))),
         Written::Id(id) => {

@@ -144,6 +144,21 @@ fn a_namespace_keeps_a_block_that_the_program_never_had_and_clears_one_that_it_d
 }
 
 #[test]
+fn an_import_leaves_a_namespaces_blocks_alone_and_an_empty_allow_list_is_a_change() {
+    let server = fake();
+    let (nomad, plugin) = (Api::new(server.address()), Plugin::new(server.address()));
+    nomad.put("/v1/namespace", json!({ "Name": "n", "ConsulConfiguration": { "Default": "theirs" } }));
+    let imported = plugin.import(NAMESPACE, "n", "n").unwrap().unwrap();
+    assert!(!plugin.diff(&imported, &json!({ "name": "n" }), &[]).unwrap().changes);
+
+    let state = plugin.update(&imported, &json!({ "name": "n", "vaultConfig": { "default": "v" } }), &[]).unwrap();
+    assert_eq!(nomad.get("/v1/namespace/n")["ConsulConfiguration"]["Default"], "theirs");
+    plugin.update(&state, &json!({ "name": "n", "vaultConfig": { "default": "v", "alloweds": [] } }), &[]).unwrap();
+    let written = server.take().into_iter().rfind(|exchange| exchange.request.is_write()).unwrap().request.json();
+    assert_eq!(written["VaultConfiguration"]["Allowed"], json!([]));
+}
+
+#[test]
 fn a_community_server_says_that_enterprise_is_needed() {
     let (_, plugin) = managed();
     for (token, inputs) in [

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, NAMESPACE, Stack, resource, unique};
+use crate::support::{Agent, NAMESPACE, Relay, Reply, Request, Response, Stack, resource, unique};
 
 #[test]
 fn a_namespace_is_named_updated_refreshed_and_deleted() {
@@ -61,4 +61,27 @@ fn an_imported_namespace_previews_clean() {
     stack.resources(json!({})).import(NAMESPACE, "found", &name).success();
     let declared = resource(NAMESPACE, json!({ "name": name, "description": "by hand" })).option("protect", true);
     stack.resources(json!({ "found": declared })).assert_no_changes();
+}
+
+#[test]
+fn a_rename_whose_create_fails_keeps_the_namespace_though_the_run_goes_on() {
+    let nomad = Agent::shared();
+    let (relay, name) = (Relay::to(nomad.address()), unique("kept"));
+    let stack = Stack::new(relay.address());
+    let namespace = resource(NAMESPACE, json!({ "name": name }));
+    stack.resources(json!({ "old": namespace })).up();
+    relay.once(Request::is_write, |_| Reply::Send(Response::new(403, "Permission denied")));
+    let run = stack.resources(json!({ "new": namespace })).try_up(&["--continue-on-error"]).failure();
+    assert_eq!(run.ops("old"), ["delete"]);
+    assert_eq!(nomad.get(&format!("/v1/namespace/{name}"))["Name"], name);
+}
+
+#[test]
+fn a_nested_value_that_becomes_secret_leaves_the_state() {
+    let stack = Stack::new(Agent::shared().address());
+    let program = |value| json!({ "team": resource(NAMESPACE, json!({ "meta": { "open": "o", "key": value } })) });
+    stack.resources(program(json!("hunter2"))).up();
+    stack.resources(program(json!({ "fn::secret": "hunter2" }))).up();
+    assert!(!stack.state_file().contains("hunter2"));
+    stack.assert_no_changes();
 }

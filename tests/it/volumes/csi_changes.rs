@@ -156,3 +156,19 @@ fn a_delete_brings_the_secrets_and_spares_someone_elses_storage() {
     assert!(plugin.take_messages().contains("it now stands for other storage"));
     assert_eq!(csi.calls(&disk(&theirs)), ["create"]);
 }
+
+#[test]
+fn stating_the_topology_that_a_volume_has_never_replaces_it() {
+    let (csi, id) = (Csi::shared(), unique("placed"));
+    let plugin = Plugin::new(csi.nomad.address());
+    csi.create(&id, json!({ "RequestedTopologies": { "Required": [{ "Segments": { "rack": "r1" } }] } }));
+    let imported = plugin.import(CREATED, "placed", &id).unwrap().unwrap();
+    let grown = with(&csi_volume(csi, &id), json!({ "capacityMin": "20GiB" }));
+    let state = plugin.update(&imported, &grown, &[]).unwrap();
+
+    let replaces = |rack: &str| {
+        let request = json!({ "required": { "topologies": [{ "segments": { "rack": rack } }] } });
+        plugin.diff(&state, &with(&grown, json!({ "topologyRequest": request })), &[]).unwrap().replaces
+    };
+    assert_eq!((replaces("r1"), replaces("r2")), (false, true));
+}

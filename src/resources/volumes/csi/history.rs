@@ -15,6 +15,8 @@ use crate::{
 const UNCLEARABLE: [&str; 5] = ["capacityMax", "capacityMin", "context", "parameters", "topologyRequest"];
 /// Inputs that only say where the first content came from.
 const ORIGINS: [&str; 2] = ["cloneId", "snapshotId"];
+/// Inputs that replace a volume, and that a program may leave out and bring back.
+pub const RESTATED: [&str; 3] = ["cloneId", "snapshotId", "topologyRequest"];
 
 /// What the state remembers of a volume.
 pub struct History {

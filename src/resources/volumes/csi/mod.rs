@@ -21,6 +21,7 @@ use crate::{
     nomad,
     property::Object,
     provider::{Context, Diff, Resource, State, Stored, Written},
+    schema::{Change, ChangeKind},
     units::{Size, size::rounded},
 };
 
@@ -65,7 +66,20 @@ impl<K: Kind> Resource for Csi<K> {
     }
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
-        Self::history(stored)?.refine(cx, &recast(self)?, &mut diff);
+        let (history, spec) = (Self::history(stored)?, recast(self)?);
+        history.refine(cx, &spec, &mut diff);
+        // The state keeps these only while the program states them, so stating one anew may be no news to Nomad.
+        let is_restated = |change: &Change| {
+            change.replace && change.kind == ChangeKind::Add && history::RESTATED.contains(&change.key())
+        };
+        if diff.changes.iter().any(is_restated) {
+            // If Nomad can't be asked, the update will ask, and refuse what it can't do.
+            let live = api::fetch(cx, history.stored.address()).await.ok().flatten();
+            let differing = live.map(|live| history::unreachable(cx, &spec, &live, Some(&history), K::OWNS_STORAGE));
+            for change in diff.changes.iter_mut().filter(|change| is_restated(change)) {
+                change.replace = differing.iter().flatten().any(|key| *key == change.key());
+            }
+        }
         if K::OWNS_STORAGE {
             warn_of_data_loss(cx, &diff);
         }
