@@ -14,6 +14,8 @@ MATRIX ?= 1.6.3 1.9.7 1.11.3
 JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: oracle:: replacement:: scenarios:: waiting:: watch:: \
 	--skip resources:: --skip drift::corpus
 
+# Many tests spend their time waiting for Nomad, so more of them than there are cores can run at once.
+export RUST_TEST_THREADS ?= 5
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
 .DELETE_ON_ERROR:
