@@ -62,6 +62,7 @@ pub struct Namespace {
     consul_config: Option<Access>,
     /// Set by an import, until the first run stores the program's own inputs.
     #[serde(rename = "__imported")]
+    #[schemars(extend("writeOnly" = true))]
     imported: Option<bool>,
 }
 
@@ -132,7 +133,6 @@ impl Resource for Namespace {
 
     /// A block that the program never had is the server's business, but one that it drops is cleared.
     async fn diff(&self, _: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
-        diff.dismiss("__imported");
         for ((key, before), (_, now)) in stored.declared.owned_blocks().into_iter().zip(self.owned_blocks()) {
             // An empty `alloweds` allows only the default, and none at all allows everything.
             let restricts = |lists: &Lists| lists.alloweds.is_some();
@@ -159,7 +159,7 @@ impl Resource for Namespace {
     async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
         let mut found: Option<State<Self>> = fetch_state(cx, id, get(id)).await?;
         if let Some(state) = &mut found {
-            state.inputs.imported = stored.map_or(Some(true), |stored| stored.inputs.imported);
+            state.inputs.imported = stored.is_none().then_some(true);
         }
         Ok(found)
     }
