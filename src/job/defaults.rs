@@ -5,7 +5,8 @@
 use serde_json::{Value, json};
 
 use super::normal::predates_1_10;
-use super::tree::{Tree, is_zero};
+use super::tree::Tree;
+use crate::units::is_zero;
 
 pub const SECOND: i64 = 1_000_000_000;
 const MINUTE: i64 = 60 * SECOND;

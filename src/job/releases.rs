@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Job;
 use super::schema::{JOB, Kind, camel_case};
-use super::tree::is_zero;
+use crate::units::is_zero;
 
 /// Each release, with its new fields as `Block.Field`. A block goes by the name of the field that holds it.
 const ADDED: &[(&str, &[&str])] = &[

@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 pub use super::fields::JOB;
-use super::tree::is_zero;
+use crate::units::is_zero;
 
 pub type Fields = &'static [(&'static str, Kind)];
 

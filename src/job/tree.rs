@@ -3,6 +3,8 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use crate::units::is_zero;
+
 pub trait Tree {
     fn at(&self, field: &str) -> &Value;
     fn has(&self, field: &str) -> bool;
@@ -30,18 +32,6 @@ pub trait Tree {
     fn fill_from(&mut self, defaults: &Value);
     /// Removes a field if it holds this value.
     fn unset_if(&mut self, field: &str, value: impl Into<Value>);
-}
-
-/// Whether Go would hold this value in a field that nobody set.
-pub fn is_zero(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-    }
 }
 
 /// For `deserialize_with`: Go writes an empty list or map as null.

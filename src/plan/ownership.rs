@@ -7,6 +7,7 @@ use super::doubt::is_inside_injected_proxy;
 use super::graft::graft;
 use super::place::{Hop, Patterns};
 use super::program::{Declared, Program};
+use crate::job::normal::is_stray_proxy;
 use crate::job::tree::Tree;
 use crate::property::{Path, Step};
 
@@ -60,6 +61,7 @@ impl Ownership<'_> {
             self.hold_counts(&mut job);
             kept.extend(foreign);
             form = self.program.form_of(job.clone(), Some(stored));
+            self.drop_stray_proxies(&mut job, &mut form);
             differences = diff(live, &form, self.ignored);
         }
         Merged { job, form, differences, kept }
@@ -103,6 +105,20 @@ impl Ownership<'_> {
                 self.earlier_runs().filter_map(|run| run.counts.get(name)).any(|was| Some(*was) != group.int("Count"));
             group.at("Scaling").flag("Enabled") && !(moved && self.program.states_count(name))
         })
+    }
+
+    /// A proxy goes with its service, also from among tasks that are ignored: Nomad refuses one that is left behind.
+    fn drop_stray_proxies(&self, job: &mut Value, form: &mut Value) {
+        for (group, formed) in job.items_mut("TaskGroups").iter_mut().zip(form.items_mut("TaskGroups")) {
+            let wanted = self.wanted.named("TaskGroups", formed.text("Name")).unwrap_or(&Value::Null);
+            let strays: Vec<String> = (formed.items("Tasks").iter())
+                .filter(|task| is_stray_proxy(task, formed) && wanted.named("Tasks", task.text("Name")).is_none())
+                .map(|task| task.text("Name").to_owned())
+                .collect();
+            for tasks in [group, formed].into_iter().filter_map(|group| group.list_mut("Tasks")) {
+                tasks.retain(|task| !strays.iter().any(|name| name == task.text("Name")));
+            }
+        }
     }
 
     /// Nomad refuses a count outside the scaling bounds, and takes a missing `min` from the count.

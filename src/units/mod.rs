@@ -4,8 +4,10 @@ mod duration;
 pub mod size;
 mod time;
 mod uuid;
+mod zero;
 
 pub use duration::GoDuration;
 pub use size::Size;
 pub use time::{go_time, whole_seconds};
 pub use uuid::is_uuid;
+pub use zero::is_zero;

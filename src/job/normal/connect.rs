@@ -4,7 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::drop_appended;
 use crate::job::defaults::SECOND;
-use crate::job::tree::{Tree, is_zero};
+use crate::job::tree::Tree;
+use crate::units::is_zero;
 
 /// What a service is in the mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

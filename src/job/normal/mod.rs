@@ -11,7 +11,7 @@ mod services;
 
 use serde_json::{Value, json};
 
-pub use self::proxies::{is_proxy, remove_injected as remove_injected_proxies};
+pub use self::proxies::{is_proxy, is_stray_proxy, remove_injected as remove_injected_proxies};
 use super::defaults::SECOND;
 use super::schema::{JOB, Kind, each_block};
 use super::tree::Tree;

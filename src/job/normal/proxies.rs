@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::connect::{Role, is_short_hash};
 use super::constraints::{attribute, constraint};
 use crate::job::defaults::SECOND;
-use crate::job::tree::{Tree, is_zero};
+use crate::job::tree::Tree;
+use crate::units::is_zero;
 
 /// Stands for the random suffix that Nomad gives a sidecar whose name is taken.
 const SUFFIX: &str = "000000";
@@ -16,6 +17,11 @@ pub fn is_proxy(task: &Value) -> bool {
     task.text("Kind")
         .split_once(':')
         .is_some_and(|(prefix, _)| Role::WITH_PROXY.iter().any(|role| role.prefix() == prefix))
+}
+
+/// Whether a task is the proxy of a service that its group, in normal form, doesn't have.
+pub fn is_stray_proxy(task: &Value, group: &Value) -> bool {
+    is_proxy(task) && proxied_services(group).iter().all(|(service, role)| role.task_kind(service) != task.text("Kind"))
 }
 
 /// Adds the proxies that a group lacks, and puts all proxies after the other tasks.

@@ -23,6 +23,26 @@ fn a_write_settles_the_job_and_keeps_what_is_ignored() {
     assert!(written > 100, "Nomad accepted only {written} of the merged jobs");
 }
 
+#[test]
+fn a_proxy_goes_with_its_service_though_its_task_is_ignored() {
+    let oracle = Oracle::plain();
+    let original = oracle.agent.parse(&oracle.jobspec(CONNECT));
+    let (mut unmeshed, mut released) = (original.clone(), original.clone());
+    unmeshed["TaskGroups"][0]["Services"] = Value::Null;
+    released["TaskGroups"][0]["Tasks"][0]["Config"]["image"] = "api:2".into();
+    let [last, program] = [&original, &unmeshed].map(|tree| Program::from_hcl(job(tree)));
+
+    for path in ["taskGroups.api.tasks", "taskGroups[*].tasks[*]", "taskGroups.api.tasks[*].config"] {
+        let (live, rules) = (oracle.store(&released).unwrap(), IgnoreRules::new(&[path]));
+        let decision = decide(&program, Last::Program(&last), Some(&job(&live)), &rules);
+        let after = oracle.store(&json!(decision.job)).unwrap();
+        let images: Vec<_> =
+            after["TaskGroups"][0]["Tasks"].as_array().unwrap().iter().map(|task| &task["Config"]["image"]).collect();
+        assert_eq!(images, ["api:2"], "{path}");
+        assert_eq!(changes(&decide(&program, Last::Program(&program), Some(&job(&after)), &rules)), [""; 0], "{path}");
+    }
+}
+
 /// `None` if edits that are each valid make a job that Nomad refuses.
 fn round(oracle: &Oracle, original: &Value, mutants: &[Mutant], seed: u64) -> Option<()> {
     let mut rng = Rng::with_seed(seed);
