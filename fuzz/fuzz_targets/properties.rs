@@ -8,7 +8,7 @@ use pulumi_resource_nomad::property::Properties;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let from_json = || serde_json::from_slice(bytes).ok().map(Properties::from_wire);
     let Some(properties) = from_json().or_else(|| decode_properties(bytes)) else { return };
-    properties.secret_texts();
+    properties.secret_texts(|_| true);
 
     let again = Properties::from_wire(properties.clone().into_wire());
     assert!(again == properties, "a value or a mark was lost on the way out and back in");

@@ -127,9 +127,10 @@ impl Properties {
         self.secrets.extend(source.secrets.iter().map(above_lists));
     }
 
-    /// Every string inside a secret.
-    pub fn secret_texts(&self) -> Vec<&str> {
-        let mut pending: Vec<&Value> = self.secrets.iter().filter_map(|path| self.get(path)).collect();
+    /// Every string inside a secret, in the properties whose names are wanted.
+    pub fn secret_texts(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&str> {
+        let wanted = self.secrets.iter().filter(|path| root_key(path).is_some_and(&is_wanted));
+        let mut pending: Vec<&Value> = wanted.filter_map(|path| self.get(path)).collect();
         let mut texts = Vec::new();
         while let Some(value) = pending.pop() {
             match value {
@@ -214,7 +215,7 @@ mod tests {
     fn a_secret_item_makes_the_whole_list_secret_in_outputs() {
         let wire = json!({ "list": ["a", secret("b".into())], "map": { "k": secret("v".into()), "open": "o" } });
         let inputs = Properties::from_wire(object(wire));
-        assert_eq!(inputs.secret_texts(), ["v", "b"]);
+        assert_eq!(inputs.secret_texts(|_| true), ["v", "b"]);
 
         let mut outputs = Properties::from(object(json!({ "list": ["b", "a"], "map": { "k": "v", "open": "o" } })));
         outputs.inherit_secrets(&inputs);

@@ -60,10 +60,17 @@ impl Context {
     }
 
     /// Takes note of the marks on the properties that came with the call.
-    pub(super) fn note<'a>(&mut self, all: impl IntoIterator<Item = &'a Properties>) {
+    ///
+    /// What `is_derived` from a secret is not masked in errors. It holds words such as `running`, and the very names that
+    /// an error has to give.
+    pub(super) fn note<'a>(
+        &mut self,
+        all: impl IntoIterator<Item = &'a Properties>,
+        is_derived: impl Fn(&str) -> bool,
+    ) {
         for properties in all {
             self.secret_keys.extend(properties.secrets.iter().filter_map(root_key).map(str::to_owned));
-            self.secret_texts.extend(properties.secret_texts().into_iter().map(str::to_owned));
+            self.secret_texts.extend(properties.secret_texts(|key| !is_derived(key)).into_iter().map(str::to_owned));
             self.unknown_keys.extend(properties.unknown_keys().map(str::to_owned));
         }
     }

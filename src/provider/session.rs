@@ -159,7 +159,8 @@ impl Session {
 
     fn context<'a>(&self, nomad: Client, urn: &str, marked: impl IntoIterator<Item = &'a Properties>) -> Context {
         let mut cx = Context::new(nomad, Arc::clone(&self.options), self.log.clone(), urn);
-        cx.note(marked);
+        let resource = self.catalog.resource(urn).ok();
+        cx.note(marked, |key| resource.is_some_and(|resource| resource.is_derived(key)));
         cx
     }
 

@@ -85,7 +85,7 @@ fn an_unknown_passes_for_any_type_and_declared_secrets_are_marked() {
     assert_eq!(check(&record, &mut inputs), []);
     mark_secrets(&record, &mut inputs);
     assert!(inputs.is_unknown("name") && inputs.values.contains_key("name"));
-    assert_eq!(inputs.secret_texts(), ["k"]);
+    assert_eq!(inputs.secret_texts(|_| true), ["k"]);
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -19,6 +19,8 @@ use crate::{error::Result, property::Properties, schema::Signature};
 pub trait ResourceHandler: Send + Sync {
     fn token(&self) -> &'static str;
     fn signature(&self) -> &Signature;
+    /// Whether an output is secret only for as long as the input that it comes from is.
+    fn is_derived(&self, output: &str) -> bool;
     fn identity(&self, entry: &Entry) -> Result<Identity>;
     fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>>;
     fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>>;
@@ -56,6 +58,10 @@ impl<R: Resource> ResourceHandler for Driver<R> {
 
     fn signature(&self) -> &Signature {
         self.signature.get_or_init(|| Signature::of::<R, R::Outputs>(R::TOKEN))
+    }
+
+    fn is_derived(&self, output: &str) -> bool {
+        !R::SECRET_SOURCES.is_empty() && self.signature().outputs.fields.get(output).is_some_and(|field| !field.secret)
     }
 
     fn identity(&self, entry: &Entry) -> Result<Identity> {

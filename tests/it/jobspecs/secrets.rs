@@ -101,11 +101,18 @@ fn a_task_that_fails_gives_nothing_away() {
     let ids = [unique("var"), unique("text")];
     let once = "restart { attempts = 0 }\nreschedule { attempts = 0 }";
     let [var, text] = both(&ids, |id| {
-        let task = "task \"t\" {\ndriver = \"raw_exec\"\nconfig { command = format(\"/no/%s\", upper(var.word)) }\n}";
+        let config = "config { command = format(\"/no/%s\", upper(var.word)) }";
+        let task = format!("task \"migrate\" {{\ndriver = \"raw_exec\"\n{config}\n}}");
         format!("job \"{id}\" {{\ntype = \"batch\"\ngroup \"g\" {{\n{once}\n{task}\n}}\n}}")
     });
     watched.stack.resources(json!({ "var": var.set("detach", false), "text": text.set("detach", false) }));
-    watched.run(&["up", "--yes", "--skip-preview", "--continue-on-error"]).failure().assert_says("Driver Failure");
+    // The second run is an update, which comes with secret outputs that hold these very names.
+    for _ in 0..2 {
+        let run = watched.run(&["up", "--yes", "--skip-preview", "--continue-on-error"]).failure();
+        run.assert_says("Driver Failure")
+            .assert_says("task `migrate`")
+            .assert_says("logs -namespace=default -region=global");
+    }
     let events = json!(nomad.allocations(&ids[0])).to_string();
     assert!(events.contains(&CANARY.to_uppercase()), "Nomad no longer quotes the command: {events}");
     watched.run(&["preview"]).success();
