@@ -14,6 +14,8 @@ use tokio::{
 
 /// An answer may take requests to Nomad, with their retries.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// The pause after a connection could not be accepted, as when the process is out of file descriptors.
+const RECOVERY: Duration = Duration::from_millis(100);
 const LONGEST_MESSAGE: u64 = 1 << 20;
 
 pub(super) struct Siblings {
@@ -45,7 +47,12 @@ impl Siblings {
             fs::File::create_new(self.directory.join(port.to_string()))?;
             let answer = Arc::new(answer);
             tokio::spawn(async move {
-                while let Ok((mut stream, _)) = listener.accept().await {
+                loop {
+                    // A closed port would pass for a process that has ended, and so declares nothing.
+                    let Ok((mut stream, _)) = listener.accept().await else {
+                        tokio::time::sleep(RECOVERY).await;
+                        continue;
+                    };
                     let answer = Arc::clone(&answer);
                     tokio::spawn(async move {
                         let question = receive(&mut stream).await?;
@@ -63,7 +70,7 @@ impl Siblings {
     pub async fn ask<A: DeserializeOwned>(&self, question: &impl Serialize) -> io::Result<Vec<A>> {
         let question = serde_json::to_vec(question)?;
         let mut answers = Vec::new();
-        for port in self.others() {
+        for port in self.others()? {
             let mut stream = match TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await {
                 // The file of a process that was killed in an earlier run.
                 Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => continue,
@@ -75,11 +82,14 @@ impl Siblings {
         Ok(answers)
     }
 
-    /// With no directory to read, nobody has joined.
-    fn others(&self) -> Vec<u16> {
-        let entries = fs::read_dir(&self.directory).into_iter().flatten().flatten();
-        let ports = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        ports.filter(|port| self.port.get() != Some(port)).collect()
+    /// Where there is no directory, nobody has joined. One that can't be read proves nothing.
+    fn others(&self) -> io::Result<Vec<u16>> {
+        let entries: Vec<fs::DirEntry> = match fs::read_dir(&self.directory) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Vec::new(),
+            entries => entries?.collect::<io::Result<_>>()?,
+        };
+        let ports = entries.iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        Ok(ports.filter(|port| self.port.get() != Some(port)).collect())
     }
 
     /// Removes our file, and the directory if it was the last.
@@ -100,4 +110,19 @@ async fn receive<T: DeserializeOwned>(stream: &mut TcpStream) -> io::Result<T> {
     let mut message = Vec::new();
     stream.take(LONGEST_MESSAGE).read_to_end(&mut message).await?;
     Ok(serde_json::from_slice(&message)?)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_missing_directory_means_that_nobody_has_joined() {
+        let folder = tempfile::tempdir().unwrap();
+        let others = |name: &str| Siblings { directory: folder.path().join(name), port: OnceCell::new() }.others().ok();
+        fs::create_dir(folder.path().join("joined")).unwrap();
+        fs::write(folder.path().join("joined/4000"), "").unwrap();
+        std::os::unix::fs::symlink("unreadable", folder.path().join("unreadable")).unwrap();
+        assert_eq!(["missing", "joined", "unreadable"].map(others), [Some(vec![]), Some(vec![4000]), None]);
+    }
 }
