@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib.sh"
 
 name=pulumi-resource-nomad
 
-# Builds, and sets $binary. On Linux it is static, so that it asks nothing of the distribution.
+# Builds, and sets $binary. On Linux and Windows it is static, so that it asks for no C runtime.
 build() {
   local target musl
   need cargo "to build the plugin"
@@ -23,6 +23,8 @@ build() {
     else
       step "This binary will need this machine's glibc or a later one. For a static one: rustup target add $musl"
     fi
+  elif [[ $target == *-windows-msvc ]]; then
+    export RUSTFLAGS="${RUSTFLAGS:-} -C target-feature=+crt-static"
   fi
   step "Building for $target"
   cargo build --locked --release --target "$target"

@@ -27,13 +27,25 @@ pub async fn serve(catalog: Catalog, engine_address: String) -> Result<(), Box<d
 
     let served = tokio::select! {
         served = Server::builder().serve_with_incoming(server, incoming) => served,
-        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+        Ok(()) = told_to_leave() => Ok(()),
         () = engine_is_gone() => Ok(()),
     };
     if let Ok(session) = service.session() {
         session.close();
     }
     Ok(served?)
+}
+
+#[cfg(not(windows))]
+async fn told_to_leave() -> io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
+/// Windows can't send Ctrl-C to one process group, so the engine sends Ctrl-Break.
+#[cfg(windows)]
+async fn told_to_leave() -> io::Result<()> {
+    tokio::signal::windows::ctrl_break()?.recv().await;
+    Ok(())
 }
 
 /// An engine that is killed sends no signal, but the pipe that it holds to our standard input closes.
