@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::nomad;
+use crate::{nomad, schema::Misfit};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -52,6 +52,12 @@ impl Error {
 impl From<nomad::Error> for Error {
     fn from(error: nomad::Error) -> Self {
         Self(Box::new(Parts { action: None, cause: error.to_string(), hint: error.hint(), source: Some(error) }))
+    }
+}
+
+impl From<Misfit> for Error {
+    fn from(misfit: Misfit) -> Self {
+        nomad::Error::Garbled(misfit.to_string()).into()
     }
 }
 

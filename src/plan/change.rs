@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::diff::{Difference, Nature};
 use super::place::{Hop, Place};
 use crate::job::schema::{Kind, camel_case, prune};
-use crate::job::tree::is_zero;
 use crate::property::Path;
 use crate::units::GoDuration;
+use crate::units::is_zero;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {

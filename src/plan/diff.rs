@@ -7,7 +7,8 @@ use serde_json::{Number, Value};
 use super::pairing::pair;
 use super::place::{Hop, Patterns, Place};
 use crate::job::schema::{JOB, Kind, Match};
-use crate::job::tree::{Tree, is_zero};
+use crate::job::tree::Tree;
+use crate::units::is_zero;
 
 #[derive(Clone, Debug)]
 pub struct Difference {

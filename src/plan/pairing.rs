@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::diff::alike;
 use crate::job::schema::{Kind, Match};
-use crate::job::tree::{Tree, is_zero};
+use crate::job::tree::Tree;
+use crate::units::is_zero;
 
 /// Past this many pairs of elements, weighing each against each costs more than it is worth.
 const MOST_PAIRS: usize = 40_000;

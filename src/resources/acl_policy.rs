@@ -33,16 +33,16 @@ use crate::{
 pub struct AclPolicy {
     /// The policy's name. Made up from the resource's name when left out.
     #[schemars(extend("autoName" = true, "replace" = true))]
-    pub name: String,
+    name: String,
     /// What the policy is for.
     #[serde(default)]
-    pub description: String,
+    description: String,
     /// The rules, in HCL or JSON. Nomad keeps the text as it is, so any edit is a change.
     #[schemars(extend("nomad" = "Rules"))]
-    pub rules_hcl: String,
+    rules_hcl: String,
     /// The workloads whose identities get these rights, with no token.
     #[schemars(extend("since" = "1.4"))]
-    pub job_acl: Option<Workloads>,
+    job_acl: Option<Workloads>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

@@ -40,18 +40,18 @@ const SINCE: &str = "1.4";
 pub struct AclRole {
     /// The role's name, which no other role may have. Made up from the resource's name when left out.
     #[schemars(extend("autoName" = true))]
-    pub name: String,
+    name: String,
     /// What the role is for.
     #[serde(default)]
-    pub description: String,
+    description: String,
     /// The policies that the role grants, in any order. They must exist.
-    pub policies: BTreeSet<PolicyLink>,
+    policies: BTreeSet<PolicyLink>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyLink {
     /// The policy's name.
-    pub name: String,
+    name: String,
 }
 
 impl Resource for AclRole {

@@ -42,49 +42,49 @@ use crate::{
 pub struct AclToken {
     /// A label for people; it need not be unique. Made up from the resource's name when left out.
     #[schemars(extend("autoName" = true))]
-    pub name: String,
+    name: String,
     /// `client`, which has the rights of its policies and roles, or `management`, which has all rights.
     #[serde(rename = "type")]
     #[schemars(extend("choices" = ["client", "management"]))]
-    pub kind: String,
+    kind: String,
     /// The names of a client token's policies, in any order.
     #[serde(default)]
-    pub policies: BTreeSet<String>,
+    policies: BTreeSet<String>,
     /// A client token's roles, in any order.
     #[serde(default)]
     #[schemars(extend("since" = "1.4"))]
-    pub roles: BTreeSet<RoleLink>,
+    roles: BTreeSet<RoleLink>,
     /// Whether the token works in every federated region, and not only in its own.
     #[serde(default)]
     #[schemars(extend("replace" = true))]
-    pub global: bool,
+    global: bool,
     /// How long the token lives, such as `8h`. It never expires when this is left out or zero.
     #[serde(default)]
     #[schemars(extend("replace" = true, "since" = "1.4"))]
-    pub expiration_ttl: GoDuration,
+    expiration_ttl: GoDuration,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct RoleLink {
     /// The role's ID.
-    pub id: String,
+    id: String,
     /// The role's name, which Nomad fills in.
     #[schemars(extend("computed" = true))]
-    pub name: Option<String>,
+    name: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Issued {
     /// The token's public ID, which is safe to show.
-    pub accessor_id: String,
+    accessor_id: String,
     /// The token itself, as `NOMAD_TOKEN` takes it.
     #[schemars(extend("secret" = true, "deprecated" = "The official package means to drop this output. It is stored encrypted, so whoever can decrypt the stack has the token."))]
-    pub secret_id: String,
+    secret_id: String,
     /// When the token was made, such as `2024-05-01 10:20:30.5 +0000 UTC`.
-    pub create_time: String,
+    create_time: String,
     /// When the token expires, such as `2024-05-01T18:20:30Z`. Empty if it never does.
-    pub expiration_time: String,
+    expiration_time: String,
 }
 
 impl Resource for AclToken {

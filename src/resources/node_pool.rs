@@ -39,19 +39,19 @@ const SINCE: &str = "1.6";
 pub struct NodePool {
     /// The pool's name: up to 128 letters, digits, dashes and underscores. Made up from the resource's name when left out.
     #[schemars(extend("autoName" = true, "replace" = true))]
-    pub name: String,
+    name: String,
     /// What the pool is for, in up to 256 bytes.
     #[serde(default)]
-    pub description: String,
+    description: String,
     /// Labels of your own.
     #[serde(default)]
-    pub meta: BTreeMap<String, String>,
+    meta: BTreeMap<String, String>,
     /// How long the identities of the pool's nodes last, such as `12h`. When left out it stays as it is, at first `24h`.
     #[schemars(extend("computed" = true, "since" = "1.11"))]
-    pub node_identity_ttl: Option<GoDuration>,
+    node_identity_ttl: Option<GoDuration>,
     /// Settings that take the place of the cluster's scheduler configuration in this pool. Needs Nomad Enterprise.
     #[schemars(extend("nomad" = "SchedulerConfiguration"))]
-    pub scheduler_config: Option<Scheduling>,
+    scheduler_config: Option<Scheduling>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -60,11 +60,11 @@ pub struct Scheduling {
     /// `binpack` or `spread`. The cluster's setting holds when this is left out.
     #[serde(default)]
     #[schemars(extend("choices" = ["binpack", "spread"]))]
-    pub scheduler_algorithm: String,
+    scheduler_algorithm: String,
     /// Whether tasks may use more memory than they reserve: `enabled` or `disabled`. The cluster's setting holds when this is left out.
     #[serde(default)]
     #[schemars(extend("choices" = ["enabled", "disabled"], "nomad" = "MemoryOversubscriptionEnabled"))]
-    pub memory_oversubscription: String,
+    memory_oversubscription: String,
 }
 
 impl Resource for NodePool {

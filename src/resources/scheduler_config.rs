@@ -47,13 +47,13 @@ pub struct SchedulerConfig {
     /// `binpack`, the default, fills one node before the next. `spread` evens the load out.
     #[serde(default = "binpack")]
     #[schemars(extend("choices" = ["binpack", "spread"]))]
-    pub scheduler_algorithm: String,
+    scheduler_algorithm: String,
     /// Whether tasks may use more memory than they reserve, up to their `memory_max`.
     #[serde(default)]
-    pub memory_oversubscription_enabled: bool,
+    memory_oversubscription_enabled: bool,
     /// Which kinds of job may evict those of lower priority: `batch_scheduler_enabled`, `service_scheduler_enabled`, `sysbatch_scheduler_enabled` and `system_scheduler_enabled`. A key that is left out is false, although a new cluster has the last one on.
     #[serde(default)]
-    pub preemption_config: BTreeMap<String, bool>,
+    preemption_config: BTreeMap<String, bool>,
 }
 
 #[derive(Deserialize)]

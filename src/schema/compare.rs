@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Record, Type, is_empty};
-use crate::property::{Object, Path, root_key};
+use super::{Record, Type};
+use crate::{
+    property::{Object, Path, root_key},
+    units::is_zero,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
@@ -44,7 +47,7 @@ fn in_record(
     for (name, field) in record.fields.iter().filter(|(_, field)| !field.write_only) {
         let (old, new) = (old.and_then(|old| old.get(name)), new.and_then(|new| new.get(name)));
         let left_to_server = field.computed && new.is_none();
-        let unset_in_both = old.is_none_or(is_empty) && new.is_none_or(is_empty);
+        let unset_in_both = old.is_none_or(is_zero) && new.is_none_or(is_zero);
         if !left_to_server && !unset_in_both {
             in_value(&field.kind, old, new, &path.join(name.as_str()), replace || field.replace, changes);
         }

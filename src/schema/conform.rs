@@ -5,8 +5,11 @@ use std::{collections::BTreeSet, fmt};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Record, Type, is_empty};
-use crate::property::{Object, Path, Properties};
+use super::{Record, Type};
+use crate::{
+    property::{Object, Path, Properties},
+    units::is_zero,
+};
 
 /// Lists the inputs that Check filled in. The official plugin writes it into every object, plain maps included.
 pub const DEFAULTS: &str = "__defaults";
@@ -91,11 +94,11 @@ pub fn drop_defaults(record: &Record, values: &mut Object) {
             (Some(default), _) => default == value,
             // A block that is there brings its defaults with it.
             (None, Type::Record(record))
-                if record.fields.values().filter_map(|it| it.default.as_ref()).any(|it| !is_empty(it)) =>
+                if record.fields.values().filter_map(|it| it.default.as_ref()).any(|it| !is_zero(it)) =>
             {
                 false
             }
-            (None, _) => is_empty(value),
+            (None, _) => is_zero(value),
         };
         field.required || field.auto_name || !is_implied
     });

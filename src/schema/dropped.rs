@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Record, Type, is_empty};
-use crate::property::{Object, Path};
+use super::{Record, Type};
+use crate::{
+    property::{Object, Path},
+    units::is_zero,
+};
 
 /// The first field with the mark `since` that was written and didn't come back, and the release that it needs.
 pub fn dropped<'a>(record: &'a Record, written: &Object, read: &Object) -> Option<(Path, &'a str)> {
@@ -36,5 +39,5 @@ fn in_value<'a>(kind: &'a Type, written: &Value, read: Option<&Value>, path: &Pa
 }
 
 fn is_blank(value: &Value) -> bool {
-    value.as_object().map_or_else(|| is_empty(value), |members| members.values().all(is_blank))
+    value.as_object().map_or_else(|| is_zero(value), |members| members.values().all(is_blank))
 }

@@ -21,6 +21,7 @@
 //!
 //! A field whose name starts with `__` is ours alone and stays out of the schema. A `BTreeSet` is compared without order.
 //! An `Option` has no default; a `#[serde(default)]` that is not empty text or an empty collection is filled in by Check.
+//! Nomad can't tell a zero from a field that was left out, so neither does anything here.
 
 mod compare;
 mod conform;
@@ -33,11 +34,9 @@ mod reference;
 mod tests;
 mod wire;
 
-/// Nomad can't tell a zero from a field that was left out, so neither do we.
-pub use crate::job::tree::is_zero as is_empty;
 pub use compare::{Change, ChangeKind, compare};
 pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, drop_defaults, encode, mark_secrets};
 pub use dropped::dropped;
 pub use model::{Field, Record, Signature, Type};
 pub use package::package;
-pub use wire::{capitalized, from_nomad, to_nomad};
+pub use wire::{Misfit, capitalized, from_nomad, to_nomad};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
-use crate::units::GoDuration;
+use crate::units::{GoDuration, is_zero};
 
 /// What a resource or a function takes and gives.
 pub struct Signature {
@@ -102,8 +102,7 @@ impl Record {
 impl Field {
     fn parse(schema: &Value, required: bool) -> Self {
         let mark = |name: &str| schema.get(name).is_some_and(|value| value == true);
-        let is_worth_filling =
-            |default: &&Value| default.is_boolean() || default.is_number() || !super::is_empty(default);
+        let is_worth_filling = |default: &&Value| default.is_boolean() || default.is_number() || !is_zero(default);
         Self {
             kind: Type::parse(schema),
             description: text(schema, "description").unwrap_or_default(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Field, Record, Signature, Type, wire::capitalized};
-use crate::property::Object;
+use crate::{property::Object, units::is_zero};
 
 /// Where a nested type stands. That decides its token, and which of its fields the SDKs treat as always present.
 #[derive(Clone, Copy, PartialEq)]
@@ -214,7 +214,7 @@ fn type_name(owner: &str, name: &str, field: &Field, side: Side) -> String {
 
 fn without_empties(mut value: Value) -> Value {
     if let Some(members) = value.as_object_mut() {
-        members.retain(|_, member| !super::is_empty(member));
+        members.retain(|_, member| !is_zero(member));
     }
     value
 }

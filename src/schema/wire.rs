@@ -8,7 +8,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{Field, Record, Type, decode_stored, encode};
-use crate::{nomad, property::Object, units::GoDuration};
+use crate::{property::Object, units::GoDuration};
+
+/// A reply that doesn't fit the type. It names the field and not the value, which may be secret.
+#[derive(Debug, thiserror::Error)]
+#[error("it has an unexpected value for `{0}`")]
+pub struct Misfit(String);
 
 /// The document to send. A field that is `None` is left out.
 pub fn to_nomad<T: Serialize + JsonSchema>(value: &T) -> Object {
@@ -16,11 +21,9 @@ pub fn to_nomad<T: Serialize + JsonSchema>(value: &T) -> Object {
 }
 
 /// Reads the fields of `T` from a reply, and passes over the rest.
-pub fn from_nomad<T: DeserializeOwned + JsonSchema>(document: &Value) -> Result<T, nomad::Error> {
+pub fn from_nomad<T: DeserializeOwned + JsonSchema>(document: &Value) -> Result<T, Misfit> {
     let record = Record::of::<T>();
-    // The decoder's own message quotes the value, which may be secret.
-    decode_stored(&record, &read_record(&record, document))
-        .map_err(|problem| nomad::Error::Garbled(format!("it has an unexpected value for `{}`", problem.path)))
+    decode_stored(&record, &read_record(&record, document)).map_err(|problem| Misfit(problem.path.to_string()))
 }
 
 fn wire_name(name: &str, field: &Field) -> String {

@@ -75,38 +75,12 @@ impl<'a> Observer<'a> {
 
     /// Whether `source` differs from the last look, after one blocking query of at most `wait`.
     pub async fn has_news(&mut self, source: Source, wait: Duration) -> Result<bool, Error> {
-        let Self { nomad, key, seen, .. } = self;
+        let Self { nomad, key, seen, evaluations_index, deployments_index, allocations_index, .. } = self;
+        let of = |part| Request::read_job(key, Some(part));
         match source {
-            Source::Evaluations => {
-                differs(
-                    nomad,
-                    Request::read_job(key, Some("evaluations")),
-                    &seen.evaluations,
-                    &mut self.evaluations_index,
-                    wait,
-                )
-                .await
-            }
-            Source::Deployments => {
-                differs(
-                    nomad,
-                    Request::read_job(key, Some("deployments")),
-                    &seen.deployments,
-                    &mut self.deployments_index,
-                    wait,
-                )
-                .await
-            }
-            Source::Allocations => {
-                differs(
-                    nomad,
-                    Request::read_job(key, Some("allocations")),
-                    &seen.allocations,
-                    &mut self.allocations_index,
-                    wait,
-                )
-                .await
-            }
+            Source::Evaluations => differs(nomad, of("evaluations"), &seen.evaluations, evaluations_index, wait).await,
+            Source::Deployments => differs(nomad, of("deployments"), &seen.deployments, deployments_index, wait).await,
+            Source::Allocations => differs(nomad, of("allocations"), &seen.allocations, allocations_index, wait).await,
         }
     }
 }

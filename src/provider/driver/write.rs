@@ -7,6 +7,7 @@ use crate::{
     property::Properties,
     provider::{Context, Entry, Identity, Resource, Saved, State, Stored, Written},
     schema::{self, DEFAULTS},
+    units::is_zero,
 };
 
 pub(super) async fn run<R: Resource>(
@@ -95,9 +96,7 @@ pub(super) async fn preview<R: Resource>(
         let mut before = schema::encode(&stored.inputs);
         before.extend(schema::encode(&stored.outputs));
         let is_settled = |name: &str| match (signature.inputs.fields.get(name), signature.outputs.fields.get(name)) {
-            (Some(input), _) => {
-                !values.contains_key(name) && (input.computed || before.get(name).is_some_and(schema::is_empty))
-            }
+            (Some(input), _) => !values.contains_key(name) && (input.computed || before.get(name).is_some_and(is_zero)),
             (None, output) => output.is_some_and(|output| !output.volatile),
         };
         let settled: Vec<_> = before

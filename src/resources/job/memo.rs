@@ -1,7 +1,8 @@
 //! The hidden output `__memo`, which lets Diff clear an unchanged job without parsing it.
 //!
-//! Apart from `failed` and `cut_short` it is a cache and not a truth: without it, as in the official plugin's state, or with one that
-//! doesn't fit, the full comparison runs. It is apart from the output `modifyIndex`, which any refresh moves.
+//! Apart from `failed` and `cut_short` it is a cache and not a truth: without it, as in the official plugin's state,
+//! or with one that doesn't fit, the full comparison runs. It is apart from the output `modifyIndex`, which any refresh
+//! moves.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -8,7 +8,8 @@ use crate::{
     property::Object,
     provider::{Context, Diff},
     resources::volumes::{capacity::Kept, dismiss_if_same, fixed},
-    schema::{self, Record, encode, is_empty},
+    schema::{self, Record, encode},
+    units::is_zero,
 };
 
 /// Inputs that Nomad can't clear. Unless the program has had one, it is Nomad's business.
@@ -162,7 +163,7 @@ fn only_if_set(fs_type: Option<String>, mount_flags: Option<Vec<String>>) -> Opt
 }
 
 fn has(inputs: &Object, key: &str) -> bool {
-    inputs.get(key).is_some_and(|value| !is_empty(value))
+    inputs.get(key).is_some_and(|value| !is_zero(value))
 }
 
 fn is_unset(map: &Option<Map>) -> bool {
