@@ -1,6 +1,7 @@
 //! `make bench`: the plugin's cost beside the engine's own, with a real Nomad behind a relay that adds 20 ms.
 //!
-//! It prints the table in `docs/performance.md`. Arguments pick the parts to run: `stack`, `growth`, `start`, `waits`.
+//! It prints the table in `docs/performance.md`. Arguments pick the parts to run: `stack`, `growth`, `start`, `waits`,
+//! `verdict`.
 
 // A measurement that goes wrong must stop the run, and the results go to standard output.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
@@ -15,6 +16,7 @@ mod growth;
 mod measure;
 mod stack;
 mod start;
+mod verdict;
 mod waits;
 
 use std::env;
@@ -24,8 +26,13 @@ fn main() {
     if arguments[0].ends_with("pulumi-resource-nomad") {
         return floor::serve();
     }
-    let parts: [(&str, fn()); 4] =
-        [("stack", stack::run), ("growth", growth::run), ("start", start::run), ("waits", waits::run)];
+    let parts: [(&str, fn()); 5] = [
+        ("stack", stack::run),
+        ("growth", growth::run),
+        ("start", start::run),
+        ("waits", waits::run),
+        ("verdict", verdict::run),
+    ];
     let picks: Vec<&String> = arguments[1..].iter().filter(|argument| !argument.starts_with('-')).collect();
     println!("| Work | Target | Measured | Met |\n| --- | --- | --- | --- |");
     for (name, run) in parts {
