@@ -8,7 +8,7 @@ use std::{env, thread};
 use serde_json::{Value, json};
 
 use super::{autoscaled, count, image};
-use crate::support::{Agent, Api, Call, JOB, Plugin, Relay, Reply, Request, Stack, State, job, unique};
+use crate::support::{Agent, Api, Call, JOB, Plugin, Relay, Reply, Request, Script, Stack, State, job, unique};
 
 /// What happens around the first register of an update. It gets the job's ID.
 type Rival = fn(&Api, &str, &mut Call) -> Reply;
@@ -101,6 +101,26 @@ fn a_repair_that_is_beaten_again_and_again_still_lands() {
     Plugin::new(relay.address()).update(&state, &inputs("app:2"), &[]).unwrap();
     let live = nomad.job(&id);
     assert_eq!([image(&live), count(&live), &live["Meta"]["stamp"]], [&json!("app:2"), &json!(42), &json!("now")]);
+}
+
+#[test]
+fn a_rerun_that_crosses_a_write_keeps_it() {
+    let (nomad, migration) = (Agent::shared(), Script::new("batch", "true"));
+    let relay = Relay::to(nomad.address());
+    let inputs = |priority: u32| json!({ "jobspec": migration.in_job(&format!("priority = {priority}")).hcl() });
+    let state = Plugin::new(relay.address()).create(JOB, "migration", &inputs(50)).unwrap();
+    nomad.stop(&migration.id);
+
+    let id = migration.id.clone();
+    relay.once(Request::is_register, move |call| {
+        nomad.stamp(&id, "stamp", "now");
+        skip_the_check(call);
+        Reply::Pass
+    });
+    let state = Plugin::new(relay.address()).update(&state, &inputs(60), &[]).unwrap();
+    let live = nomad.job(&migration.id);
+    assert_eq!([&live["Priority"], &live["Stop"], &live["Meta"]["stamp"]], [&json!(60), &json!(false), &json!("now")]);
+    assert!(!Plugin::new(relay.address()).diff(&state, &inputs(60), &[]).unwrap().changes);
 }
 
 fn scale_and_stamp(nomad: &Api, id: &str) {

@@ -1,5 +1,7 @@
 //! Each kind of jobspec through the real engine, from the first `up` to an empty preview.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -13,6 +15,14 @@ fn releasing(id: &str, expression: &str) -> String {
 
 fn reading(id: &str, expression: &str) -> Resource {
     job(&releasing(id, expression)).set("hcl2", json!({ "allowFs": true }))
+}
+
+fn plugin_in(folder: &Path, address: &str) -> Plugin {
+    let plugin = Plugin::start(|command| {
+        command.current_dir(folder);
+    });
+    plugin.configure(&json!({ "address": address })).unwrap();
+    plugin
 }
 
 #[test]
@@ -91,13 +101,7 @@ fn an_edit_to_a_file_is_a_change_that_names_the_file() {
 fn files_are_tracked_though_the_first_check_could_not_reach_nomad() {
     let (nomad, id) = (Agent::shared(), unique("web"));
     let folder = tempfile::tempdir().unwrap();
-    let plugin = |address: &str| {
-        let plugin = Plugin::start(|command| {
-            command.current_dir(folder.path());
-        });
-        plugin.configure(&json!({ "address": address })).unwrap();
-        plugin
-    };
+    let plugin = |address: &str| plugin_in(folder.path(), address);
     let inputs = json!({ "jobspec": releasing(&id, r#"file(lower("A"))"#), "hcl2": { "allowFs": true } });
     std::fs::write(folder.path().join("a"), "one").unwrap();
     let mut state = plugin(nomad.address()).create(JOB, "web", &inputs).unwrap();
@@ -109,6 +113,35 @@ fn files_are_tracked_though_the_first_check_could_not_reach_nomad() {
     std::fs::write(folder.path().join("a"), "two").unwrap();
     plugin.update(&state, &inputs, &["modifyIndex"]).unwrap();
     assert_eq!(nomad.job(&id)["Meta"]["release"], "two");
+}
+
+/// The official plugin stores nothing about files, so under `modifyIndex` an edit to one looks like someone else's change.
+#[test]
+fn a_file_that_was_edited_before_the_switch_is_deployed_or_warned_of() {
+    let (nomad, id) = (Agent::shared(), unique("web"));
+    let folder = tempfile::tempdir().unwrap();
+    let plugin = plugin_in(folder.path(), nomad.address());
+    let write = |text: &str| std::fs::write(folder.path().join("a"), text).unwrap();
+    let inputs = json!({ "jobspec": releasing(&id, r#"file("a")"#), "hcl2": { "allowFs": true } });
+    write("one");
+    let mut state = plugin.create(JOB, "web", &inputs).unwrap();
+    for values in [&mut state.inputs, &mut state.outputs] {
+        values.as_object_mut().unwrap().retain(|name, _| !["__files", "__memo"].contains(&name.as_str()));
+    }
+    assert!(!plugin.diff(&state, &inputs, &["modifyIndex"]).unwrap().changes);
+    assert_eq!(plugin.take_messages(), "");
+
+    write("two");
+    assert!(plugin.diff(&state, &inputs, &[]).unwrap().changes);
+    plugin.take_messages();
+    let state = plugin.update(&state, &inputs, &["modifyIndex"]).unwrap();
+    let warning = plugin.take_messages();
+    assert!(warning.contains(r#"meta.release: "one" => "two""#) && warning.contains("edit the file once"), "{warning}");
+    assert_eq!(nomad.version(&id), 0);
+
+    write("three");
+    plugin.update(&state, &inputs, &["modifyIndex"]).unwrap();
+    assert_eq!(nomad.job(&id)["Meta"]["release"], "three");
 }
 
 #[test]
