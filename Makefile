@@ -4,15 +4,16 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 # The official release that this one stands in for. SDKs ask the engine for that version.
 SDK_VERSION := $(firstword $(subst +, ,$(VERSION)))
 SCHEMA := sdk-schema/schema.json
+RELEASE_BINARY := $(or $(CARGO_TARGET_DIR),target)/release/pulumi-resource-nomad
 
 # Narrows a run to the tests whose names hold it: `make test FILTER=drift`.
 FILTER ?=
 # A binary for `make install`, in place of a new build.
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
-# The modules of tests/it that are about jobs, as filters. The third-party jobspecs need the newest grammar.
-JOB_SUITE ?= drift:: job_import:: job_outputs:: job_versions:: lifecycle:: oracle:: replacement:: scenarios:: waiting:: watch:: \
-	--skip resources:: --skip drift::corpus
+# The modules of tests/it that are about jobs or about old servers, as filters. The third-party jobspecs need the newest grammar.
+JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: replacement:: \
+	resources::versions scenarios:: waiting:: watch:: --skip resources::lifecycle --skip corpus::
 
 # Many tests spend their time waiting for Nomad, so more of them than there are cores can run at once.
 export RUST_TEST_THREADS ?= 5
@@ -26,7 +27,7 @@ build:
 	cargo build --locked --release
 
 install: $(if $(PLUGIN),,build)
-	pulumi plugin install resource nomad $(VERSION) --exact --reinstall --file $(or $(PLUGIN),target/release/pulumi-resource-nomad)
+	pulumi plugin install resource nomad $(VERSION) --exact --reinstall --file $(or $(PLUGIN),$(RELEASE_BINARY))
 
 dist:
 	@tools/dist.sh
@@ -43,7 +44,7 @@ test: tools drivers
 test-install: tools
 	cargo test --locked --test it -- --ignored install::
 
-# FILTER picks a part: stack, growth, start or waits.
+# FILTER picks a part: stack, growth, start, waits or verdict.
 bench: tools
 	cargo bench --locked --bench speed -- $(FILTER)
 

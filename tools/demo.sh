@@ -89,14 +89,15 @@ engine up --expect-no-changes --refresh
 say "Someone scales it to 3."
 scale 3
 expect_count 3
-say "That is drift. Pulumi sees it with no refresh, and repairs it."
+say "That is drift. A preview shows it with no refresh, and an update repairs it."
+engine preview
 engine up
 expect_count 1
 
 say "The index moves again, and then the program changes. A stale index is no error."
 scale 1
 show pulumi config set greeting bonjour
-engine up --refresh
+engine up
 nomad job inspect hello | grep bonjour > /dev/null || fail "the job does not have the new greeting"
 
 say "Nothing is left to do."

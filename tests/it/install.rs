@@ -18,6 +18,7 @@ use crate::support::{
 /// The official release that we stand in for, and so the version that its SDKs ask for.
 const OFFICIAL: &str = "2.6.1";
 const OLDER: &str = "2.2.0";
+const NEWER: &str = "2.7.0";
 
 struct Project {
     stack: Stack,
@@ -179,6 +180,32 @@ fn yaml_with_no_version_runs_the_official_plugin_until_that_is_removed() {
     assert!(project.listed(&[]).is_empty(), "ours goes with it");
     project.install_ours();
     project.assert_deploys();
+}
+
+#[test]
+fn after_an_sdk_upgrade_a_refresh_runs_the_old_plugin_until_the_first_up() {
+    let project = Project::new();
+    project.install(&VERSION.replace(OFFICIAL, OLDER), &["--exact", "--file", plugin()]);
+    project.ask_for(Some(OLDER), json!({}));
+    project.assert_deploys();
+    project.stack.pulumi(&["plugin", "rm", "resource", "nomad", OLDER, "--yes"]).success();
+    project.install_official(OLDER);
+
+    project.install_ours();
+    project.ask_for(Some(OFFICIAL), json!({}));
+    assert_eq!(project.listed(&["--project"]), [VERSION]);
+    project.stack.try_refresh(&[]).failure().assert_says(&format!("official plugin {OLDER}"));
+    project.stack.up().assert_changes(&[]);
+    project.stack.try_refresh(&["--expect-no-changes"]).success();
+}
+
+#[test]
+fn a_newer_sdk_runs_its_own_plugin() {
+    let project = Project::new();
+    project.install_official(NEWER);
+    project.install_ours();
+    project.ask_for(Some(NEWER), json!({}));
+    project.assert_runs_official(NEWER);
 }
 
 #[test]
