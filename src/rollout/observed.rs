@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::job::tree::or_default;
-
-use crate::job::Job;
+use crate::job::{Job, tree::or_default};
 
 /// One look at a job.
 ///
@@ -39,6 +37,10 @@ pub struct Evaluation {
     /// Nomad 1.9.7 also lists the evaluations of every job whose ID begins with the one asked for.
     #[serde(rename = "JobID")]
     pub job_id: String,
+    /// The type of job whose scheduler runs it.
+    #[serde(rename = "Type")]
+    pub kind: String,
+    pub triggered_by: String,
     pub status: String,
     pub create_index: u64,
     pub modify_index: u64,
@@ -62,6 +64,12 @@ impl Evaluation {
 
     pub(super) fn is_reschedule_timer(&self) -> bool {
         self.wait_until.as_ref().is_some_and(|time| !time.starts_with("0001-"))
+    }
+
+    /// Whether it was meant for a purged job of another type that had the same ID. It fails on ours, and follows itself
+    /// up without end. The type alone doesn't tell, since Nomad gives some evaluations to the service scheduler anyway.
+    pub(super) fn is_stray(&self, kind: &str) -> bool {
+        self.kind != kind && matches!(self.triggered_by.as_str(), "job-deregister" | "failed-follow-up")
     }
 
     /// Whether it will run again when the cluster has more room.
@@ -136,6 +144,7 @@ pub struct Allocation {
     #[serde(rename = "NodeID")]
     pub node_id: String,
     pub task_group: String,
+    pub job_type: String,
     /// An update in place moves this on, in unchanged groups too, but only while the allocation lives.
     pub job_version: u64,
     pub desired_status: String,
@@ -160,7 +169,7 @@ impl Allocation {
         matches!(self.client_status.as_str(), "failed" | "lost")
     }
 
-    pub(super) fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         self.has_failed() || self.client_status == "complete"
     }
 }

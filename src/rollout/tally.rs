@@ -45,7 +45,9 @@ pub(super) struct Group<'a> {
 impl<'a> Rollout<'a> {
     pub fn new(job: &'a Job, seen: &'a Observation) -> Self {
         let kind = job.shape().kind;
-        let is_ours = |each: &&Evaluation| each.job_id == job.id() && each.modify_index >= job.modify_index();
+        let is_ours = |each: &&Evaluation| {
+            each.job_id == job.id() && each.modify_index >= job.modify_index() && !each.is_stray(&kind)
+        };
         let mut rollout = Self {
             job,
             runs_once: matches!(kind.as_str(), "batch" | "sysbatch"),

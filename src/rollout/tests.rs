@@ -257,6 +257,23 @@ fn a_system_job_without_a_deployment_needs_every_node() {
 }
 
 #[test]
+fn an_evaluation_for_a_purged_job_of_another_type_holds_nothing_up() {
+    for (kind, trigger, want) in [
+        ("service", "job-deregister", "started"),
+        ("service", "failed-follow-up", "started"),
+        ("system", "failed-follow-up", "going"),
+        ("service", "job-scaling", "going"),
+    ] {
+        let mut recording =
+            recordings().into_iter().find(|each| each.name == "system" && each.nomad == "1.6.3").unwrap();
+        let evaluations = &mut recording.last().evaluations;
+        let (kind, triggered_by, status) = (kind.into(), trigger.into(), "pending".into());
+        evaluations.push(Evaluation { kind, triggered_by, status, modify_index: u64::MAX, ..evaluations[0].clone() });
+        assert_eq!(told(&recording.verdict()).0, want, "{trigger}");
+    }
+}
+
+#[test]
 fn the_cause_is_the_event_that_started_the_trouble() {
     for (events, want) in [
         (&["Started", "Terminated", "Not Restarting!"][..], Some("Terminated")),

@@ -10,5 +10,5 @@ mod wait;
 
 pub use observe::{auto_revert, look};
 pub use restart::{Restarted, restart};
-pub use stop::{purge_lingering, settle, stop};
+pub use stop::{outlast_predecessor, purge_lingering, settle, stop};
 pub use wait::{Options, Outcome, wait};

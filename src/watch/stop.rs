@@ -11,10 +11,12 @@ use serde::Deserialize;
 use super::observe::list;
 use crate::job::JobKey;
 use crate::nomad::{self, Client, Error, Request};
-use crate::rollout::Evaluation;
+use crate::rollout::{Allocation, Evaluation};
 
 /// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// Nomad's default for the longest `kill_timeout`. The tasks on a node that is down never report their end.
+const LONGEST_EXIT: Duration = Duration::from_secs(30);
 const BLOCK: Duration = Duration::from_secs(5);
 const PACE: Duration = Duration::from_millis(20);
 
@@ -53,6 +55,27 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
     match settle(nomad, key).await {
         Err(Error::Unscheduled | Error::Cancelled) => Ok(()),
         other => other,
+    }
+}
+
+/// Gives the tasks of a purged job time to end, before one of another `kind` takes its ID.
+///
+/// Older servers, such as 1.6, keep such allocations, and evaluate the ID with the old type's scheduler as each one ends.
+/// If the new job is there by then, that evaluation fails again and again.
+pub async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<(), Error> {
+    let began = Instant::now();
+    let mut request = Request::read_job(key, Some("allocations"));
+    loop {
+        let (mut left, index) = list::<Allocation>(nomad, request.clone()).await?;
+        left.retain(|each| each.job_type != kind);
+        if left.is_empty() {
+            return Ok(());
+        }
+        if left.iter().all(Allocation::has_ended) || began.elapsed() > LONGEST_EXIT {
+            return settle(nomad, key).await;
+        }
+        nomad.pause(PACE).await?;
+        request = request.blocking(index, BLOCK);
     }
 }
 

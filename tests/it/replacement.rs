@@ -196,6 +196,39 @@ fn a_new_id_namespace_or_type_orphans_nothing() {
 }
 
 #[test]
+fn a_job_of_a_new_type_is_not_registered_while_nomad_still_tracks_the_old_tasks() {
+    let nomad = Agent::shared_with_client();
+    let stack = Stack::new(nomad.address());
+    let slow_to_exit = || Script::new("service", "trap 'sleep 1; exit' INT TERM; while :; do sleep 0.1; done");
+    let scripts = [(slow_to_exit(), false), (slow_to_exit(), true)];
+    for kind in ["service", "system"] {
+        let declare = |(script, purges): &(Script, bool)| {
+            (script.id.clone(), json!(script.kind(kind).awaited().set("purgeOnDestroy", *purges)))
+        };
+        stack.resources(scripts.iter().map(declare).collect()).up();
+    }
+
+    // Only a server that keeps a purged job's allocations, such as 1.6, has any to list.
+    for (script, _) in &scripts {
+        let registered = i128::from(nomad.job(&script.id)["SubmitTime"].as_i64().unwrap());
+        let mut old = nomad.list(&format!("/v1/job/{}/allocations?all=true", script.id));
+        old.retain(|each| each["JobType"] == "service");
+        assert!(nomad.release() > (1, 6) || !old.is_empty());
+        for allocation in old {
+            assert_eq!(allocation["ClientStatus"], "complete");
+            let ended: jiff::Timestamp =
+                allocation["TaskStates"]["app"]["FinishedAt"].as_str().unwrap().parse().unwrap();
+            assert!(ended.as_nanosecond() < registered, "{allocation}");
+        }
+        let evaluations = nomad.list(&format!("/v1/job/{}/evaluations", script.id));
+        assert_eq!(evaluations.iter().find(|each| each["Status"] == "failed"), None);
+        nomad.wait_for_running(&script.id, 1);
+    }
+    stack.assert_no_changes();
+    stack.destroy();
+}
+
+#[test]
 fn a_change_of_type_is_refused_where_the_job_may_not_be_stopped() {
     let nomad = Agent::shared();
     let (stack, script) = (Stack::new(nomad.address()), service());

@@ -70,6 +70,7 @@ async fn converge(
 ) -> Result<Outcome> {
     let (nomad, key) = (&comparer.cx.nomad, &comparer.key);
     let (mut may_have_written, mut was_beaten) = (false, false);
+    let mut may_follow_a_purge = comparer.cx.is_replacement;
     for pause in nomad::pauses() {
         let next = match stored {
             Some(stored) => next_update(comparer, stored, live.as_ref(), may_have_written, was_beaten).await?,
@@ -83,8 +84,14 @@ async fn converge(
                     return Ok(Outcome::Wrote(restarted));
                 }
             }
-            (Move::Supplant(_), Some(_)) => watch::stop(nomad, key, true).await?,
+            (Move::Supplant(_), Some(_)) => {
+                watch::stop(nomad, key, true).await?;
+                may_follow_a_purge = true;
+            }
             (Move::Register(job) | Move::Restart(job) | Move::Supplant(job), read) => {
+                if read.is_none() && may_follow_a_purge {
+                    watch::outlast_predecessor(nomad, key, &job.shape().kind).await?;
+                }
                 match comparer.register(&job, read.as_ref().map_or(0, job::Job::modify_index)).await? {
                     Landing::Landed(index) => return Ok(Outcome::Registered { job, read, index }),
                     Landing::Unsure => may_have_written = true,
