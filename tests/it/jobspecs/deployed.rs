@@ -148,11 +148,15 @@ fn a_file_that_was_edited_before_the_switch_is_deployed_or_warned_of() {
 fn every_form_of_a_job_is_the_same_job() {
     let nomad = Agent::shared();
     let stack = Stack::new(nomad.address());
+    let (identity_block, identity) = if nomad.release() >= (1, 7) {
+        ("name = \"extra\"\naud = [\"a\"]", json!({ "name": "extra", "aud": ["a"] }))
+    } else {
+        ("env = true", json!({ "env": true }))
+    };
     let task = r#"task "t" {
         driver = "docker"
         identity {
-          name = "extra"
-          aud  = ["a"]
+          IDENTITY
         }
         template {
           destination = "local/é"
@@ -160,11 +164,12 @@ fn every_form_of_a_job_is_the_same_job() {
 世界
 EOT
         }
-      }"#;
+      }"#
+    .replace("IDENTITY", identity_block);
     let hcl =
         |id: &str| format!("job \"{id}\" {{\n  group \"g\" {{\n    scaling {{ max = 3 }}\n    {task}\n  }}\n}}\n");
     let template = json!({ "destination": "local/é", "data": "世界\n" });
-    let task = json!({ "driver": "docker", "identity": { "name": "extra", "aud": ["a"] }, "template": template });
+    let task = json!({ "driver": "docker", "identity": identity, "template": template });
     let group = json!({ "g": { "scaling": { "max": 3 }, "task": { "t": task } } });
     let saved = |text: String| format!("\u{feff}{}", text.replace("  ", "\t").replace('\n', "\r\n").trim_end());
     type Form<'a> = &'a dyn Fn(&str) -> Resource;
@@ -195,7 +200,8 @@ EOT
     stack.assert_no_changes();
 
     // `nomad job start` turns scaling back on from the submission, in which it doesn't look for a `Job` wrapper.
-    for id in &ids[..3] {
+    // The CLIs before 1.10 have no such command.
+    for id in ids[..3].iter().filter(|_| nomad.release() >= (1, 10)) {
         nomad.stop(id);
         nomad.cli(&["job", "start", "-detach", id]);
     }

@@ -7,6 +7,7 @@ use pulumi_resource_nomad::parser::file_digests;
 use serde_json::json;
 
 use super::{Bench, showing, source, with_files, with_vars};
+use crate::support::Agent;
 
 fn bench() -> Bench {
     let bench = Bench::new();
@@ -58,7 +59,7 @@ const EXPRESSIONS: &[&str] = &[
     r#"[for p in ["", "/", "a", "a/b/", "/a/../b", "../x.y"] : [basename(p), dirname(p), abspath(p)]]"#,
     r#"[pathexpand("~"), pathexpand("~/a/../b"), pathexpand("a/../b"), pathexpand(""), basename(12), basename(true)]"#,
     r#"[for p in ["*", "*.tpl", "?.tpl", "**", "**/*.tpl", "*/*", "deep/**/t*", "o**"] : fileset("conf", p)]"#,
-    r#"[for p in ["*.{tpl,yml}", "{deep/er,no}/*.tpl", "[a-o]*", "[^o]*", "one.tpl", "no/*"] : fileset("conf", p)]"#,
+    r#"[for p in ["*.{tpl,yml}", "[a-o]*", "[^o]*", "one.tpl", "no/*"] : fileset("conf", p)]"#,
     r#"[fileset(".", "conf/*.yml"), fileset("conf/", "../*.txt"), fileset("c*", "*.yml"), fileset("no", "*")]"#,
     r#"[fileset(abspath("conf"), "*.yml"), fileset("", "b.*"), fileset("odd", "*"), can(fileset(".", "["))]"#,
     r#"[file("${var.dir}/one.tpl"), file(var.names[1]), file(local.last), file(local.nested.path), local.read]"#,
@@ -77,7 +78,10 @@ const EXPRESSIONS: &[&str] = &[
 #[test]
 fn expressions_give_what_they_give_in_the_cli() {
     let bench = bench();
-    let entries: String = EXPRESSIONS.iter().enumerate().map(|(i, it)| format!("e{i} = jsonencode({it})\n")).collect();
+    // The CLIs of older releases take a slash between braces for a syntax error.
+    let newer = (Agent::shared().release() >= (1, 11)).then_some(&r#"fileset("conf", "{deep/er,no}/*.tpl")"#);
+    let entries: String =
+        EXPRESSIONS.iter().chain(newer).enumerate().map(|(i, it)| format!("e{i} = jsonencode({it})\n")).collect();
     let text = format!("{PRELUDE}job \"j\" {{\nmeta {{\n{entries}}}\n}}");
     let job = bench.agree(&with_vars(with_files(&text), &[("dir", "conf")]));
     assert_eq!(job["Meta"]["e13"], r#"["B","B","B"]"#);

@@ -80,6 +80,10 @@ fn round(oracle: &Oracle, original: &Value, mutants: &[Mutant], seed: u64) -> Op
     let follows = |path: &Path| {
         ["connect-proxy-", "consul.namespace", "update.stagger"].iter().any(|part| path.to_string().contains(part))
     };
+    // A check with no name of its own is named after its service.
+    let is_renamed = decision.changes.iter().any(|change| change.path.to_string().ends_with("services[0].name"));
+    let follows =
+        |path: &Path| follows(path) || (is_renamed && path.to_string().ends_with("services[0].checks[0].name"));
     assert!(
         done.changes.iter().all(|change| announced(&change.path) || follows(&change.path)),
         "{case}: {:?}",
