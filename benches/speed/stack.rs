@@ -64,7 +64,7 @@ pub fn run() {
             assert!(matches!(output.unwrap().status.code(), Some(0 | 1)));
         });
     });
-    let measured = format!("{:.1}× ({:.2} s against {cli:.1} s)", cli / still.plugin, still.plugin);
+    let measured = format!("{:.2}× ({:.2} s against {cli:.1} s)", cli / still.plugin, still.plugin);
     row(
         "The preview against `nomad job plan` on each job, 8 at a time",
         "at least 10× faster",
@@ -76,8 +76,8 @@ pub fn run() {
     let moved = side_by_side(&stack, &relay, PREVIEW);
     let trips = round_trips(&stack, &relay) - still.requests;
     let each = ((moved.plugin - moved.floor) - (still.plugin - still.floor)) * 1e3 / MOVED as f64;
-    let measured =
-        format!("{trips} more round trips of {} requests; {each:.0} ms a moved job", moved.requests - still.requests);
+    let requests = moved.requests - still.requests;
+    let measured = format!("{trips} more round trips ({requests} requests), and {each:.0} ms for each moved job");
     row("The preview with 50 jobs autoscaled", "at most 50 more round trips", &measured, trips <= MOVED);
 }
 

@@ -11,7 +11,7 @@ use crate::{
     support::{Agent, JOB, Plugin, wait_for, wait_until},
 };
 
-const WAITS: [usize; 3] = [1, 16, 200];
+const WAITS: [usize; 3] = [1, 64, 200];
 const VERDICTS: usize = 15;
 
 pub fn run() {
