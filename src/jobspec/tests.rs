@@ -38,6 +38,21 @@ fn the_form_is_told_from_the_text() {
 }
 
 #[test]
+fn var_as_a_whole_hides_the_added_variables_and_mends_no_mistake() {
+    for (expression, is_edited) in [
+        ("keys(var)", true),
+        ("[for k, v in var : k]", true),
+        ("[for k in [1] : k if var != null]", true),
+        ("keys var", false),
+        ("(file\nvar)", false),
+    ] {
+        let jobspec = read(&with_name(&format!("[file(\"a\"), {expression}]")));
+        let Content::Hcl(prepared) = jobspec.content() else { panic!() };
+        assert_eq!(!prepared.request(&Answers::new()).text.contains(expression), is_edited, "{expression}");
+    }
+}
+
+#[test]
 fn api_json_keeps_the_fields_of_a_later_nomad() {
     let jobspec = read(r#"{"Job": {"id": "j", "namespace": "shop", "newField": {"x": 1}}}"#);
     let Content::Document(job) = jobspec.content() else { panic!() };

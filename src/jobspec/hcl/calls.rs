@@ -127,6 +127,9 @@ impl<'a> Calls<'a> {
                     self.files.push(Call { function, name, arguments, scopes: self.scopes.clone() });
                 }
             }
+            // After a name that is no keyword it is a syntax error, which the edit's parentheses would turn into a call.
+            ("var", _)
+                if before.last().and_then(|it| it.name(self.text)).is_some_and(|it| !matches!(it, "in" | "if")) => {}
             ("var", _) if is_whole_value(before, after) && !binds(&self.scopes, "var") => {
                 self.whole_var.push(name.span.clone());
             }
