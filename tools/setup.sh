@@ -18,9 +18,9 @@ at_least() {
   [[ $(printf '%s\n' "$1" "$2" | sort -V | head -n 1) == "$2" ]]
 }
 
-# The version that a program reports, or nothing if it does not run.
+# The version that a program reports, or nothing if it does not run. Pulumi writes a log even for that.
 version_of() {
-  { "$1" version 2> /dev/null || true; } | sed -n '1s/^[^0-9]*\([0-9.]*\).*/\1/p'
+  { PULUMI_HOME=$tools/pulumi-home "$1" version 2> /dev/null || true; } | sed -n '1s/^[^0-9]*\([0-9.]*\).*/\1/p'
 }
 
 # Whether FOLDER was last filled from exactly the list on standard input. `filled FOLDER` records that it was.
