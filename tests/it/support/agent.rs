@@ -141,8 +141,8 @@ impl AgentBuilder {
 
     /// Adds a file of agent configuration, for the server and the client alike.
     ///
-    /// Starting makes no HTTP call unless [`acl`](Self::acl) is set, so this may turn TLS on. [`Api`] speaks none:
-    /// use [`Agent::command`] then.
+    /// Starting makes no HTTP call without [`acl`](Self::acl) or [`client`](Self::client), so this may turn TLS on.
+    /// [`Api`] speaks none: use [`Agent::command`] then.
     pub fn config(mut self, hcl: &str) -> Self {
         self.config.push(hcl.to_owned());
         self
@@ -166,6 +166,13 @@ impl AgentBuilder {
         let mut api = Api::new(&format!("http://127.0.0.1:{}", server.ports.http));
         if self.acl {
             api = api.with_token(api.put("/v1/acl/bootstrap", json!({}))["SecretID"].as_str().unwrap());
+        }
+        if self.client {
+            // That may be seconds after it has registered, and a sysbatch job that finds no node is not tried again.
+            wait_until("the node to be ready", || {
+                let nodes = api.list("/v1/nodes");
+                nodes.iter().any(|node| node["Status"] == "ready" && node["Drivers"]["raw_exec"]["Healthy"] == true)
+            });
         }
         Agent { api, server, client, sandbox }
     }
