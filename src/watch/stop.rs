@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::observe::list;
 use crate::job::JobKey;
@@ -23,15 +23,23 @@ const PACE: Duration = Duration::from_millis(20);
 /// Waits until none of the job's evaluations is queued or running. One that Nomad holds back for later, such as the
 /// timer of a reschedule delay, doesn't count: it may be an hour away, and stopping the job doesn't cancel it.
 pub async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
+    let is_due = |each: &Evaluation| each.job_id == key.id && each.is_due();
+    let evaluations = list_until_none(nomad, Request::read_job(key, Some("evaluations")), is_due, PATIENCE).await?;
+    if evaluations.iter().any(is_due) { Err(Error::Unscheduled) } else { Ok(()) }
+}
+
+/// Follows a list until none of its items `is_awaited`, or `patience` has run out. Returns it as it was last seen.
+async fn list_until_none<T: DeserializeOwned>(
+    nomad: &Client,
+    mut request: Request,
+    is_awaited: impl Fn(&T) -> bool,
+    patience: Duration,
+) -> Result<Vec<T>, Error> {
     let began = Instant::now();
-    let mut request = Request::read_job(key, Some("evaluations"));
     loop {
-        let (evaluations, index) = list::<Evaluation>(nomad, request.clone()).await?;
-        if !evaluations.iter().any(|each| each.job_id == key.id && each.is_due()) {
-            return Ok(());
-        }
-        if began.elapsed() > PATIENCE {
-            return Err(Error::Unscheduled);
+        let (items, index) = list(nomad, request.clone()).await?;
+        if !items.iter().any(&is_awaited) || began.elapsed() > patience {
+            return Ok(items);
         }
         nomad.pause(PACE).await?;
         request = request.blocking(index, BLOCK);
@@ -63,20 +71,11 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
 /// Older servers, such as 1.6, keep such allocations, and evaluate the ID with the old type's scheduler as each one ends.
 /// If the new job is there by then, that evaluation fails again and again.
 pub async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<(), Error> {
-    let began = Instant::now();
-    let mut request = Request::read_job(key, Some("allocations"));
-    loop {
-        let (mut left, index) = list::<Allocation>(nomad, request.clone()).await?;
-        left.retain(|each| each.job_type != kind);
-        if left.is_empty() {
-            return Ok(());
-        }
-        if left.iter().all(Allocation::has_ended) || began.elapsed() > LONGEST_EXIT {
-            return settle(nomad, key).await;
-        }
-        nomad.pause(PACE).await?;
-        request = request.blocking(index, BLOCK);
-    }
+    let is_old = |each: &Allocation| each.job_type != kind;
+    let lingers = |each: &Allocation| is_old(each) && !each.has_ended();
+    let allocations =
+        list_until_none(nomad, Request::read_job(key, Some("allocations")), lingers, LONGEST_EXIT).await?;
+    if allocations.iter().any(is_old) { settle(nomad, key).await } else { Ok(()) }
 }
 
 /// Each stop makes a version, even of a stopped job, so a lost reply means looking.
