@@ -6,8 +6,7 @@ use super::diff::{Difference, Nature};
 use super::place::{Hop, Place};
 use crate::job::schema::{Kind, camel_case, prune};
 use crate::property::Path;
-use crate::units::GoDuration;
-use crate::units::is_zero;
+use crate::units::{GoDuration, is_zero};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {

@@ -127,10 +127,7 @@ impl<'a> Calls<'a> {
                     self.files.push(Call { function, name, arguments, scopes: self.scopes.clone() });
                 }
             }
-            // After a name that is no keyword it is a syntax error, which the edit's parentheses would turn into a call.
-            ("var", _)
-                if before.last().and_then(|it| it.name(self.text)).is_some_and(|it| !matches!(it, "in" | "if")) => {}
-            ("var", _) if is_whole_value(before, after) && !binds(&self.scopes, "var") => {
+            ("var", _) if is_whole_value(self.text, before, after) && !binds(&self.scopes, "var") => {
                 self.whole_var.push(name.span.clone());
             }
             _ => {}
@@ -177,8 +174,13 @@ fn ends_in_dots(tokens: &[Token], index: usize) -> bool {
     matches!(around(tokens, index).0, [.., first, second] if first.is(b'.') && second.is(b'.'))
 }
 
-/// Whether a name between these tokens is neither the start of a traversal nor the key of an object.
-fn is_whole_value(before: &[Token], after: &[Token]) -> bool {
+/// Whether a name between these tokens stands where a value may, and is neither the start of a traversal nor the key of
+/// an object.
+fn is_whole_value(text: &str, before: &[Token], after: &[Token]) -> bool {
+    // After a name that is no keyword it is a syntax error, which parentheses around it would turn into a call.
+    if before.last().and_then(|previous| previous.name(text)).is_some_and(|name| !matches!(name, "in" | "if")) {
+        return false;
+    }
     let starts_item = before.last().is_none_or(|previous| previous.kind == Kind::Newline || previous.is(b','));
     match after {
         [next, ..] if next.is(b'.') || next.kind == Kind::Brackets => false,
