@@ -42,6 +42,10 @@ fn recording(name: &str) -> Recording {
     recordings().into_iter().find(|each| each.name == name).unwrap()
 }
 
+fn recording_on(nomad: &str, name: &str) -> Recording {
+    recordings().into_iter().find(|each| each.name == name && each.nomad == nomad).unwrap()
+}
+
 impl Recording {
     fn last(&mut self) -> &mut Observation {
         self.looks.last_mut().unwrap()
@@ -234,7 +238,7 @@ fn an_allocation_runs_only_once_all_its_tasks_do_but_those_for_after_the_stop() 
 
 #[test]
 fn a_system_job_without_a_deployment_needs_every_node() {
-    let mut recording = recordings().into_iter().find(|each| each.name == "system" && each.nomad == "1.9.7").unwrap();
+    let mut recording = recording_on("1.9.7", "system");
     recording.written.0.insert("Version".into(), json!(1));
     recording.last().job = Some(recording.written.clone());
     let look = recording.last();
@@ -264,8 +268,7 @@ fn an_evaluation_for_a_purged_job_of_another_type_holds_nothing_up() {
         ("system", "failed-follow-up", "going"),
         ("service", "job-scaling", "going"),
     ] {
-        let mut recording =
-            recordings().into_iter().find(|each| each.name == "system" && each.nomad == "1.6.3").unwrap();
+        let mut recording = recording_on("1.6.3", "system");
         let evaluations = &mut recording.last().evaluations;
         let (kind, triggered_by, status) = (kind.into(), trigger.into(), "pending".into());
         evaluations.push(Evaluation { kind, triggered_by, status, modify_index: u64::MAX, ..evaluations[0].clone() });

@@ -16,11 +16,9 @@ use crate::support::Plugin;
 /// A plugin with these options and environment variables.
 #[track_caller]
 fn configured(options: &Value, env: &[(&str, &str)]) -> Plugin {
-    let plugin = Plugin::start(|command| {
+    Plugin::prepared(options, |command| {
         command.envs(env.iter().copied());
-    });
-    plugin.configure(options).unwrap();
-    plugin
+    })
 }
 
 /// Makes one request, which any token may make. The error is what the user would read.

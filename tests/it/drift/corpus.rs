@@ -16,11 +16,9 @@ fn every_jobspec_deploys_and_shows_no_change_once_its_index_has_moved() {
     data::prepare(&nomad);
     let tokens = [nomad.token().unwrap().to_owned(), nomad.mint_token(READ_ONLY)];
     let plugin = |token: &str, folder: &Path| {
-        let plugin = Plugin::start(|command| {
+        Plugin::prepared(&json!({ "address": nomad.address(), "secretId": token }), |command| {
             command.current_dir(folder);
-        });
-        plugin.configure(&json!({ "address": nomad.address(), "secretId": token })).unwrap();
-        plugin
+        })
     };
 
     let mut deployed = 0;

@@ -71,10 +71,9 @@ fn waits_reach_their_verdicts() {
 fn assert_created_once(nomad: &Agent, chaos: Chaos, token: &str, list: &str, inputs: &Value) {
     let relay = Relay::to(nomad.address());
     chaos.afflict(&relay);
-    let plugin = Plugin::start(|command| {
+    let plugin = Plugin::prepared(&json!({ "address": relay.address(), "secretId": nomad.token() }), |command| {
         command.env("PULUMI_NOMAD_TIMEOUT", "3s");
     });
-    plugin.configure(&json!({ "address": relay.address(), "secretId": nomad.token() })).unwrap();
     let create = || {
         let (name, mut inputs) = (unique("once"), inputs.clone());
         inputs["name"] = json!(name);

@@ -21,11 +21,9 @@ fn setting(variable: &str, default: u64) -> u64 {
 
 /// A plugin that allows each attempt at a request this long.
 fn hasty_plugin(address: &str, timeout: &str) -> Plugin {
-    let plugin = Plugin::start(|command| {
+    Plugin::prepared(&json!({ "address": address }), |command| {
         command.env("PULUMI_NOMAD_TIMEOUT", timeout);
-    });
-    plugin.configure(&json!({ "address": address })).unwrap();
-    plugin
+    })
 }
 
 /// A [`sleeper`] with this `release` in its meta.

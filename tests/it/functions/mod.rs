@@ -34,9 +34,7 @@ static NOMAD: LazyLock<Agent> = LazyLock::new(|| {
         limits {
           http_max_conns_per_client = 0
         }"#;
-    let nomad = Agent::builder().acl().client().config(client).start();
-    crate::support::wait_until("a ready node", || nomad.list("/v1/nodes").iter().any(|node| node["Status"] == "ready"));
-    nomad
+    Agent::builder().acl().client().config(client).start()
 });
 
 static SCHEMA: LazyLock<Value> =
@@ -59,10 +57,9 @@ impl Caller {
             call.request.query += "&per_page=1";
             Reply::Pass
         });
-        let plugin = Plugin::start(|command| {
+        let plugin = Plugin::prepared(&json!({ "address": relay.address(), "secretId": token }), |command| {
             command.envs(env.iter().copied());
         });
-        plugin.configure(&json!({ "address": relay.address(), "secretId": token })).unwrap();
         Self { plugin, relay }
     }
 

@@ -18,11 +18,9 @@ fn reading(id: &str, expression: &str) -> Resource {
 }
 
 fn plugin_in(folder: &Path, address: &str) -> Plugin {
-    let plugin = Plugin::start(|command| {
+    Plugin::prepared(&json!({ "address": address }), |command| {
         command.current_dir(folder);
-    });
-    plugin.configure(&json!({ "address": address })).unwrap();
-    plugin
+    })
 }
 
 #[test]

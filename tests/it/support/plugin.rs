@@ -78,7 +78,13 @@ impl Plugin {
     /// A plugin that is configured with these provider inputs.
     #[track_caller]
     pub fn with_config(config: &Value) -> Self {
-        let plugin = Self::start(|_| {});
+        Self::prepared(config, |_| {})
+    }
+
+    /// Like [`with_config`](Self::with_config), with `prepare` as for [`start`](Self::start).
+    #[track_caller]
+    pub fn prepared(config: &Value, prepare: impl FnOnce(&mut Command)) -> Self {
+        let plugin = Self::start(prepare);
         plugin.configure(config).unwrap();
         plugin
     }
