@@ -12,9 +12,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use pulumi_resource_nomad::jobspec::{Answers, Content, Jobspec, Source};
+use pulumi_resource_nomad::job::hcl::{Answers, Content, Jobspec, Source};
+use pulumi_resource_nomad::job::observe::parser;
 use pulumi_resource_nomad::nomad::{Client, Settings};
-use pulumi_resource_nomad::parser;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 

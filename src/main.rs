@@ -6,7 +6,7 @@ use std::{
     process::ExitCode,
 };
 
-use pulumi_resource_nomad::{VERSION, catalog, grpc};
+use pulumi_resource_nomad::{grpc, package::catalog, version::VERSION};
 
 /// Parsing HCL recurses, and the deepest nesting that we accept takes more than a thread's usual stack in a debug build.
 const STACK_SIZE: usize = 8 << 20;

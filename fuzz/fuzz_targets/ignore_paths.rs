@@ -4,8 +4,8 @@
 
 use std::sync::LazyLock;
 
-use pulumi_resource_nomad::job::Job;
-use pulumi_resource_nomad::plan::{IgnoreRules, Last, Program, decide};
+use pulumi_resource_nomad::nomad::Job;
+use pulumi_resource_nomad::job::diff::{IgnoreRules, Last, DesiredJob, decide};
 use pulumi_resource_nomad::property::Path;
 use serde_json::json;
 
@@ -16,7 +16,7 @@ fn job(version: u32) -> Job {
     serde_json::from_value(job).unwrap()
 }
 
-static PROGRAM: LazyLock<Program> = LazyLock::new(|| Program::from_hcl(job(1)));
+static PROGRAM: LazyLock<DesiredJob> = LazyLock::new(|| DesiredJob::from_hcl(job(1)));
 static LIVE: LazyLock<Job> = LazyLock::new(|| job(2));
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -31,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if !text.ends_with('\n') {
         return;
     }
-    let first = decide(&PROGRAM, Last::Program(&PROGRAM), Some(&LIVE), &rules);
-    let second = decide(&PROGRAM, Last::Program(&PROGRAM), Some(&first.job), &rules);
+    let first = decide(&PROGRAM, Last::Job(&PROGRAM), Some(&LIVE), &rules);
+    let second = decide(&PROGRAM, Last::Job(&PROGRAM), Some(&first.job), &rules);
     assert!(second.changes.is_empty(), "what was just written must be no change: {:?}", second.changes);
 });

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lookup::{absent, default_namespace};
 use crate::{
-    job::JobKey,
+    nomad::JobKey,
     provider::{Answer, Context, Function, found},
     resources::job::outputs::{Constraint, PeriodicConfig, TaskGroup, UpdateStrategy, with_volume_lists},
     schema::from_nomad,

@@ -48,7 +48,7 @@ impl ResourceProvider for Service {
     }
 
     async fn get_plugin_info(&self, _: Request<()>) -> Reply<pb::PluginInfo> {
-        Ok(Response::new(pb::PluginInfo { version: crate::VERSION.into() }))
+        Ok(Response::new(pb::PluginInfo { version: crate::version::VERSION.into() }))
     }
 
     async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {

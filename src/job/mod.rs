@@ -1,15 +1,17 @@
-//! Nomad's job document: its identity, its fields, and what a server does to a job on the way in.
+//! Everything about jobs that doesn't depend on Pulumi's calls. Each module imports only those above it here.
+//!
+//! | Module | Does | Pure |
+//! | --- | --- | --- |
+//! | [`model`] | Knows the job's fields, and what a server adds to them | yes |
+//! | [`hcl`] | Prepares a jobspec for Nomad's parser | yes |
+//! | [`diff`] | Finds the fields that differ, and merges in those that others own | yes |
+//! | [`rollout`] | Judges whether a version has succeeded | yes |
+//! | [`observe`] | Asks Nomad and the disk | no |
+//! | [`apply`] | Writes, waits and stops | no |
 
-pub(crate) mod defaults;
-mod document;
-mod fields;
-mod key;
-pub(crate) mod normal;
-mod releases;
-pub(crate) mod schema;
-pub(crate) mod spelling;
-pub(crate) mod tree;
-
-pub use document::{BOOKKEEPING, Job, Shape};
-pub use key::{DEFAULT_NAMESPACE, JobKey};
-pub use releases::Dropped;
+pub mod apply;
+pub mod diff;
+pub mod hcl;
+pub mod model;
+pub mod observe;
+pub mod rollout;

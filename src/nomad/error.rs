@@ -60,15 +60,18 @@ pub enum Error {
     Foreign { address: String, status: u16, what: String },
     #[error("Nomad's reply could not be read: {0}")]
     Garbled(String),
+    /// The reply to a write was lost, and so was the look that would have told whether Nomad has made it.
+    #[error("{0}, and it is unclear whether Nomad has made the change")]
+    Unconfirmed(Box<Error>),
     #[error("the run was cancelled")]
     Cancelled,
 }
 
 impl Error {
     /// Whether the same request may succeed in a moment.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
-            Self::Login(cause) => cause.is_passing(),
+            Self::Login(cause) => cause.is_transient(),
             Self::Unreachable { .. } | Self::Busy { .. } => true,
             other => other.is_uncertain(),
         }
@@ -100,10 +103,11 @@ impl Error {
             Self::Forbidden { capability, namespace, .. } => {
                 return Some(rights_hint(*capability, namespace.as_deref()));
             }
-            Self::Login(cause) if cause.is_passing() => return cause.hint(),
+            Self::Login(cause) if cause.is_transient() => return cause.hint(),
             Self::Login(_) => {
                 "check the auth method's name, its binding rules, and that the login token has not expired"
             }
+            Self::Unconfirmed(_) => "once the cluster is back, run the same program again, which finds out",
             Self::Conflict => "run again once the other writer has finished",
             Self::MissingParent(_) => "create it first; if this stack declares it, make this resource depend on it",
             Self::InUse(_) => "stop or move what still uses it, then run again",

@@ -33,6 +33,6 @@ impl Catalog {
 pub(super) fn missing(token: &str) -> Error {
     Error::new(format_args!("this plugin has no `{token}`")).hint(format_args!(
         "it provides the `nomad` package at version {}; use an SDK up to that version",
-        crate::PACKAGE_VERSION
+        crate::version::PACKAGE_VERSION
     ))
 }

@@ -147,7 +147,7 @@ impl Session {
     /// A method of the provider itself.
     pub fn call(&self, token: &str) -> Result<Properties> {
         match token {
-            crate::TERRAFORM_CONFIG => Ok(terraform_config(&self.given, &self.options)),
+            crate::schema::TERRAFORM_CONFIG => Ok(terraform_config(&self.given, &self.options)),
             other => Err(catalog::missing(other)),
         }
     }

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
-    job::DEFAULT_NAMESPACE,
-    nomad::Request,
+    nomad::{DEFAULT_NAMESPACE, Request},
     provider::{Context, NoOutputs, Resource, State, Stored, Written},
     schema::{from_nomad, to_nomad},
 };

@@ -11,12 +11,11 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    job::DEFAULT_NAMESPACE,
-    nomad::Request,
+    job::apply,
+    nomad::{DEFAULT_NAMESPACE, Request},
     property::Object,
     provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
     schema::to_nomad,
-    watch,
 };
 
 /// A namespace, which keeps one team's jobs, variables and volumes apart from another's.
@@ -175,7 +174,7 @@ impl Resource for Namespace {
         {
             clear_quota(cx, live).await?;
         }
-        watch::purge_lingering(&cx.nomad, &stored.id).await?;
+        apply::purge_lingering(&cx.nomad, &stored.id).await?;
         remove_once_idle(cx, Request::delete(["namespace", &stored.id]).needs("management")).await
     }
 }

@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 use super::document::check_and_set;
 use crate::{
     error::{Error, Result},
-    job::DEFAULT_NAMESPACE,
-    nomad::{self, Request},
+    nomad::{self, DEFAULT_NAMESPACE, Request},
     property::Properties,
     provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
 };

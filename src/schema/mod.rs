@@ -29,8 +29,6 @@ mod dropped;
 mod model;
 mod package;
 #[cfg(test)]
-mod reference;
-#[cfg(test)]
 mod tests;
 mod wire;
 
@@ -38,5 +36,5 @@ pub use compare::{Change, ChangeKind, compare};
 pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, drop_defaults, encode, mark_secrets};
 pub use dropped::dropped;
 pub use model::{Field, Record, Signature, Type};
-pub use package::package;
+pub use package::{TERRAFORM_CONFIG, package};
 pub use wire::{Misfit, capitalized, from_nomad, to_nomad};

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use super::{Field, Record, Signature, Type, wire::capitalized};
 use crate::{property::Object, units::is_zero};
 
+/// The token of the provider's one method.
+pub const TERRAFORM_CONFIG: &str = "pulumi:providers:nomad/terraformConfig";
+
 /// Where a nested type stands. That decides its token, and which of its fields the SDKs treat as always present.
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -21,12 +24,12 @@ pub fn package(options: &Record, resources: &[&Signature], functions: &[&Signatu
     let options = types.properties(options, "Provider", Side::Provider);
     let resources: Object = resources.iter().map(|it| (it.token.to_owned(), types.resource(it))).collect();
     let mut functions: Object = functions.iter().map(|it| (it.token.to_owned(), types.function(it))).collect();
-    functions.insert(crate::TERRAFORM_CONFIG.into(), terraform_config());
+    functions.insert(TERRAFORM_CONFIG.into(), terraform_config());
 
     json!({
         "name": "nomad",
         "displayName": "HashiCorp Nomad",
-        "version": crate::PACKAGE_VERSION,
+        "version": crate::version::PACKAGE_VERSION,
         "description": env!("CARGO_PKG_DESCRIPTION"),
         "license": env!("CARGO_PKG_LICENSE"),
         "keywords": ["pulumi", "nomad", "category/cloud", "kind/native"],
@@ -37,7 +40,7 @@ pub fn package(options: &Record, resources: &[&Signature], functions: &[&Signatu
             "description": "A connection to one Nomad cluster. Resources that name no provider use the stack's `nomad:` configuration.",
             "inputProperties": options,
             "properties": options,
-            "methods": { "terraformConfig": crate::TERRAFORM_CONFIG },
+            "methods": { "terraformConfig": TERRAFORM_CONFIG },
         },
         "resources": resources,
         "functions": functions,

@@ -18,7 +18,7 @@ fn every_example_runs() {
     let node_id = Regex::new("nodeId: [-0-9a-f]{36}").unwrap();
     let own_node = format!("nodeId: {}", nomad.list("/v1/nodes")[0]["ID"]);
 
-    let schema: Value = serde_json::from_str(&pulumi_resource_nomad::catalog().schema()).unwrap();
+    let schema: Value = serde_json::from_str(&pulumi_resource_nomad::package::catalog().schema()).unwrap();
     let mut failures = Vec::new();
     for (token, resource) in schema["resources"].as_object().unwrap() {
         let example = resource["description"].as_str().unwrap().split("```yaml\n").nth(1).unwrap();

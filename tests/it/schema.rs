@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::{Stack, data};
 
 static OURS: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::catalog().schema()).unwrap());
+    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::package::catalog().schema()).unwrap());
 
 /// The sections whose entries are named by a token.
 const SECTIONS: [&str; 3] = ["resources", "functions", "types"];

@@ -7,10 +7,11 @@ use std::{
 
 use futures_util::future::{join, join_all};
 use pulumi_resource_nomad::{
-    job::{Job, JobKey},
-    nomad::{Client, Error, Request, Settings},
-    rollout::Verdict,
-    watch::{self, Options, Outcome},
+    job::{
+        apply::{self, Options, Outcome},
+        rollout::Verdict,
+    },
+    nomad::{Client, Error, Job, JobKey, Request, Settings},
 };
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -37,7 +38,7 @@ fn deploy(nomad: &Api, script: &Script) -> Job {
 }
 
 async fn wait(client: &Client, job: &Job, progress: impl FnMut(&str)) -> Outcome {
-    watch::wait(client, job, Options { deadline: Instant::now() + DEADLINE, secret: false }, progress).await
+    apply::wait(client, job, Options { deadline: Instant::now() + DEADLINE, secret: false }, progress).await
 }
 
 async fn register(client: &Client, job: &Value, index: u64) -> Result<(), Error> {
@@ -47,7 +48,7 @@ async fn register(client: &Client, job: &Value, index: u64) -> Result<(), Error>
 
 async fn restart_and_wait(client: &Client, nomad: &Api, script: &Script) {
     let program = nomad.parse(&script.hcl());
-    let restarted = watch::restart(client, &live(nomad, script), |index| register(client, &program, index)).await;
+    let restarted = apply::restart(client, &live(nomad, script), |index| register(client, &program, index)).await;
     let outcome = wait(client, &restarted.unwrap().job, |_| {}).await;
     assert!(matches!(outcome, Outcome::Healthy(_)), "{}: {outcome:?}", script.hcl());
 }
@@ -82,7 +83,7 @@ async fn a_restart_replaces_what_failed_at_once_and_leaves_what_serves() {
     nomad.put(&format!("/v1/deployment/fail/{}", deployment.as_str().unwrap()), json!({ "DeploymentID": deployment }));
     for job in [&jobs[0], &jobs[1], &jobs[3]] {
         assert!(matches!(wait(&client, job, |_| {}).await, Outcome::Failed(_)));
-        assert!(matches!(watch::look(&client, job, false).await.unwrap(), Verdict::Failed(_)));
+        assert!(matches!(apply::look(&client, job, false).await.unwrap(), Verdict::Failed(_)));
     }
 
     stage.fix();
@@ -112,7 +113,7 @@ async fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost(
         assert!(matches!(wait(&client, &deploy(nomad, script), |_| {}).await, Outcome::Healthy(_)));
         if nomad.release() <= (1, 6) && script.id.starts_with("sysbatch") {
             let program = nomad.parse(&script.hcl());
-            let restarted = watch::restart(&client, &live(nomad, script), |at| register(&client, &program, at)).await;
+            let restarted = apply::restart(&client, &live(nomad, script), |at| register(&client, &program, at)).await;
             assert!(restarted.unwrap().warning.unwrap().contains("nomad system gc"));
             assert_eq!(stage.runs(script), 1);
             return;
@@ -168,7 +169,7 @@ async fn two_hundred_waits_get_no_429_and_hold_up_no_write() {
         while unplaced.load(Ordering::Relaxed) < jobs.len() {
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }
-        join_all(jobs.iter().map(async |job| watch::stop(&client, &key(job.id()), false).await.unwrap())).await;
+        join_all(jobs.iter().map(async |job| apply::stop(&client, &key(job.id()), false).await.unwrap())).await;
     };
     for outcome in join(join_all(waits), writes).await.0 {
         assert!(outcome.into_result().unwrap_err().summary.contains("was stopped"));
@@ -184,18 +185,18 @@ async fn a_purge_straight_after_a_register_leaves_the_server_alive() {
     let (job, key) = (nomad.parse(&script.hcl()), key(&script.id));
     for _ in 0..20 {
         register(&client, &job, 0).await.unwrap();
-        watch::stop(&client, &key, true).await.unwrap();
+        apply::stop(&client, &key, true).await.unwrap();
     }
 
     // A reschedule timer is pending for an hour, and holds up neither a stop nor a purge.
     register(&client, &job, 0).await.unwrap();
     wait_until("a reschedule timer", || nomad.allocations(&script.id).iter().any(|each| each["FollowupEvalID"] != ""));
     for _ in 0..2 {
-        watch::stop(&client, &key, false).await.unwrap();
+        apply::stop(&client, &key, false).await.unwrap();
         assert_eq!((nomad.job(&script.id)["Stop"].take(), nomad.version(&script.id)), (json!(true), 1));
     }
     for _ in 0..2 {
-        watch::stop(&client, &key, true).await.unwrap();
+        apply::stop(&client, &key, true).await.unwrap();
         assert_eq!(nomad.try_job(&script.id), None);
     }
 }

@@ -30,7 +30,7 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Ent
 
 fn explain(cx: &Context, error: Error) -> Error {
     let is_refusal = |cause: &nomad::Error| {
-        matches!(cause, nomad::Error::Forbidden { .. } | nomad::Error::Login(_)) && !cause.is_passing()
+        matches!(cause, nomad::Error::Forbidden { .. } | nomad::Error::Login(_)) && !cause.is_transient()
     };
     match error.nomad().filter(|cause| cx.is_refresh && is_refusal(cause)) {
         Some(cause) => {

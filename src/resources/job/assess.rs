@@ -9,16 +9,15 @@ use super::{
 };
 use crate::{
     error::Result,
-    job::{self, JobKey},
-    nomad,
-    plan::{Course, Decision, Last, Presence, Situation},
+    job::diff::{Course, Decision, Last, Presence, Situation},
+    nomad::{self, JobKey},
     provider::{Context, Stored},
 };
 
 pub enum Sighting<'a> {
     /// The program's job is another one: it has a new ID, namespace or region.
     Elsewhere(Comparer<'a>),
-    InPlace(Comparer<'a>, Option<job::Job>),
+    InPlace(Comparer<'a>, Option<nomad::Job>),
 }
 
 /// Finds out where the program's job belongs, and reads the live job unless the caller has `seen` it already.
@@ -26,7 +25,7 @@ pub async fn locate<'a>(
     cx: &'a Context,
     inputs: &'a Job,
     stored: &Stored<Job>,
-    seen: Option<Option<job::Job>>,
+    seen: Option<Option<nomad::Job>>,
 ) -> Result<Sighting<'a>> {
     let (old, last) = (stored.key(), stored.last_run());
     let read = async {
@@ -75,7 +74,7 @@ async fn stranded<'a>(comparer: Comparer<'a>, old: &JobKey) -> Result<Sighting<'
 /// agent's.
 async fn unnamed_region(comparer: &Comparer<'_>, old: &JobKey) -> Result<Option<String>> {
     match comparer.previous.last(&comparer.wanted) {
-        Last::Program(last) if named_region(last).is_some() => Ok(Some(comparer.cx.nomad.home_region().await?)),
+        Last::Job(last) if named_region(last).is_some() => Ok(Some(comparer.cx.nomad.home_region().await?)),
         _ => Ok(old.region.clone()),
     }
 }
@@ -89,7 +88,7 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    pub async fn make(comparer: &Comparer<'_>, stored: &Stored<Job>, live: Option<&job::Job>) -> Result<Self> {
+    pub async fn make(comparer: &Comparer<'_>, stored: &Stored<Job>, live: Option<&nomad::Job>) -> Result<Self> {
         Self::make_again(comparer, stored, live, false).await
     }
 
@@ -97,7 +96,7 @@ impl Assessment {
     pub async fn make_again(
         comparer: &Comparer<'_>,
         stored: &Stored<Job>,
-        live: Option<&job::Job>,
+        live: Option<&nomad::Job>,
         was_beaten: bool,
     ) -> Result<Self> {
         let shape = comparer.wanted.program.job().shape();
@@ -114,13 +113,16 @@ impl Assessment {
         let first = situation_after(&decision);
         let is_moot =
             matches!(comparer.previous, Previous::Same) && !Situation { differs: true, ..first }.course().is_change();
-        let plan =
-            if is_moot || (was_beaten && first.differs) { Plan::None } else { comparer.referee(&mut decision).await? };
+        let plan = if is_moot || (was_beaten && first.differs) {
+            Plan::None
+        } else {
+            comparer.apply_dry_run(&mut decision).await?
+        };
 
         let situation = situation_after(&decision);
         let was = match (live, comparer.previous.last(&comparer.wanted)) {
             (Some(live), _) => Some(live.shape()),
-            (None, Last::Program(last)) => Some(last.job().shape()),
+            (None, Last::Job(last)) => Some(last.job().shape()),
             (None, _) => None,
         };
         let is_reshaped =
@@ -134,7 +136,7 @@ impl Assessment {
 }
 
 /// The situation of a job whose content is as the memo has it. A refresh looks for drift, and not for work to do.
-pub fn situation(cx: &Context, inputs: &Job, stored: &Stored<Job>, live: Option<nomad::Glance>) -> Situation {
+pub fn situation(cx: &Context, inputs: &Job, stored: &Stored<Job>, live: Option<nomad::JobStub>) -> Situation {
     let memo = stored.memo();
     Situation {
         presence: match live {

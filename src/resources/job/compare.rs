@@ -6,9 +6,8 @@ use super::{
 };
 use crate::{
     error::Result,
-    job::{self, JobKey},
-    nomad::{self, Registration},
-    plan::{Decision, IgnoreRules, Last, PlanReply, decide},
+    job::diff::{Decision, DryRun, IgnoreRules, Last, decide},
+    nomad::{self, JobKey, Registration},
     provider::Context,
 };
 
@@ -24,7 +23,7 @@ pub struct Comparer<'a> {
 
 /// What came of asking Nomad for a plan.
 pub enum Plan {
-    Made(PlanReply),
+    Made(DryRun),
     /// There was no need, or the token may not plan.
     None,
     /// The job's namespace or node pool doesn't exist. This run may be about to create it.
@@ -34,7 +33,7 @@ pub enum Plan {
 }
 
 impl Plan {
-    pub fn reply(&self) -> Option<&PlanReply> {
+    pub fn reply(&self) -> Option<&DryRun> {
         match self {
             Self::Made(reply) => Some(reply),
             Self::None | Self::Early(_) | Self::Refused(_) => None,
@@ -49,23 +48,23 @@ impl<'a> Comparer<'a> {
         Ok(Self { cx, inputs, key: wanted.key(cx), wanted, previous: Previous::None, rules: inputs.rules(&[]) })
     }
 
-    pub fn decide(&self, live: Option<&job::Job>) -> Decision {
+    pub fn decide(&self, live: Option<&nomad::Job>) -> Decision {
         let last = match (&self.previous, live) {
-            (Previous::Imported(found), None) => Last::Program(found),
+            (Previous::Imported(found), None) => Last::Job(found),
             (previous, _) => previous.last(&self.wanted),
         };
         decide(&self.wanted.program, last, live, &self.rules)
     }
 
     /// Asks for a plan only where it can alter the decision or say what that will do.
-    pub async fn referee(&self, decision: &mut Decision) -> Result<Plan> {
-        if !decision.wants_plan() {
+    pub async fn apply_dry_run(&self, decision: &mut Decision) -> Result<Plan> {
+        if !decision.needs_dry_run() {
             return Ok(Plan::None);
         }
         let job = self.with_tokens(&decision.job);
         match self.cx.nomad.plan_job(&self.key, &self.registration(&job)).await {
             Ok(reply) => {
-                decision.referee(&reply);
+                decision.apply_dry_run(&reply);
                 Ok(Plan::Made(reply))
             }
             Err(nomad::Error::Forbidden { .. }) => Ok(Plan::None),
@@ -76,13 +75,13 @@ impl<'a> Comparer<'a> {
     }
 
     /// Whether `live` equals the program in the fields that it owns.
-    pub async fn matches(&self, live: &job::Job) -> Result<bool> {
+    pub async fn matches(&self, live: &nomad::Job) -> Result<bool> {
         let mut decision = self.decide(Some(live));
-        self.referee(&mut decision).await?;
+        self.apply_dry_run(&mut decision).await?;
         Ok(decision.changes.is_empty())
     }
 
-    pub fn registration<'b>(&'b self, job: &'b job::Job) -> Registration<'b> {
+    pub fn registration<'b>(&'b self, job: &'b nomad::Job) -> Registration<'b> {
         Registration {
             job,
             submission: self.wanted.parsed.submission(),
@@ -92,7 +91,7 @@ impl<'a> Comparer<'a> {
     }
 
     /// Servers before 1.10 take a Consul and a Vault token with the job, and store neither.
-    pub fn with_tokens(&self, job: &job::Job) -> job::Job {
+    pub fn with_tokens(&self, job: &nomad::Job) -> nomad::Job {
         let (inputs, options, mut job) = (self.inputs, &self.cx.options, job.clone());
         for (field, own, providers) in [
             ("ConsulToken", &inputs.consul_token, &options.consul_token),

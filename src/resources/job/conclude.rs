@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use super::{Job, Outputs, compare::Comparer, report, source, stored::StoredJob};
 use crate::{
     error::{Error, Result},
-    job,
-    nomad::{self, Glance},
+    job::apply,
+    nomad::{self, JobStub},
     provider::{State, Stored, Written},
-    schema, watch,
+    schema,
 };
 
 /// How long a rollout may take unless `customTimeouts` says otherwise. It is the official plugin's five minutes for the
@@ -17,11 +17,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60 + 30);
 
 pub enum Outcome {
     /// Nothing was written. `None` is a job that is gone and may stay so.
-    Left(Option<job::Job>),
+    Left(Option<nomad::Job>),
     /// `job` was registered over `read`, and the reply gave `index`.
-    Registered { job: job::Job, read: Option<job::Job>, index: u64 },
+    Registered { job: nomad::Job, read: Option<nomad::Job>, index: u64 },
     /// The live job after a write of ours.
-    Wrote(job::Job),
+    Wrote(nomad::Job),
 }
 
 pub async fn conclude(comparer: &Comparer<'_>, stored: Option<&Stored<Job>>, outcome: Outcome) -> Written<Job> {
@@ -78,9 +78,9 @@ impl Ending<'_> {
         }
 
         let deadline = Instant::now() + cx.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let options = watch::Options { deadline, secret: source::is_secret(cx) };
-        let outcome = watch::wait(&cx.nomad, &ours, options, |line| cx.progress(line)).await;
-        let is_verdict = matches!(outcome, watch::Outcome::Healthy(_) | watch::Outcome::Failed(_));
+        let options = apply::Options { deadline, secret: source::is_secret(cx) };
+        let outcome = apply::wait(&cx.nomad, &ours, options, |line| cx.progress(line)).await;
+        let is_verdict = matches!(outcome, apply::Outcome::Healthy(_) | apply::Outcome::Failed(_));
         self.memo.cut_short = !is_verdict;
         let verdict = outcome.into_result();
         let deployment =
@@ -97,7 +97,7 @@ impl Ending<'_> {
     }
 
     /// Returns the version to wait for.
-    async fn read_back(&mut self, job: &job::Job, read: Option<job::Job>, index: u64) -> Result<job::Job> {
+    async fn read_back(&mut self, job: &nomad::Job, read: Option<nomad::Job>, index: u64) -> Result<nomad::Job> {
         let Comparer { cx, key, .. } = self.comparer;
         // If the cluster fails from here on, this is enough to find the job again.
         self.outputs.namespace.clone_from(&key.namespace);
@@ -116,22 +116,22 @@ impl Ending<'_> {
         Ok(ours.unwrap_or(live))
     }
 
-    async fn observe(&mut self, live: &job::Job) -> Result<()> {
+    async fn observe(&mut self, live: &nomad::Job) -> Result<()> {
         let Comparer { cx, inputs, .. } = self.comparer;
         self.outputs.update(live)?;
         self.memo.record_read(live.into());
         self.outputs.read_allocations(cx, inputs).await
     }
 
-    fn remember_if_matching(&mut self, live: &job::Job) {
+    fn remember_if_matching(&mut self, live: &nomad::Job) {
         if self.comparer.decide(Some(live)).changes.is_empty() {
             self.remember(live);
         }
     }
 
-    fn remember(&mut self, version: &job::Job) {
+    fn remember(&mut self, version: &nomad::Job) {
         let Comparer { cx, inputs, wanted, .. } = self.comparer;
-        self.memo.record(cx, inputs, &wanted.parsed.files, &cx.ignore_changes, Glance::from(version));
+        self.memo.record(cx, inputs, &wanted.parsed.files, &cx.ignore_changes, JobStub::from(version));
     }
 }
 

@@ -11,13 +11,10 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    job::{self, JobKey},
-    nomad::{Glance, Purpose},
-    plan::Course,
+    job::{apply, diff::Course, rollout::Verdict},
+    nomad::{self, JobKey, JobStub, Purpose},
     provider::{Context, Diff, Stored},
-    rollout::Verdict,
     schema::Change,
-    watch,
 };
 
 /// No property has this name. It stands in the CLI's summary for a change that no input accounts for.
@@ -77,10 +74,10 @@ impl Differ<'_> {
         {
             let live = match self.glance(&key).await {
                 Some(glance) => Ok(Some(glance)),
-                None => cx.nomad.job(&key).await.map(|live| seen.insert(live).as_ref().map(Glance::from)),
+                None => cx.nomad.job(&key).await.map(|live| seen.insert(live).as_ref().map(JobStub::from)),
             };
             // A failed read is repeated below, where it may turn out that the job's region is the wrong one to ask.
-            let is_as_it_was = |live: Option<Glance>| {
+            let is_as_it_was = |live: Option<JobStub>| {
                 live.is_none_or(|live| memo.is_at(live)) && situation(cx, inputs, stored, live).course() == Course::Keep
             };
             match live {
@@ -101,7 +98,7 @@ impl Differ<'_> {
     }
 
     /// What is known of the live job without a request of its own. The Diff of a refresh follows its Read.
-    async fn glance(&self, key: &JobKey) -> Option<Glance> {
+    async fn glance(&self, key: &JobKey) -> Option<JobStub> {
         if self.cx.is_refresh { Some(self.stored.glance()) } else { self.cx.nomad.listed_job(key, Purpose::Diff).await }
     }
 
@@ -119,7 +116,7 @@ impl Differ<'_> {
         }
     }
 
-    async fn in_place(&mut self, comparer: &Comparer<'_>, live: Option<&job::Job>) -> Result<()> {
+    async fn in_place(&mut self, comparer: &Comparer<'_>, live: Option<&nomad::Job>) -> Result<()> {
         let assessment = Assessment::make(comparer, self.stored, live).await?;
         report::assessed(comparer, self.stored, &assessment, live).await;
         let is_refused = matches!(assessment.plan, Plan::Refused(_) | Plan::Early(_));
@@ -150,11 +147,11 @@ impl Differ<'_> {
 
     /// Whether `detach: false` still has something to wait for. An update that is killed after its write leaves no trace
     /// in the state, and the next run must not take its rollout for a success.
-    async fn is_unproven(&self, live: Option<&job::Job>) -> Result<bool> {
+    async fn is_unproven(&self, live: Option<&nomad::Job>) -> Result<bool> {
         let is_awaited =
-            |live: &&job::Job| !self.inputs.detach && !live.shape().periodic && !live.shape().parameterized;
+            |live: &&nomad::Job| !self.inputs.detach && !live.shape().periodic && !live.shape().parameterized;
         let Some(live) = live.filter(is_awaited) else { return Ok(false) };
-        Ok(matches!(watch::look(&self.cx.nomad, live, true).await?, Verdict::Going(_) | Verdict::Failed(_)))
+        Ok(matches!(apply::look(&self.cx.nomad, live, true).await?, Verdict::Going(_) | Verdict::Failed(_)))
     }
 
     fn reshape(&mut self, key: &JobKey, plan: Plan) -> Result<()> {

@@ -11,9 +11,11 @@ use serde_json::json;
 use super::{Job, memo, source};
 use crate::{
     error::Result,
-    jobspec::{Digests, Jobspec, Query},
-    parser,
-    plan::{Declared, Program},
+    job::{
+        diff::{Declared, DesiredJob},
+        hcl::{Digests, Jobspec, Query},
+        observe::parser,
+    },
     provider::Context,
 };
 
@@ -45,7 +47,7 @@ impl Files {
         match parser::parse(&cx.nomad, jobspec, &source::folder()).await {
             Ok(parsed) => {
                 let job = if jobspec.is_volatile() { String::new() } else { memo::hash(&json!(parsed.job), "") };
-                let declared = serde_json::to_string(&Program::from_hcl(parsed.job).declared()).unwrap_or_default();
+                let declared = serde_json::to_string(&DesiredJob::from_hcl(parsed.job).declared()).unwrap_or_default();
                 Ok(Self { digests: parsed.files, declared, job, partial: false })
             }
             Err(parser::Error::Jobspec(error)) => Err(error.into()),

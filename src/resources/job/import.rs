@@ -3,10 +3,8 @@
 use super::{Job, Outputs, compare::Comparer, memo::Memo, stored::StoredJob};
 use crate::{
     error::Result,
-    job::{self, DEFAULT_NAMESPACE, JobKey},
-    jobspec::Digests,
-    nomad,
-    plan::importable,
+    job::{diff::importable, hcl::Digests},
+    nomad::{self, DEFAULT_NAMESPACE, JobKey},
     provider::{Context, State, Stored},
 };
 
@@ -26,7 +24,7 @@ pub async fn run(cx: &Context, id: &str, given: Option<&Stored<Job>>) -> Result<
     Ok(None)
 }
 
-async fn describe(cx: &Context, key: &JobKey, live: &job::Job, read_allocation_ids: bool) -> Result<State<Job>> {
+async fn describe(cx: &Context, key: &JobKey, live: &nomad::Job, read_allocation_ids: bool) -> Result<State<Job>> {
     let as_json = || Job::new(format!("{:#}\n", serde_json::json!(importable(live))), true, None);
     let inputs =
         Job { imported: Some(true), read_allocation_ids, ..submitted(cx, key, live).await?.unwrap_or_else(as_json) };
@@ -45,9 +43,9 @@ async fn describe(cx: &Context, key: &JobKey, live: &job::Job, read_allocation_i
 }
 
 /// The text that the job was submitted as, if it still gives this very job.
-async fn submitted(cx: &Context, key: &JobKey, live: &job::Job) -> Result<Option<Job>> {
+async fn submitted(cx: &Context, key: &JobKey, live: &nomad::Job) -> Result<Option<Job>> {
     let submission = match cx.nomad.job_submission(key, live.version()).await {
-        Err(error) if error.is_passing() => return Err(error.into()),
+        Err(error) if error.is_transient() => return Err(error.into()),
         // A server before 1.6 keeps none.
         found => found.ok().flatten(),
     };
@@ -60,7 +58,7 @@ async fn submitted(cx: &Context, key: &JobKey, live: &job::Job) -> Result<Option
                 && there.region.as_deref().is_none_or(|region| live.region() == Some(region))
                 && comparer.decide(Some(live)).program_unchanged
         }
-        Err(error) if error.nomad().is_some_and(nomad::Error::is_passing) => return Err(error),
+        Err(error) if error.nomad().is_some_and(nomad::Error::is_transient) => return Err(error),
         Err(_) => false,
     };
     Ok(is_true.then_some(inputs))

@@ -9,7 +9,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Job;
-use crate::{jobspec::Digests, nomad::Glance, plan::IgnoreRules, provider::Context};
+use crate::{
+    job::{diff::IgnoreRules, hcl::Digests},
+    nomad::JobStub,
+    provider::Context,
+};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -47,7 +51,7 @@ impl Memo {
     }
 
     /// Records that `live` matches the job that `inputs` and `files` give, outside the `ignored` paths.
-    pub fn record(&mut self, cx: &Context, inputs: &Job, files: &Digests, ignored: &[String], live: Glance) {
+    pub fn record(&mut self, cx: &Context, inputs: &Job, files: &Digests, ignored: &[String], live: JobStub) {
         self.digest = digest(cx, inputs, files);
         (self.index, self.submitted) = (live.job_modify_index, live.submit_time);
         // A match is a match of content, so it doesn't lapse when `modifyIndex` is taken off the list.
@@ -55,7 +59,7 @@ impl Memo {
         self.ignored = ignored.iter().filter(is_path).cloned().collect();
     }
 
-    pub fn record_read(&mut self, live: Glance) {
+    pub fn record_read(&mut self, live: JobStub) {
         self.read_at = live.modify_index;
     }
 
@@ -70,12 +74,12 @@ impl Memo {
     }
 
     /// Whether the live job still is the version that matched.
-    pub fn is_at(&self, live: Glance) -> bool {
+    pub fn is_at(&self, live: JobStub) -> bool {
         self.index != 0 && (self.index, self.submitted) == (live.job_modify_index, live.submit_time)
     }
 
     /// Whether reading the job would give the outputs that are stored.
-    pub fn has_read(&self, live: Glance) -> bool {
+    pub fn has_read(&self, live: JobStub) -> bool {
         self.is_at(live) && self.read_at == live.modify_index
     }
 }

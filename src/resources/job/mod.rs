@@ -2,7 +2,7 @@
 //!
 //! [`source`] turns the inputs into the program's job, [`compare`] holds that against a live one, and [`assess`] says
 //! what to do about it. [`diff`], [`preview`] and [`write`] act on that answer. The decisions themselves are pure, and
-//! live in [`crate::plan`].
+//! live in [`crate::job::diff`].
 
 mod assess;
 mod compare;
@@ -28,9 +28,10 @@ use stored::StoredJob;
 
 use crate::{
     error::Result,
+    job::apply,
     property::{Object, Properties},
     provider::{Context, Diff, Identity, Resource, State, Stored, Written},
-    schema, watch,
+    schema,
 };
 
 impl Resource for Job {
@@ -98,7 +99,7 @@ impl Resource for Job {
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         if stored.inputs.deregister_on_destroy {
-            watch::stop(&cx.nomad, &stored.key(), stored.inputs.purge_on_destroy == Some(true)).await?;
+            apply::stop(&cx.nomad, &stored.key(), stored.inputs.purge_on_destroy == Some(true)).await?;
         }
         Ok(())
     }

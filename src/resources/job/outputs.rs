@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Job, stored};
-use crate::{error::Result, job, provider::Context, schema::from_nomad, units::GoDuration};
+use crate::{error::Result, nomad, provider::Context, schema::from_nomad, units::GoDuration};
 
 /// An update may change any of them, so its preview says which ones it knows.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -174,7 +174,7 @@ struct Volume {
 }
 
 /// A job in the form that the types here are read from: each group's volumes, a map in Nomad, become a sorted list.
-pub fn with_volume_lists(job: &job::Job) -> Value {
+pub fn with_volume_lists(job: &nomad::Job) -> Value {
     let mut job = Value::Object(job.0.clone());
     let groups = job.get_mut("TaskGroups").and_then(Value::as_array_mut).into_iter().flatten();
     for volumes in groups.filter_map(|group| group.get_mut("Volumes")) {
@@ -187,7 +187,7 @@ pub fn with_volume_lists(job: &job::Job) -> Value {
 
 impl Outputs {
     /// Takes from the live job all that it tells.
-    pub(super) fn update(&mut self, live: &job::Job) -> Result<()> {
+    pub(super) fn update(&mut self, live: &nomad::Job) -> Result<()> {
         let read = from_nomad(&with_volume_lists(live))?;
         let Self { allocation_ids, deployment_id, deployment_status, memo, .. } = std::mem::take(self);
         *self = Self { allocation_ids, deployment_id, deployment_status, memo, ..read };

@@ -52,7 +52,7 @@ async fn create(cx: &Context, inputs: &Job) -> Result<Object> {
                 "a job of another type that is over has this ID, and will be purged with its history".to_owned()
             });
             let mut decision = comparer.decide(live.as_ref().filter(|live| !purges && !live.is_stopped()));
-            let plan = comparer.referee(&mut decision).await?;
+            let plan = comparer.apply_dry_run(&mut decision).await?;
             report::planned(&comparer, &decision, &plan, note.as_slice());
         }
         Err(error) if error.nomad().is_some() => return Err(error),

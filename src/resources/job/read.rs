@@ -9,8 +9,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    job,
-    nomad::Purpose,
+    nomad::{self, Purpose},
     provider::{Context, State, Stored},
 };
 
@@ -58,7 +57,7 @@ async fn stays_when_gone(cx: &Context, stored: &Stored<Job>, is_memo_current: bo
 }
 
 /// Records a match, if there is one, so that later runs needn't parse the job.
-async fn refill(cx: &Context, stored: &Stored<Job>, live: &job::Job, memo: &mut Memo) -> Result<()> {
+async fn refill(cx: &Context, stored: &Stored<Job>, live: &nomad::Job, memo: &mut Memo) -> Result<()> {
     let inputs = stored.last_run();
     let Some(wanted) = last_job(cx, stored).await? else { return Ok(()) };
     let shape = wanted.program.job().shape();

@@ -8,15 +8,17 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    job, nomad,
-    plan::{Race, check_race, find_written, nomad_warnings},
-    watch,
+    job::{
+        apply,
+        diff::{Race, check_race, find_written, nomad_warnings},
+    },
+    nomad,
 };
 
 /// The most that a write waits for one that may have crossed it.
 const LONGEST_SETTLING: Duration = Duration::from_secs(1);
 
-pub enum Landing {
+pub enum CasResult {
     /// With the `JobModifyIndex` of the reply.
     Landed(u64),
     /// The reply was lost, and the job has moved since, but no version that Nomad still has is ours.
@@ -28,7 +30,7 @@ pub enum Landing {
 impl Comparer<'_> {
     /// Registers `job` over the version at `index`. If a reply is lost, it looks before it writes again: an identical
     /// register can make a version, and a version reruns a batch job.
-    pub async fn register(&self, job: &job::Job, index: u64) -> Result<Landing> {
+    pub async fn register(&self, job: &nomad::Job, index: u64) -> Result<CasResult> {
         let (nomad, job) = (&self.cx.nomad, self.with_tokens(job));
         let (mut pauses, mut may_have_landed) = (nomad::pauses(), false);
         loop {
@@ -41,13 +43,13 @@ impl Comparer<'_> {
                     if index != 0 {
                         let _ = nomad.pause((2 * sent.elapsed()).min(LONGEST_SETTLING)).await;
                     }
-                    return Ok(Landing::Landed(reply.job_modify_index));
+                    return Ok(CasResult::Landed(reply.job_modify_index));
                 }
                 Err(nomad::Error::Conflict) => {
-                    return if may_have_landed { self.look_for(&job, index).await } else { Ok(Landing::Beaten) };
+                    return if may_have_landed { self.look_for(&job, index).await } else { Ok(CasResult::Beaten) };
                 }
                 Err(error) if error.is_uncertain() => error,
-                Err(error) if may_have_landed && error.is_passing() => return Err(unclear(error)),
+                Err(error) if may_have_landed && error.is_transient() => return Err(unclear(error)),
                 Err(error) => return Err(error.into()),
             };
             may_have_landed = true;
@@ -66,16 +68,16 @@ impl Comparer<'_> {
     }
 
     /// A write whose reply was lost may have crossed another like any other, so it has to be found in the history.
-    async fn look_for(&self, job: &job::Job, index: u64) -> Result<Landing> {
+    async fn look_for(&self, job: &nomad::Job, index: u64) -> Result<CasResult> {
         let versions = self.cx.nomad.job_versions(&self.key).await.map_err(unclear)?;
-        Ok(find_written(job, index, &versions).map_or(Landing::Unsure, |ours| Landing::Landed(ours.modify_index())))
+        Ok(find_written(job, index, &versions).map_or(CasResult::Unsure, |ours| CasResult::Landed(ours.modify_index())))
     }
 
     /// Looks in the version history for a write that crossed ours, and merges the two. `read` is the job that ours was
     /// made from. Returns the version that holds the program's job, if the history still has it.
-    pub async fn mend_races(&self, mut read: Option<job::Job>, mut written: u64) -> Result<Option<job::Job>> {
+    pub async fn mend_races(&self, mut read: Option<nomad::Job>, mut written: u64) -> Result<Option<nomad::Job>> {
         // Nomad keeps six versions, and a busy job may push out the ones that matter while a repair is being beaten.
-        let mut versions: Vec<job::Job> = Vec::new();
+        let mut versions: Vec<nomad::Job> = Vec::new();
         for pause in nomad::pauses() {
             let kept = self.cx.nomad.job_versions(&self.key).await?;
             versions.retain(|seen| kept.iter().all(|version| version.modify_index() != seen.modify_index()));
@@ -89,8 +91,8 @@ impl Comparer<'_> {
             }
             // If this loses too, the history has more to tell, and is judged from the same starting point.
             match self.register(&merged.job, current.modify_index()).await? {
-                Landing::Landed(index) => (read, written) = (Some(current), index),
-                Landing::Beaten | Landing::Unsure => self.cx.nomad.pause(pause).await?,
+                CasResult::Landed(index) => (read, written) = (Some(current), index),
+                CasResult::Beaten | CasResult::Unsure => self.cx.nomad.pause(pause).await?,
             }
         }
         Err(Error::new(
@@ -100,19 +102,19 @@ impl Comparer<'_> {
     }
 
     /// Runs a job anew that has finished, or that Nomad has given up on. `None` if another writer came first.
-    pub async fn restart(&self, live: &job::Job, job: &job::Job) -> Result<Option<job::Job>> {
+    pub async fn restart(&self, live: &nomad::Job, job: &nomad::Job) -> Result<Option<nomad::Job>> {
         let register = |index| async move {
             match self.register(job, index).await? {
-                Landing::Landed(written) if index == live.modify_index() => {
+                CasResult::Landed(written) if index == live.modify_index() => {
                     self.mend_races(Some(live.clone()), written).await.map(drop)
                 }
                 // After a purge, or a version of our own making, there was nothing of anyone else's to read.
-                Landing::Landed(_) => Ok(()),
-                Landing::Unsure if self.is_live().await? => Ok(()),
-                Landing::Unsure | Landing::Beaten => Err(Error::from(nomad::Error::Conflict)),
+                CasResult::Landed(_) => Ok(()),
+                CasResult::Unsure if self.is_live().await? => Ok(()),
+                CasResult::Unsure | CasResult::Beaten => Err(Error::from(nomad::Error::Conflict)),
             }
         };
-        match watch::restart(&self.cx.nomad, live, register).await {
+        match apply::restart(&self.cx.nomad, live, register).await {
             Ok(restarted) => {
                 restarted.warning.iter().for_each(|warning| self.cx.warn(format_args!("{} {warning}", self.key)));
                 Ok(Some(restarted.job))

@@ -9,11 +9,12 @@ use super::{
 };
 use crate::{
     error::Error,
-    job::{self, JobKey},
-    nomad,
-    plan::{Course, Decision, IgnoreRules, Presence, describe},
+    job::{
+        apply,
+        diff::{Course, Decision, IgnoreRules, Presence, describe},
+    },
+    nomad::{self, JobKey},
     provider::{Context, Stored},
-    watch,
 };
 
 /// Nomad's own words may quote any part of a job, so for a secret job they are withheld.
@@ -38,7 +39,7 @@ pub fn unchecked(cx: &Context, error: &Error) {
     cx.warn_once(format_args!("drift was not checked, and jobs were compared by their inputs alone: {error}"));
 }
 
-pub fn ignore_faults(cx: &Context, rules: &IgnoreRules, job: Option<&job::Job>) {
+pub fn ignore_faults(cx: &Context, rules: &IgnoreRules, job: Option<&nomad::Job>) {
     if !cx.is_refresh {
         rules.warnings(job).iter().for_each(|warning| cx.warn(warning));
     }
@@ -54,7 +55,12 @@ pub fn moved(cx: &Context, old: &JobKey, new: &JobKey, stops_old: bool) {
 }
 
 /// One message for a job that will change, and warnings for what is held back.
-pub async fn assessed(comparer: &Comparer<'_>, stored: &Stored<Job>, assessment: &Assessment, live: Option<&job::Job>) {
+pub async fn assessed(
+    comparer: &Comparer<'_>,
+    stored: &Stored<Job>,
+    assessment: &Assessment,
+    live: Option<&nomad::Job>,
+) {
     let Comparer { cx, key, .. } = comparer;
     let course = assessment.course();
     ignore_faults(cx, &comparer.rules, Some(comparer.wanted.program.job()));
@@ -134,10 +140,10 @@ fn notes(comparer: &Comparer<'_>, stored: &Stored<Job>, assessment: &Assessment)
 }
 
 /// It is only a note, so a failure to find out is passed over.
-async fn reverted(cx: &Context, stored: &Stored<Job>, live: &job::Job) -> Option<String> {
+async fn reverted(cx: &Context, stored: &Stored<Job>, live: &nomad::Job) -> Option<String> {
     let written = Some(stored.memo().index).filter(|index| *index != 0);
     if written == Some(live.modify_index()) {
         return None;
     }
-    watch::auto_revert(&cx.nomad, live, written).await.ok()?.map(|revert| revert.to_string())
+    apply::auto_revert(&cx.nomad, live, written).await.ok()?.map(|revert| revert.to_string())
 }

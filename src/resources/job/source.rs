@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use super::Job;
 use crate::{
     error::{Error, Result},
-    job::JobKey,
-    jobspec::{self, Form, Jobspec, Source},
-    nomad,
-    parser::{self, Parsed},
-    plan::{Declared, IgnoreRules, Last, Program},
+    job::{
+        diff::{Declared, DesiredJob, IgnoreRules, Last},
+        hcl::{self, Form, Jobspec, Source},
+        observe::parser::{self, Parsed},
+    },
+    nomad::{self, JobKey},
     provider::Context,
 };
 
@@ -34,23 +35,23 @@ pub fn folder() -> PathBuf {
 
 /// The program's job.
 pub struct Wanted {
-    pub program: Program,
+    pub program: DesiredJob,
     pub parsed: Parsed,
 }
 
 /// The job of the last run.
 pub enum Previous {
     Same,
-    Other(Box<Program>),
+    Other(Box<DesiredJob>),
     /// What an import found. No program has declared its meta, so it stands in only for a job that has gone since.
-    Imported(Box<Program>),
+    Imported(Box<DesiredJob>),
     /// Its files have changed since.
     Summary(Declared),
     None,
 }
 
 impl Job {
-    pub(super) fn read_jobspec(&self, cx: &Context) -> Result<Jobspec, jobspec::Error> {
+    pub(super) fn read_jobspec(&self, cx: &Context) -> Result<Jobspec, hcl::Error> {
         Jobspec::read(&Source {
             text: self.jobspec.clone(),
             json: self.json == Some(true),
@@ -72,7 +73,8 @@ impl Job {
         let jobspec = self.read_jobspec(cx)?;
         let parsed = parser::parse(&cx.nomad, &jobspec, &folder()).await?;
         let job = parsed.job.clone();
-        let program = if parsed.form() == Form::ApiJson { Program::from_json(job) } else { Program::from_hcl(job) };
+        let program =
+            if parsed.form() == Form::ApiJson { DesiredJob::from_json(job) } else { DesiredJob::from_hcl(job) };
         Ok((jobspec, Wanted { program, parsed }))
     }
 }
@@ -111,7 +113,7 @@ impl Wanted {
     }
 }
 
-pub fn named_region(program: &Program) -> Option<&str> {
+pub fn named_region(program: &DesiredJob) -> Option<&str> {
     program.job().region().filter(|region| *region != ANY_REGION)
 }
 
@@ -138,8 +140,8 @@ impl Previous {
 
     pub fn last<'a>(&'a self, wanted: &'a Wanted) -> Last<'a> {
         match self {
-            Self::Same => Last::Program(&wanted.program),
-            Self::Other(program) => Last::Program(program),
+            Self::Same => Last::Job(&wanted.program),
+            Self::Other(program) => Last::Job(program),
             Self::Summary(declared) => Last::Declared(declared),
             Self::Imported(_) | Self::None => Last::None,
         }
@@ -155,8 +157,8 @@ impl Previous {
     }
 }
 
-impl From<jobspec::Error> for Error {
-    fn from(error: jobspec::Error) -> Self {
+impl From<hcl::Error> for Error {
+    fn from(error: hcl::Error) -> Self {
         Self::new(error.message).hint(error.hint)
     }
 }

@@ -2,8 +2,7 @@
 
 use super::{Job, Outputs, memo::Memo};
 use crate::{
-    job::{DEFAULT_NAMESPACE, JobKey},
-    nomad::Glance,
+    nomad::{DEFAULT_NAMESPACE, JobKey, JobStub},
     provider::{Identity, Resource, Scope, Stored},
 };
 
@@ -13,7 +12,7 @@ pub trait StoredJob {
     /// The inputs that gave the job of the last run.
     fn last_run(&self) -> &Job;
     /// The job as the last write or refresh saw it.
-    fn glance(&self) -> Glance;
+    fn glance(&self) -> JobStub;
 }
 
 impl StoredJob for Stored<Job> {
@@ -29,9 +28,9 @@ impl StoredJob for Stored<Job> {
         if self.memo().failed { &self.inputs } else { &self.declared }
     }
 
-    fn glance(&self) -> Glance {
+    fn glance(&self) -> JobStub {
         let outputs = &self.outputs;
-        Glance {
+        JobStub {
             job_modify_index: outputs.modify_index.parse().unwrap_or(0),
             submit_time: outputs.submit_time.parse().unwrap_or(0),
             modify_index: 0,

@@ -5,26 +5,28 @@ use super::{
     assess::{Assessment, Sighting, locate},
     compare::Comparer,
     conclude::{Outcome, conclude},
-    register::{Landing, outrun},
+    register::{CasResult, outrun},
     source,
     stored::{StoredJob, identity},
 };
 use crate::{
     error::{Error, Result},
-    job, nomad,
-    plan::{Course, Situation},
+    job::{
+        apply,
+        diff::{Course, Situation},
+    },
+    nomad,
     provider::{Context, Identity, Resource, Scope, Stored, Written},
-    watch,
 };
 
 /// What to do with the live job as it has just been observed.
 pub enum Move {
     Leave,
-    Register(job::Job),
+    Register(nomad::Job),
     /// Make a job that is over run again.
-    Restart(job::Job),
+    Restart(nomad::Job),
     /// Purge a job that is over and of another type, then register.
-    Supplant(job::Job),
+    Supplant(nomad::Job),
 }
 
 pub async fn create(cx: &Context, inputs: &Job) -> Result<Written<Job>> {
@@ -66,7 +68,7 @@ async fn claim(comparer: &Comparer<'_>) -> Result<Written<Job>> {
 async fn converge(
     comparer: &Comparer<'_>,
     stored: Option<&Stored<Job>>,
-    mut live: Option<job::Job>,
+    mut live: Option<nomad::Job>,
 ) -> Result<Outcome> {
     let (nomad, key) = (&comparer.cx.nomad, &comparer.key);
     let (mut may_have_written, mut was_beaten) = (false, false);
@@ -85,17 +87,17 @@ async fn converge(
                 }
             }
             (Move::Supplant(_), Some(_)) => {
-                watch::stop(nomad, key, true).await?;
+                apply::stop(nomad, key, true).await?;
                 may_follow_a_purge = true;
             }
             (Move::Register(job) | Move::Restart(job) | Move::Supplant(job), read) => {
                 if read.is_none() && may_follow_a_purge {
-                    watch::outlast_predecessor(nomad, key, &job.shape().kind).await?;
+                    apply::outlast_predecessor(nomad, key, &job.shape().kind).await?;
                 }
-                match comparer.register(&job, read.as_ref().map_or(0, job::Job::modify_index)).await? {
-                    Landing::Landed(index) => return Ok(Outcome::Registered { job, read, index }),
-                    Landing::Unsure => may_have_written = true,
-                    Landing::Beaten => {
+                match comparer.register(&job, read.as_ref().map_or(0, nomad::Job::modify_index)).await? {
+                    CasResult::Landed(index) => return Ok(Outcome::Registered { job, read, index }),
+                    CasResult::Unsure => may_have_written = true,
+                    CasResult::Beaten => {
                         was_beaten = true;
                         nomad.pause(pause).await?;
                     }
@@ -108,7 +110,7 @@ async fn converge(
 }
 
 /// Create takes nothing over. It adopts a job that is the program's already, which is also how a killed run recovers.
-pub async fn next_create(comparer: &Comparer<'_>, live: Option<&job::Job>) -> Result<Move> {
+pub async fn next_create(comparer: &Comparer<'_>, live: Option<&nomad::Job>) -> Result<Move> {
     let fresh = comparer.decide(None).job;
     let Some(live) = live else { return Ok(Move::Register(fresh)) };
     let (shape, is_same_shape) = (live.shape(), live.shape() == fresh.shape());
@@ -130,7 +132,7 @@ pub async fn next_create(comparer: &Comparer<'_>, live: Option<&job::Job>) -> Re
 async fn next_update(
     comparer: &Comparer<'_>,
     stored: &Stored<Job>,
-    live: Option<&job::Job>,
+    live: Option<&nomad::Job>,
     may_have_written: bool,
     was_beaten: bool,
 ) -> Result<Move> {
@@ -151,7 +153,7 @@ async fn next_update(
         (Course::Keep | Course::KeepStopped | Course::Tolerate, _) => Move::Leave,
         (Course::Register, _) | (_, None) => Move::Register(decision.job),
         (Course::Rerun, _) => Move::Restart(decision.job),
-        (Course::Retry, Some(live)) => match watch::look(&comparer.cx.nomad, live, true).await? {
+        (Course::Retry, Some(live)) => match apply::look(&comparer.cx.nomad, live, true).await? {
             verdict if verdict.needs_restart() => Move::Restart(decision.job),
             _ if situation.differs && live.is_dead() && live.shape().is_one_shot() => Move::Restart(decision.job),
             _ if situation.differs || live.is_stopped() => Move::Register(decision.job),

@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Result},
-    job::DEFAULT_NAMESPACE,
+    nomad::DEFAULT_NAMESPACE,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

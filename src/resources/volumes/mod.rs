@@ -15,7 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     error::Result,
-    job::DEFAULT_NAMESPACE,
+    nomad::DEFAULT_NAMESPACE,
     provider::{Context, Diff},
     schema,
 };

@@ -38,7 +38,7 @@ static NOMAD: LazyLock<Agent> = LazyLock::new(|| {
 });
 
 static SCHEMA: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::catalog().schema()).unwrap());
+    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::package::catalog().schema()).unwrap());
 
 /// A plugin with the management token.
 struct Caller {

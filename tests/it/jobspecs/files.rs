@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::symlink;
 
-use pulumi_resource_nomad::jobspec::{Jobspec, Source};
-use pulumi_resource_nomad::parser::file_digests;
+use pulumi_resource_nomad::job::hcl::{Jobspec, Source};
+use pulumi_resource_nomad::job::observe::parser::file_digests;
 use serde_json::json;
 
 use super::{Bench, showing, source, with_files, with_vars};

@@ -1,6 +1,6 @@
 //! JSON in its forms, files as people save them, and errors.
 
-use pulumi_resource_nomad::jobspec::{Form, Source};
+use pulumi_resource_nomad::job::hcl::{Form, Source};
 use serde_json::json;
 
 use super::{Bench, source, with_vars};

@@ -13,9 +13,9 @@ mod variables;
 
 use std::path::Path;
 
-use pulumi_resource_nomad::jobspec::{Form, Jobspec, Source};
+use pulumi_resource_nomad::job::hcl::{Form, Jobspec, Source};
+use pulumi_resource_nomad::job::observe::parser::{self, Parsed};
 use pulumi_resource_nomad::nomad::{Client, Settings};
-use pulumi_resource_nomad::parser::{self, Parsed};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;

@@ -1,7 +1,7 @@
 //! What is sent to get a job, and what is not.
 
+use pulumi_resource_nomad::job::observe::parser;
 use pulumi_resource_nomad::nomad::{self, Settings};
-use pulumi_resource_nomad::parser;
 use serde_json::json;
 
 use super::{Bench, showing, source, with_files, with_vars};

@@ -8,8 +8,8 @@ mod properties;
 
 use std::sync::LazyLock;
 
-use pulumi_resource_nomad::job::Job;
-use pulumi_resource_nomad::plan::{Decision, IgnoreRules, Last, PlanReply, Program, decide};
+use pulumi_resource_nomad::job::diff::{Decision, DesiredJob, DryRun, IgnoreRules, Last, decide};
+use pulumi_resource_nomad::nomad::Job;
 use serde_json::{Value, json};
 
 use crate::support::{Agent, Api, Relay, Response, data, encode, unique};
@@ -88,11 +88,11 @@ impl Oracle {
     }
 
     fn try_refereed(&self, mut decision: Decision, always: bool) -> Result<Decision, String> {
-        if always || decision.wants_plan() {
+        if always || decision.needs_dry_run() {
             let job = json!(decision.job);
             let path = format!("/v1/job/{}/plan", encode(decision.job.id()));
             let reply = self.api(&job).request("PUT", &path, Some(&json!({ "Job": job, "Diff": true })));
-            decision.referee(&serde_json::from_slice::<PlanReply>(&reply.body).map_err(|_| reply.text())?);
+            decision.apply_dry_run(&serde_json::from_slice::<DryRun>(&reply.body).map_err(|_| reply.text())?);
         }
         Ok(decision)
     }
@@ -103,7 +103,7 @@ fn job(tree: &Value) -> Job {
 }
 
 /// The decision with nothing ignored, as it stands with a read-only token.
-fn local(program: &Program, last: Last, live: &Value) -> Decision {
+fn local(program: &DesiredJob, last: Last, live: &Value) -> Decision {
     decide(program, last, Some(&job(live)), &IgnoreRules::default())
 }
 

@@ -1,6 +1,6 @@
 //! For each thing that Nomad adds or rewrites, a value close to it that must still be drift, with no plan to help.
 
-use pulumi_resource_nomad::plan::{Last, Program};
+use pulumi_resource_nomad::job::diff::{DesiredJob, Last};
 use serde_json::{Value, json};
 
 use super::{CONNECT, GATEWAYS, IDENTITIES, ODDITIES, Oracle, PERIODIC, SERVICE, changes, job, local};
@@ -140,15 +140,15 @@ fn assert_drift(text: &str, cases: impl IntoIterator<Item = Case>) {
     }
 }
 
-fn deploy(oracle: &Oracle, text: &str) -> (Program, Value) {
+fn deploy(oracle: &Oracle, text: &str) -> (DesiredJob, Value) {
     let parsed = oracle.agent.parse(&oracle.jobspec(text));
-    let (program, stored) = (Program::from_hcl(job(&parsed)), oracle.store(&parsed).unwrap());
-    assert_eq!(changes(&local(&program, Last::Program(&program), &stored)), [""; 0]);
+    let (program, stored) = (DesiredJob::from_hcl(job(&parsed)), oracle.store(&parsed).unwrap());
+    assert_eq!(changes(&local(&program, Last::Job(&program), &stored)), [""; 0]);
     (program, stored)
 }
 
-fn is_drift(program: &Program, live: &Value) -> bool {
-    !local(program, Last::Program(program), live).changes.is_empty()
+fn is_drift(program: &DesiredJob, live: &Value) -> bool {
+    !local(program, Last::Job(program), live).changes.is_empty()
 }
 
 fn with(job: &Value, pointer: &str, value: Value) -> Value {

@@ -1,6 +1,6 @@
 //! A job that has been deployed shows no change, however it is written and whichever token looks.
 
-use pulumi_resource_nomad::plan::{Last, Program, importable};
+use pulumi_resource_nomad::job::diff::{DesiredJob, Last, importable};
 use serde_json::{Value, json};
 
 use super::{CONNECT, GATEWAYS, IDENTITIES, ODDITIES, Oracle, PERIODIC, SERVICE, changes, content, job, local};
@@ -41,8 +41,8 @@ fn in_minimal_json_with_keys_in_any_case() {
         let task = json!({ "name": "t", "DRIVER": "exec", "config": { "Command": "x" }, "services": [{}], "typo": 1 });
         let given = json!({ "ID": id, "type": kind, "taskgroups": [{ "name": "g", "tasks": [task] }] });
         let live = oracle.store(&given).unwrap();
-        let program = Program::from_json(job(&given));
-        assert_clean(quiet(oracle, kind, &program, Last::Program(&program), &live));
+        let program = DesiredJob::from_json(job(&given));
+        assert_clean(quiet(oracle, kind, &program, Last::Job(&program), &live));
     }
 }
 
@@ -71,29 +71,29 @@ fn faults(oracle: &Oracle, text: &str) -> Vec<String> {
         }
         Err(refusal) => return vec![format!("{refusal}\n{text}")],
     };
-    let again = || Program::from_hcl(job(&parse(true).unwrap())).with_second_parse(&job(&parse(true).unwrap()));
-    let (last, program) = (Program::from_hcl(job(&canonical)), again());
-    let mut faults = quiet(oracle, "HCL", &program, Last::Program(&last), &live);
+    let again = || DesiredJob::from_hcl(job(&parse(true).unwrap())).with_second_parse(&job(&parse(true).unwrap()));
+    let (last, program) = (DesiredJob::from_hcl(job(&canonical)), again());
+    let mut faults = quiet(oracle, "HCL", &program, Last::Job(&last), &live);
     faults.extend(quiet(oracle, "HCL with a summary", &program, Last::Declared(&last.declared()), &live));
-    faults.extend(quiet(oracle, "the stored job as JSON", &Program::from_json(job(&live)), Last::None, &live));
+    faults.extend(quiet(oracle, "the stored job as JSON", &DesiredJob::from_json(job(&live)), Last::None, &live));
     if !text.contains("uuidv4") {
-        let bare = Program::from_json(job(&parse(false).unwrap()));
-        faults.extend(quiet(oracle, "JSON with no defaults", &bare, Last::Program(&last), &live));
+        let bare = DesiredJob::from_json(job(&parse(false).unwrap()));
+        faults.extend(quiet(oracle, "JSON with no defaults", &bare, Last::Job(&last), &live));
     }
 
     let imported = importable(&job(&live));
-    faults.extend(quiet(oracle, "imported", &Program::from_json(imported.clone()), Last::None, &live));
+    faults.extend(quiet(oracle, "imported", &DesiredJob::from_json(imported.clone()), Last::None, &live));
     let registered = oracle.store(&json!(imported)).unwrap();
     if without_chance(&registered) != without_chance(&live) {
         faults.push(format!("the import registers as another job:\n{}\n{}", content(&live), content(&registered)));
     }
 
     let round_trip = oracle.store(&live).unwrap();
-    faults.extend(quiet(oracle, "after a tool's round trip", &program, Last::Program(&last), &round_trip));
+    faults.extend(quiet(oracle, "after a tool's round trip", &program, Last::Job(&last), &round_trip));
     faults
 }
 
-fn quiet(oracle: &Oracle, case: &str, program: &Program, last: Last, live: &Value) -> Vec<String> {
+fn quiet(oracle: &Oracle, case: &str, program: &DesiredJob, last: Last, live: &Value) -> Vec<String> {
     let decision = local(program, last, live);
     let mut faults: Vec<String> = changes(&decision).iter().map(|it| format!("{case}, with no plan: {it}")).collect();
     if !decision.program_unchanged {

@@ -1,6 +1,6 @@
 //! Whenever an edit makes Nomad store something else, there is a change at that path, and otherwise there is none.
 
-use pulumi_resource_nomad::plan::{Decision, Last, Program, importable};
+use pulumi_resource_nomad::job::diff::{Decision, DesiredJob, Last, importable};
 use pulumi_resource_nomad::property::Step;
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ fn in_the_identities_that_a_server_adds() {
 fn every_edit_of_the_jobspec(text: &str) {
     let oracle = Oracle::plain();
     let original = oracle.agent.parse(&oracle.jobspec(text));
-    let program = Program::from_hcl(job(&original));
+    let program = DesiredJob::from_hcl(job(&original));
     let mut tally = Tally::default();
     let unedited = content(&oracle.store(&original).unwrap());
     for mutant in mutants(&original) {
@@ -56,23 +56,23 @@ fn every_edit_of_the_jobspec(text: &str) {
             continue;
         }
         let edit = Edit::new(&mutant, &edited, &unedited, &after);
-        let edited = Program::from_json(job(&edited));
+        let edited = DesiredJob::from_json(job(&edited));
 
-        let drift = local(&program, Last::Program(&program), &after);
+        let drift = local(&program, Last::Job(&program), &after);
         // Only a meta key that the program never declared may go unreported.
         let is_stamp = mutant.pointer.ends_with("/Meta") && original.pointer(&mutant.pointer) == Some(&Value::Null);
         tally.check(&edit, "drift", &drift, edit.matters && !is_stamp);
         tally.check(&edit, "refereed drift", &oracle.refereed(drift, false), edit.matters && !is_stamp);
-        tally.check(&edit, "once deployed", &local(&edited, Last::Program(&edited), &after), false);
+        tally.check(&edit, "once deployed", &local(&edited, Last::Job(&edited), &after), false);
         tally.check(
             &edit,
             "imported",
-            &local(&Program::from_json(importable(&job(&after))), Last::None, &after),
+            &local(&DesiredJob::from_json(importable(&job(&after))), Last::None, &after),
             false,
         );
 
         let before = oracle.store(&original).unwrap();
-        let update = local(&edited, Last::Program(&program), &before);
+        let update = local(&edited, Last::Job(&program), &before);
         tally.check(&edit, "update", &update, edit.matters);
         tally.check(&edit, "refereed update", &oracle.refereed(update, false), edit.matters);
         tally.count(&edit);
@@ -83,7 +83,7 @@ fn every_edit_of_the_jobspec(text: &str) {
 /// As a tool does it: read the job, edit it and register it. This reaches the fields that Nomad has added.
 fn every_edit_of_the_stored_job(oracle: &Oracle, text: &str) {
     let original = oracle.agent.parse(&oracle.jobspec(text));
-    let program = Program::from_hcl(job(&original));
+    let program = DesiredJob::from_hcl(job(&original));
     let stored = oracle.store(&original).unwrap();
     let unedited = content(&oracle.store(&stored).unwrap());
     let mut tally = Tally::default();
@@ -93,7 +93,7 @@ fn every_edit_of_the_stored_job(oracle: &Oracle, text: &str) {
         // Where in a list Nomad's additions stand is no drift, and one that is taken away is only added again.
         if !["/Constraints", "/DynamicPorts", "/Tasks", "/Identities"].iter().any(|list| mutant.pointer.ends_with(list))
         {
-            let drift = oracle.refereed(local(&program, Last::Program(&program), &after), false);
+            let drift = oracle.refereed(local(&program, Last::Job(&program), &after), false);
             tally.check(&Edit { path: None, ..edit.clone() }, "refereed drift", &drift, edit.matters);
             tally.count(&edit);
         }

@@ -1,7 +1,7 @@
 //! Random edits, drift and ignore rules from a fixed seed, with each decision written to a real Nomad.
 
 use fastrand::Rng;
-use pulumi_resource_nomad::plan::{IgnoreRules, Last, Program, decide};
+use pulumi_resource_nomad::job::diff::{DesiredJob, IgnoreRules, Last, decide};
 use pulumi_resource_nomad::property::{Path, Step};
 use serde_json::{Value, json};
 
@@ -30,28 +30,28 @@ fn a_proxy_goes_with_its_service_though_its_task_is_ignored() {
     let (mut unmeshed, mut released) = (original.clone(), original.clone());
     unmeshed["TaskGroups"][0]["Services"] = Value::Null;
     released["TaskGroups"][0]["Tasks"][0]["Config"]["image"] = "api:2".into();
-    let [last, program] = [&original, &unmeshed].map(|tree| Program::from_hcl(job(tree)));
+    let [last, program] = [&original, &unmeshed].map(|tree| DesiredJob::from_hcl(job(tree)));
 
     for path in ["taskGroups.api.tasks", "taskGroups[*].tasks[*]", "taskGroups.api.tasks[*].config"] {
         let (live, rules) = (oracle.store(&released).unwrap(), IgnoreRules::new(&[path]));
-        let decision = decide(&program, Last::Program(&last), Some(&job(&live)), &rules);
+        let decision = decide(&program, Last::Job(&last), Some(&job(&live)), &rules);
         let after = oracle.store(&json!(decision.job)).unwrap();
         let images: Vec<_> =
             after["TaskGroups"][0]["Tasks"].as_array().unwrap().iter().map(|task| &task["Config"]["image"]).collect();
         assert_eq!(images, ["api:2"], "{path}");
-        assert_eq!(changes(&decide(&program, Last::Program(&program), Some(&job(&after)), &rules)), [""; 0], "{path}");
+        assert_eq!(changes(&decide(&program, Last::Job(&program), Some(&job(&after)), &rules)), [""; 0], "{path}");
     }
 }
 
 /// `None` if edits that are each valid make a job that Nomad refuses.
 fn round(oracle: &Oracle, original: &Value, mutants: &[Mutant], seed: u64) -> Option<()> {
     let mut rng = Rng::with_seed(seed);
-    let last = Program::from_hcl(job(original));
-    let program = Program::from_json(job(&edited(oracle, original, mutants, &mut rng)));
+    let last = DesiredJob::from_hcl(job(original));
+    let program = DesiredJob::from_json(job(&edited(oracle, original, mutants, &mut rng)));
     let live = oracle.store(&edited(oracle, original, mutants, &mut rng)).unwrap();
 
     let mut ignored = Vec::new();
-    for change in local(&program, Last::Program(&last), &live).changes {
+    for change in local(&program, Last::Job(&last), &live).changes {
         assert_eq!(change.path.to_string().parse(), Ok(change.path.clone()), "seed {seed}");
         if rng.bool() {
             ignored.push(widened(change.path, &mut rng));
@@ -61,19 +61,19 @@ fn round(oracle: &Oracle, original: &Value, mutants: &[Mutant], seed: u64) -> Op
     let case = format!("seed {seed}, ignoring {:?}", ignored.iter().map(Path::to_string).collect::<Vec<_>>());
     assert_eq!(rules.warnings(None), [], "{case}");
 
-    let decision = decide(&program, Last::Program(&last), Some(&job(&live)), &rules);
+    let decision = decide(&program, Last::Job(&last), Some(&job(&live)), &rules);
     let decision = oracle.try_refereed(decision, false).ok()?;
     let is_ignored = |path: &Path| ignored.iter().any(|pattern| covers(pattern, path));
     assert!(!decision.changes.iter().any(|change| is_ignored(&change.path)), "{case}: {:?}", changes(&decision));
 
     let after = oracle.store(&json!(decision.job)).ok()?;
-    let again = decide(&program, Last::Program(&program), Some(&job(&after)), &rules);
+    let again = decide(&program, Last::Job(&program), Some(&job(&after)), &rules);
     assert_eq!(changes(&again), [""; 0], "{case}");
     assert_eq!(changes(&oracle.refereed(again, false)), [""; 0], "{case}");
 
     // What the write really did is what was announced, so it touched nothing that is ignored.
-    let (was, is) = (Program::from_json(job(&live)), Program::from_json(job(&after)));
-    let done = local(&is, Last::Program(&was), &live);
+    let (was, is) = (DesiredJob::from_json(job(&live)), DesiredJob::from_json(job(&after)));
+    let done = local(&is, Last::Job(&was), &live);
     let announced = |path: &Path| decision.changes.iter().any(|it| covers(&it.path, path) || covers(path, &it.path));
     // Ignored or not, a proxy follows its service, a group's Consul namespace the job's, and a job's stagger goes
     // when its `max_parallel` is 0.

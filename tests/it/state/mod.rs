@@ -15,7 +15,7 @@ use crate::{
 };
 
 static SCHEMA: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::catalog().schema()).unwrap());
+    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::package::catalog().schema()).unwrap());
 
 /// Where all 18 resource types can live. Volumes go to the shared agent that has a client and a CSI plugin.
 struct Clusters {

@@ -1,0 +1,223 @@
+//! Waits for the verdict on a rollout.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{sleep, sleep_until};
+
+use super::observe::Observer;
+use crate::job::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
+use crate::nomad::Job;
+use crate::nomad::{Client, Error};
+
+/// How long tasks that no deployment watches must keep running. A client reports a crash well within this.
+const PROOF: Duration = Duration::from_secs(1);
+
+/// The least time between two looks, and between two blocking queries.
+const PACE: Duration = Duration::from_millis(100);
+
+/// The pause after the client has given up on a passing fault.
+const RECOVERY: Duration = Duration::from_secs(1);
+
+/// Looks that no news has called for. They never queue, so that they can't get ahead of one that brings a verdict.
+static ROUTINE: Semaphore = Semaphore::const_new(2);
+
+static WAITS: AtomicU32 = AtomicU32::new(0);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub deadline: Instant,
+    /// The job is secret, so no message may quote its values.
+    pub secret: bool,
+}
+
+/// How a wait ended. Each [`Failure`] reads as the rest of a sentence about the job, and holds the last progress.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Healthy(Health),
+    Failed(Failure),
+    TimedOut(Failure),
+    Cancelled(Failure),
+}
+
+impl Outcome {
+    pub fn into_result(self) -> Result<Health, Failure> {
+        match self {
+            Self::Healthy(health) => Ok(health),
+            Self::Failed(failure) | Self::TimedOut(failure) | Self::Cancelled(failure) => Err(failure),
+        }
+    }
+}
+
+/// Waits until the version that `job` is has succeeded or failed. `progress` gets each new status line.
+///
+/// It ends at once on the deadline and on cancellation. Until then it outlasts every fault that may pass.
+pub async fn wait(nomad: &Client, job: &Job, options: Options, progress: impl FnMut(&str)) -> Outcome {
+    let shape = job.shape();
+    if shape.periodic || shape.parameterized {
+        return Outcome::Healthy(Health::default());
+    }
+    let mut waiter = Waiter {
+        observer: Observer::new(nomad, job, options.secret),
+        report: progress,
+        last: Progress { line: "not seen yet".to_owned(), ..Progress::default() },
+        fault: None,
+        started: None,
+        stuck: None,
+        routine_turn: None,
+        _count: Counted::new(),
+    };
+    tokio::select! {
+        biased;
+        () = nomad.cancelled() => waiter.cancelled(),
+        outcome = waiter.run() => outcome,
+        () = sleep_until(options.deadline.into()) => waiter.timed_out(),
+    }
+}
+
+struct Waiter<'a, F> {
+    observer: Observer<'a>,
+    report: F,
+    last: Progress,
+    /// Why Nomad cannot be read at present.
+    fault: Option<Error>,
+    /// Since when the verdict has been [`Verdict::Started`].
+    started: Option<Instant>,
+    /// Since when the rollout has tried our patience, and how many allocations were done by then.
+    stuck: Option<(Instant, u64)>,
+    routine_turn: Option<SemaphorePermit<'static>>,
+    _count: Counted,
+}
+
+impl<F: FnMut(&str)> Waiter<'_, F> {
+    async fn run(&mut self) -> Outcome {
+        loop {
+            match self.step().await {
+                Ok(Some(outcome)) => return outcome,
+                Ok(None) => {}
+                Err(Error::Cancelled) => return self.cancelled(),
+                Err(error) if error.is_transient() => {
+                    (self.report)(&format!("{}; {error}", self.last.line));
+                    self.fault = Some(error);
+                    sleep(RECOVERY).await;
+                }
+                Err(error) => {
+                    let findings = Findings { hints: error.hint().into_iter().collect(), ..Findings::default() };
+                    return Outcome::Failed(Failure { summary: format!("cannot be watched: {error}"), findings });
+                }
+            }
+        }
+    }
+
+    /// Looks once and, unless that settles it, waits for a reason to look again.
+    async fn step(&mut self) -> Result<Option<Outcome>, Error> {
+        let seen = self.observer.look().await;
+        self.routine_turn = None;
+        let Some(verdict) = seen? else { return Ok(None) };
+        let has_recovered = self.fault.take().is_some();
+        let (source, limit) = match verdict {
+            Verdict::Healthy(health) => return Ok(Some(Outcome::Healthy(health))),
+            Verdict::Failed(failure) => return Ok(Some(Outcome::Failed(failure))),
+            Verdict::Started(health) => {
+                match PROOF.checked_sub(self.started.get_or_insert_with(Instant::now).elapsed()) {
+                    Some(left) => (Source::Allocations, left),
+                    None => return Ok(Some(Outcome::Healthy(health))),
+                }
+            }
+            Verdict::Going(progress) => {
+                if has_recovered || progress.line != self.last.line {
+                    (self.report)(&progress.line);
+                }
+                (self.last, self.started) = (progress, None);
+                match self.patience_left() {
+                    Some(left) => (self.last.source, left),
+                    None => {
+                        return Ok(Some(Outcome::Failed(
+                            self.ended("made no progress within its `progress_deadline`"),
+                        )));
+                    }
+                }
+            }
+        };
+        self.await_news(source, limit).await?;
+        Ok(None)
+    }
+
+    /// The clock keeps running through a retry that only seems to go well, and starts anew with real progress.
+    fn patience_left(&mut self) -> Option<Duration> {
+        self.stuck = self.stuck.filter(|(_, done)| self.last.done <= *done);
+        let Some(patience) = self.last.patience else { return Some(Duration::MAX) };
+        let (since, _) = self.stuck.get_or_insert((Instant::now(), self.last.done));
+        patience.checked_sub(since.elapsed())
+    }
+
+    /// Returns when `source` has changed, after `limit`, or when it is this wait's turn for a routine look.
+    async fn await_news(&mut self, source: Source, limit: Duration) -> Result<(), Error> {
+        let began = Instant::now();
+        let mut routine_at = began + Counted::interval();
+        while let Some(left) = limit.checked_sub(began.elapsed()) {
+            let now = Instant::now();
+            if now >= routine_at {
+                self.routine_turn = ROUTINE.try_acquire().ok();
+                if self.routine_turn.is_some() {
+                    break;
+                }
+                routine_at = now + Counted::interval().mul_f32(fastrand::f32());
+            }
+            let left = left.min(routine_at - now);
+            if self.observer.has_news(source, left).await? {
+                sleep_until((began + PACE).into()).await;
+                break;
+            }
+            sleep_until((now + Counted::pace().min(left)).into()).await;
+        }
+        Ok(())
+    }
+
+    fn timed_out(&self) -> Outcome {
+        let mut failure = self.ended("was not ready in time");
+        failure.findings.hints.push("run again to go on waiting, or allow more time with `customTimeouts`".to_owned());
+        Outcome::TimedOut(failure)
+    }
+
+    fn cancelled(&self) -> Outcome {
+        let mut failure = self.ended("was not ready when the run was cancelled");
+        failure.findings.hints.push("Nomad goes on with the rollout; run again to wait for it".to_owned());
+        Outcome::Cancelled(failure)
+    }
+
+    fn ended(&self, what: &str) -> Failure {
+        let mut failure = self.last.clone().ended(what);
+        failure.findings.causes.extend(self.fault.iter().map(|error| format!("the last look failed: {error}")));
+        failure
+    }
+}
+
+/// Counts a wait for as long as it lasts.
+struct Counted;
+
+impl Counted {
+    fn new() -> Self {
+        WAITS.fetch_add(1, Ordering::Relaxed);
+        Self
+    }
+
+    /// The least time between two queries for news. One returns at once while other jobs keep the table's index moving,
+    /// or if it finds no connection to block on. All waits together make at most about 330 a second.
+    fn pace() -> Duration {
+        PACE.max(Duration::from_millis(3) * WAITS.load(Ordering::Relaxed))
+    }
+
+    /// The time until a routine look. A verdict shows in the list that we block on, but a task's troubles
+    /// may not. It grows with the number of waits, so that together they make at most 25 such looks a second.
+    fn interval() -> Duration {
+        Duration::from_secs(1) + Duration::from_millis(40) * WAITS.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        WAITS.fetch_sub(1, Ordering::Relaxed);
+    }
+}

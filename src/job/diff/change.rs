@@ -1,0 +1,59 @@
+//! One field that an update would change.
+
+use serde_json::Value;
+
+use super::compare::{Difference, Nature};
+use super::place::{Hop, Place};
+use crate::job::model::schema::{Kind, camel_case, prune};
+use crate::property::Path;
+use crate::units::{GoDuration, is_zero};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// In the form that `ignoreChanges` takes.
+    pub path: Path,
+    /// The live value as a user reads it, with durations as text. `None` if it is unset.
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+    /// Whether the live value is not the one that the last run asked for.
+    pub outside: bool,
+    pub(super) place: Place,
+    /// A list's elements change places, and the values are their labels.
+    pub(super) reorders: bool,
+}
+
+impl Change {
+    pub(super) fn new(difference: Difference, outside: bool) -> Self {
+        let Difference { place, kind, old, new, nature, .. } = difference;
+        let is_field = matches!(place.0.last(), Some(Hop::Field(_)));
+        let show = |value: Option<Value>| if is_field { field(value, kind) } else { Some(readable(value?, kind)) };
+        let (old, new) = (show(old), show(new));
+        Self { path: place.path(), old, new, outside, place, reorders: nature == Nature::Order }
+    }
+}
+
+/// A field reads as unset if it is empty, but as `0` or `false` if it is a number or a flag.
+fn field(value: Option<Value>, kind: Kind) -> Option<Value> {
+    let is_optional = matches!(kind, Kind::Optional(_));
+    let is_set = |value: &Value| value.is_number() || value.is_boolean() || !is_zero(value) || is_optional;
+    value.filter(|value| !value.is_null() && is_set(value)).map(|value| readable(value, kind))
+}
+
+fn readable(mut value: Value, kind: Kind) -> Value {
+    prune(&mut value, kind);
+    respell(value, kind)
+}
+
+fn respell(value: Value, kind: Kind) -> Value {
+    match (value, kind.required()) {
+        (Value::Object(members), Kind::Block(_)) => {
+            members.into_iter().map(|(name, member)| (camel_case(&name), respell(member, kind.member(&name)))).collect()
+        }
+        (Value::Object(members), Kind::Map(kind)) => members.into_iter().map(|(k, v)| (k, respell(v, *kind))).collect(),
+        (Value::Array(items), Kind::List(kind, _)) => items.into_iter().map(|item| respell(item, *kind)).collect(),
+        (value, Kind::Duration) => {
+            value.as_i64().map_or(value, |nanoseconds| GoDuration(nanoseconds).to_string().into())
+        }
+        (value, _) => value,
+    }
+}

@@ -1,0 +1,202 @@
+//! The one decision behind Diff, preview and Update.
+
+use serde_json::Value;
+
+use super::change::Change;
+use super::compare::{Difference, Nature, alike, diff};
+use super::desired::{Declared, DesiredJob, Last, as_job, stored_form};
+use super::doubt::{Doubt, doubt};
+use super::graft::graft;
+use super::ignore::IgnoreRules;
+use super::ownership::{Keep, Merged, Ownership, undo_stopped_scaling};
+use super::place::Patterns;
+use super::warning::Warning;
+use crate::nomad::Job;
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    /// What to register: the program's job, with the live values of the fields that it doesn't own.
+    pub job: Job,
+    /// How that would change the live job. Empty if there is no live job. ID, namespace and region are not compared.
+    pub changes: Vec<Change>,
+    /// Whether the program's job is the same as in the last run, outside ignored paths and random values.
+    /// Where that job is not at hand, the live job stands in for it.
+    pub program_unchanged: bool,
+    /// What the ignore rules hold back in this run. [`IgnoreRules::warnings`] has their faults.
+    pub warnings: Vec<Warning>,
+    /// `None` if there is no live job.
+    pub(super) comparison: Option<Comparison>,
+}
+
+/// What the referee needs to know of how a decision came about.
+#[derive(Clone, Debug)]
+pub(super) struct Comparison {
+    /// The `JobModifyIndex` of the live job.
+    pub index: u64,
+    /// The normal form of the job to write.
+    pub form: Value,
+    /// Changes that count only if Nomad's plan confirms them.
+    pub doubts: Vec<(Doubt, Change)>,
+    /// Whether the program's job differs in any way from the last run's, even one that the normal form hides.
+    pub touched: bool,
+    pub ignored: Patterns,
+}
+
+/// Decides what to write, and what that changes.
+pub fn decide(program: &DesiredJob, last: Last<'_>, live: Option<&Job>, rules: &IgnoreRules) -> Decision {
+    match live {
+        Some(live) => update(program, last, live, rules),
+        None => create(program, last, rules),
+    }
+}
+
+impl Decision {
+    /// Whether registering the job would alter `current` in any field, owned or not.
+    /// After a lost race, this tells whether there is anything to put back.
+    pub fn would_alter(&self, current: &Job) -> bool {
+        let Some(Comparison { form, .. }) = &self.comparison else { return true };
+        let job = Value::Object(self.job.0.clone());
+        diff(&stored_form(current), form, &Patterns::default()).iter().any(|found| doubt(found, &job, form).is_none())
+    }
+}
+
+fn create(program: &DesiredJob, last: Last<'_>, rules: &IgnoreRules) -> Decision {
+    let canonical = [Some(program), last.program()].into_iter().flatten().find(|program| program.is_canonical());
+    let like = canonical.map(DesiredJob::tree);
+    let run = Run::new(program, last, like.as_ref(), rules);
+    let mut warnings = Vec::new();
+    if !matches!(last, Last::None) && !rules.entries().is_empty() {
+        warnings.push(Warning::FallsBack(rules.entries()));
+    }
+    let program_unchanged = run.is_unedited() == Some(true);
+    Decision { job: program.job().clone(), changes: Vec::new(), program_unchanged, warnings, comparison: None }
+}
+
+fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRules) -> Decision {
+    let mut live = stored_form(live_job);
+    let like = Value::Object(live_job.0.clone());
+    let run = Run::new(program, last, Some(&like), rules);
+    undo_stopped_scaling(&mut live, &run.wanted);
+
+    let declared = match (last, &run.last) {
+        (Last::Declared(declared), _) => declared.clone(),
+        (_, form) => form.as_ref().map(Declared::of).unwrap_or_default(),
+    };
+    let draws = if run.is_unedited() == Some(true) { Keep::All } else { Keep::OtherDraws };
+    let owner = Ownership { program, wanted: &run.wanted, last: &declared, ignored: &run.ignored, draws };
+    let mut merged = owner.merge(&live, &like);
+    let (mut changes, mut doubts) = run.changes(&merged);
+    let program_unchanged =
+        run.is_unedited().unwrap_or_else(|| changes.iter().all(|change| change.place.is_field("Stop")));
+    // Fresh random values go out with a change, and are never the only one.
+    if !program_unchanged && !changes.is_empty() && !program.draws.is_empty() {
+        merged = Ownership { draws: Keep::None, ..owner }.merge(&live, &like);
+        (changes, doubts) = run.changes(&merged);
+    }
+
+    let mut warnings = run.ignored_edits(&merged);
+    if !changes.is_empty() && !rules.preserves_counts() {
+        let moved = merged.differences.iter().filter(|found| found.ignored && found.place.count_of().is_some());
+        warnings.extend(moved.map(|found| Warning::CountOutOfBounds(found.place.path())));
+    }
+    let touched = match last {
+        Last::Job(last) => last.job() != program.job(),
+        Last::Declared(_) => true,
+        Last::None => false,
+    };
+    let index = live_job.modify_index();
+    let comparison = Some(Comparison { index, form: merged.form, doubts, touched, ignored: run.ignored });
+    Decision { job: as_job(merged.job), changes, program_unchanged, warnings, comparison }
+}
+
+/// The program's job, held against the last run's.
+struct Run<'a> {
+    program: &'a DesiredJob,
+    /// The program's job in normal form.
+    wanted: Value,
+    ignored: Patterns,
+    /// The last run's job in normal form, if it is at hand.
+    last: Option<Value>,
+    /// What has been edited since.
+    edits: Option<Vec<Difference>>,
+}
+
+impl<'a> Run<'a> {
+    fn new(program: &'a DesiredJob, last: Last<'_>, like: Option<&Value>, rules: &IgnoreRules) -> Self {
+        let ignored = rules.patterns(|| program.with_defaults(program.tree(), like));
+        let wanted = program.form(like);
+        let last =
+            last.program().map(|last| if std::ptr::eq(last, program) { wanted.clone() } else { last.form(like) });
+        let mut run = Self { program, wanted, ignored, last, edits: None };
+        run.edits = run.last.as_ref().map(|last| run.edits_since(last));
+        run
+    }
+
+    fn edits_since(&self, last: &Value) -> Vec<Difference> {
+        if self.program.draws.is_empty() {
+            return diff(last, &self.wanted, &self.ignored);
+        }
+        let mut redrawn = diff(last, &self.wanted, &Patterns::default());
+        redrawn.retain(|difference| self.is_redrawn(difference));
+        let mut with_last_draws = self.wanted.clone();
+        graft(&mut with_last_draws, &self.wanted, &redrawn);
+        diff(last, &with_last_draws, &self.ignored)
+    }
+
+    /// `None` if the last run's job is not at hand.
+    fn is_unedited(&self) -> Option<bool> {
+        self.edits.as_ref().map(|edits| edits.iter().all(|edit| edit.ignored))
+    }
+
+    fn is_redrawn(&self, difference: &Difference) -> bool {
+        self.program.draws.iter().any(|draw| draw.explains(difference))
+    }
+
+    fn edits_at(&self, difference: &Difference) -> impl Iterator<Item = &Difference> {
+        self.edits.iter().flatten().filter(|edit| edit.place.overlaps(&difference.place))
+    }
+
+    /// The changes that are certain, and those that are in doubt.
+    fn changes(&self, merged: &Merged) -> (Vec<Change>, Vec<(Doubt, Change)>) {
+        let (mut changes, mut doubts) = (Vec::new(), Vec::new());
+        for difference in merged.differences.iter().filter(|difference| !difference.ignored) {
+            let change = Change::new(difference.clone(), self.is_from_outside(difference));
+            match doubt(difference, &merged.job, &merged.form) {
+                Some(doubt) if self.edits_at(difference).next().is_none() => doubts.push((doubt, change)),
+                _ => changes.push(change),
+            }
+        }
+        (changes, doubts)
+    }
+
+    /// Whether something other than the program's edit has made the live value differ.
+    fn is_from_outside(&self, difference: &Difference) -> bool {
+        let accounts_for_it = |edit: &Difference| {
+            let is_same_place = edit.place.0.len() == difference.place.0.len();
+            match (&edit.old, &difference.old, &difference.new) {
+                // What goes away takes along whatever others have added to it.
+                (Some(_), Some(Value::Object(_)), None | Some(Value::Null)) => is_same_place,
+                _ if difference.nature == Nature::Order => edit.nature == Nature::Order,
+                (was, is, _) => {
+                    let [was, is] = [was, is].map(|value| value.as_ref().unwrap_or(&Value::Null));
+                    is_same_place && (alike(was, is, difference.kind) || self.is_other_draw(edit, difference))
+                }
+            }
+        };
+        self.edits.is_some() && !self.is_redrawn(difference) && !self.edits_at(difference).any(accounts_for_it)
+    }
+
+    /// The last run's parse and the live job hold different draws, so they can't be compared.
+    fn is_other_draw(&self, edit: &Difference, difference: &Difference) -> bool {
+        self.program.draws.iter().any(|draw| draw.is_at(edit) && draw.is_at(difference))
+    }
+
+    /// Edits that will not be deployed. One that only catches up with the live job is no loss.
+    fn ignored_edits(&self, merged: &Merged) -> Vec<Warning> {
+        (self.edits.iter().flatten())
+            .filter(|edit| edit.ignored && edit.place.count_of().is_none_or(|group| self.program.states_count(group)))
+            .filter(|edit| merged.kept.iter().any(|kept| kept.place.overlaps(&edit.place)))
+            .map(|edit| Warning::EditIgnored(edit.place.path()))
+            .collect()
+    }
+}

@@ -1,0 +1,38 @@
+//! Decides whether a job has changed, and what to write if so.
+//!
+//! [`decide`] takes the [`DesiredJob`]'s job, the [`Last`] run's, the live one and the [`IgnoreRules`], and returns a
+//! [`Decision`]. Nomad's own plan, where the token may ask for one, corrects it through [`Decision::apply_dry_run`], and
+//! [`describe`] puts it into words. After a write, [`check_race`] tells whether another writer's work was lost.
+
+mod change;
+mod compare;
+mod course;
+mod decide;
+mod desired;
+mod doubt;
+mod dry_run;
+mod graft;
+mod ignore;
+mod import;
+mod message;
+mod ownership;
+mod pairing;
+mod place;
+mod race;
+mod random;
+mod reply;
+mod suggest;
+#[cfg(test)]
+mod tests;
+mod warning;
+
+pub use change::Change;
+pub use course::{Course, Presence, Situation};
+pub use decide::{Decision, decide};
+pub use desired::{Declared, DesiredJob, Last};
+pub use ignore::IgnoreRules;
+pub use import::importable;
+pub use message::{describe, nomad_warnings};
+pub use race::{Race, check_race, find_written};
+pub use reply::DryRun;
+pub use warning::Warning;

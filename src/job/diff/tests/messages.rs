@@ -1,0 +1,70 @@
+use insta::assert_snapshot;
+
+use super::*;
+use crate::nomad::JobKey;
+
+const TEMPLATES: &str = "/TaskGroups/0/Tasks/0/Templates";
+
+fn message(decision: &Decision, reply: Option<Value>, secret: bool) -> String {
+    let key = JobKey { region: None, namespace: "shop".into(), id: "web".into() };
+    describe(&key, decision, reply.map(plan).as_ref(), secret)
+}
+
+fn eventful_plan() -> Value {
+    json!({
+        "Annotations": {"DesiredTGUpdates": {
+            "web": {"DestructiveUpdate": 1, "Ignore": 2, "Stop": 4},
+            "canary": {"Canary": 1, "Ignore": 3},
+            "db.1": {"InPlaceUpdate": 1},
+            "idle": {"Ignore": 2},
+        }},
+        "FailedTGAllocs": {"web": {
+            "CoalescedFailures": 1, "NodesEvaluated": 3, "QuotaExhausted": null,
+            "DimensionExhausted": {"memory": 2}, "ConstraintFiltered": {"${meta.rack} = hunter2": 1},
+        }},
+        "Warnings": "2 warnings:\n\n* Group \"web\" has warnings: 1 error occurred:\n\t* hunter2 is odd\n\n\n* Another\n",
+    })
+}
+
+#[test]
+fn lists_changes_and_their_effects() {
+    let last = web().with("/Datacenters", json!(["a"]));
+    let now = (last.with(IMAGE, "app:2").with("/Meta/release", Value::Null).with("/Meta/team", ""))
+        .with("/Datacenters", json!(["a", "b"]))
+        .with("/TaskGroups/0/Tasks/0/KillTimeout", 90_000_000_000_u64)
+        .with("/TaskGroups/0/Tasks/0/User", "nobody")
+        .with("/TaskGroups/0/Constraints", json!([{"LTarget": "${meta.rack}", "Operand": "is_set"}]))
+        .with("/TaskGroups/1", Value::Null);
+    assert_snapshot!(message(&run(&now, &last, &last.with(COUNT, 7), &[]), Some(eventful_plan()), false));
+}
+
+#[test]
+fn shows_long_values_where_they_differ() {
+    let lines = |changed: &[usize]| -> String {
+        (0..60).map(|n| format!("line {n}{}\n", if changed.contains(&n) { " changed" } else { "" })).collect()
+    };
+    let job = |template: String, end: &str| {
+        (web().with(TEMPLATES, json!([{"DestPath": "a", "EmbeddedTmpl": template}])))
+            .with("/Meta/long", format!("{}{end}", "é".repeat(300)))
+    };
+    let last = job(lines(&[]), "old");
+    assert_snapshot!(message(&run(&job(lines(&[5, 20, 30, 40]), "new"), &last, &last, &[]), None, false));
+    let crlf = message(&run(&job(lines(&[]).replace('\n', "\r\n"), "old"), &last, &last, &[]), None, false);
+    assert!(crlf.ends_with("(only the line endings differ)"), "{crlf}");
+}
+
+#[test]
+fn a_secret_job_shows_paths_alone() {
+    let now = web().with(IMAGE, "hunter2").with(TEMPLATES, json!([{"EmbeddedTmpl": "a\nhunter2"}]));
+    assert_snapshot!(message(&run(&now, &web(), &web(), &[]), Some(eventful_plan()), true));
+}
+
+#[test]
+fn nothing_reads_as_colour() {
+    let now = web().with("/Meta/<{%fg 1%}>", "<{%reset%}>").with("/Meta/lines", "\u{1b}[31m\n<{%fg 2%}>");
+    let decision = run(&now, &web(), &web(), &[]);
+    let text = message(&decision, None, false);
+    assert!(!text.contains("<{%") && !text.contains('\u{1b}'), "{text}");
+    let printed = text.lines().nth(1).unwrap().trim_start_matches("  + ").split(": ").next().unwrap();
+    assert_eq!(printed.parse(), Ok(decision.changes[0].path.clone()));
+}

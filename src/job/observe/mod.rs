@@ -1,0 +1,3 @@
+//! Asks Nomad and the disk about a job.
+
+pub mod parser;

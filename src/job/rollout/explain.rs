@@ -1,0 +1,254 @@
+//! Puts a rollout into words.
+//!
+//! Nomad's messages quote the job: a command, an image, a template, a constraint. For a secret job only the kind of
+//! event and its numbers are told.
+
+use super::tally::{Group, Rollout};
+use super::verdict::{DeploymentRef, Findings};
+use crate::nomad::{Allocation, Deployment, Placement, TaskEvent, TaskState};
+
+const GROUPS_IN_LINE: usize = 3;
+const CAUSES_PER_GROUP: usize = 3;
+const CAUSE_IN_LINE: usize = 80;
+const CAUSE_IN_ERROR: usize = 1000;
+
+pub(super) struct Explainer<'a> {
+    pub rollout: &'a Rollout<'a>,
+    pub secret: bool,
+}
+
+/// What happened to one allocation.
+struct Trouble<'a> {
+    allocation: &'a Allocation,
+    task: Option<&'a str>,
+    text: String,
+}
+
+impl Explainer<'_> {
+    pub fn deployment(&self) -> Option<DeploymentRef> {
+        self.rollout.deployment.map(|each| DeploymentRef { id: each.id.clone(), status: each.status.clone() })
+    }
+
+    /// The status line. With many groups, those that are behind come first.
+    pub fn line(&self) -> String {
+        let mut groups: Vec<_> = self.rollout.groups.iter().collect();
+        if groups.len() > GROUPS_IN_LINE {
+            groups.sort_by_key(|group| {
+                (group.unplaced.is_none(), group.troubled.is_empty(), reached(group) >= group.wanted)
+            });
+        }
+        let mut parts: Vec<_> = groups.iter().take(GROUPS_IN_LINE).map(|group| self.group_line(group)).collect();
+        if groups.len() > GROUPS_IN_LINE {
+            parts.push(format!("{} more", groups.len() - GROUPS_IN_LINE));
+        }
+        match self.rollout.deployment {
+            Some(each) if each.is_active() && each.status != "running" => parts.push(each.status_description.clone()),
+            _ if parts.is_empty() => parts.push("waiting for the scheduler".to_owned()),
+            _ => {}
+        }
+        parts.join("; ")
+    }
+
+    fn group_line(&self, group: &Group) -> String {
+        let state = match (self.rollout.runs_once, group.deployment) {
+            (true, _) => "complete",
+            (false, Some(_)) => "healthy",
+            (false, None) => "running",
+        };
+        let mut parts = vec![format!("{}: {}/{} {state}", group.name, reached(group), group.wanted)];
+        if group.canaries > 0 {
+            parts.push(plural(group.canaries, "canary", "canaries"));
+        }
+        if let Some(trouble) = self.troubles(group).first() {
+            parts.push(format!("{} failing ({})", group.troubled.len(), shorten(&trouble.text, CAUSE_IN_LINE)));
+        }
+        if group.retrying > 0 && !group.is_done() {
+            parts.push("to be rescheduled".to_owned());
+        }
+        if let Some(reason) = self.unplaced(group) {
+            parts.push(format!("not placed ({})", shorten(&reason, CAUSE_IN_LINE)));
+        }
+        parts.join(", ")
+    }
+
+    pub fn findings(&self) -> Findings {
+        let mut findings = Findings { deployment: self.deployment(), ..Findings::default() };
+        let mut first = None;
+        for group in &self.rollout.groups {
+            if let Some(reason) = self.unplaced(group) {
+                findings.causes.push(format!("group `{}` cannot be placed: {reason}", group.name));
+            }
+            for Trouble { allocation, task, text } in self.troubles(group) {
+                let (id, text) = (short(&allocation.id), shorten(&text, CAUSE_IN_ERROR));
+                let of_task = task.map(|task| format!(", task `{task}`")).unwrap_or_default();
+                findings.causes.push(format!("group `{}`{of_task}, allocation {id}: {text}", group.name));
+                first = first.or(Some((id, task)));
+            }
+        }
+        let scope = self.scope();
+        if let Some((id, Some(task))) = first {
+            findings.hints.push(format!("read the logs with `nomad alloc logs {scope} -stderr {id} {}`", quote(task)));
+        }
+        findings.hints.push(match first {
+            Some((id, _)) => format!("see every event with `nomad alloc status {scope} {id}`"),
+            None => format!("see where it stands with `nomad job status {scope} {}`", quote(self.rollout.job.id())),
+        });
+        findings
+    }
+
+    /// Why a group will never make up its number, as the rest of a sentence about the job.
+    pub fn shortfall(&self, group: &Group) -> &'static str {
+        let Rollout { runs_once, per_node, evaluations, .. } = self.rollout;
+        match (group.unplaced, group.troubled.is_empty()) {
+            (Some(_), _) => "cannot be placed",
+            (None, false) if *runs_once => "did not succeed, and Nomad will not try again",
+            (None, false) => "did not become healthy, and Nomad will not replace what failed",
+            (None, true) if *runs_once && *per_node && !evaluations.is_empty() => {
+                "did not run: no node is ready for it, or each has run the same tasks before"
+            }
+            (None, true) => "lacks allocations, and Nomad is not going to place them",
+        }
+    }
+
+    pub fn promotion(&self, deployment: &Deployment) -> String {
+        let canaries = self.rollout.groups.iter().map(|group| group.healthy_canaries).sum();
+        format!(
+            "{} promotion, and the old allocations keep running until then: `nomad deployment promote {} {}`",
+            plural(canaries, "healthy canary awaits", "healthy canaries await"),
+            self.scope(),
+            short(&deployment.id),
+        )
+    }
+
+    fn scope(&self) -> String {
+        let job = self.rollout.job;
+        let region = job.region().map(|region| format!(" -region={}", quote(region))).unwrap_or_default();
+        format!("-namespace={}{region}", quote(job.namespace()))
+    }
+
+    /// A group's distinct troubles, newest first.
+    fn troubles<'g>(&self, group: &Group<'g>) -> Vec<Trouble<'g>> {
+        let mut distinct: Vec<Trouble> = Vec::new();
+        for trouble in group.troubled.iter().map(|allocation| self.trouble(allocation)) {
+            if distinct.len() < CAUSES_PER_GROUP && distinct.iter().all(|seen| seen.text != trouble.text) {
+                distinct.push(trouble);
+            }
+        }
+        distinct
+    }
+
+    fn trouble<'g>(&self, allocation: &'g Allocation) -> Trouble<'g> {
+        let causes = allocation.task_states.iter().filter_map(|(task, state)| Some((task, state, cause(state)?)));
+        match causes.min_by_key(|(_, state, event)| (!state.failed, event.kind == "Alloc Unhealthy")) {
+            Some((task, _, event)) => Trouble { allocation, task: Some(task), text: self.event(event) },
+            None if allocation.client_status == "lost" => {
+                Trouble { allocation, task: None, text: "lost with its node".to_owned() }
+            }
+            None if allocation.has_failed() => Trouble { allocation, task: None, text: "failed".to_owned() },
+            None => Trouble { allocation, task: None, text: "unhealthy".to_owned() },
+        }
+    }
+
+    fn event(&self, event: &TaskEvent) -> String {
+        let TaskEvent { kind, display_message, exit_code, signal, .. } = event;
+        match (kind.as_str(), self.secret) {
+            ("Terminated", true) if *signal == 0 => format!("Exit Code: {exit_code}"),
+            ("Terminated", true) => format!("Exit Code: {exit_code}, Signal: {signal}"),
+            ("Terminated", false) => display_message.clone(),
+            (_, true) => format!("{kind} (the message is hidden, as the job is secret)"),
+            (_, false) => format!("{kind}: {display_message}"),
+        }
+    }
+
+    fn unplaced(&self, group: &Group) -> Option<String> {
+        const NO_NODE: &str = "no node is ready in the job's datacenters and node pool";
+        let Some(Placement {
+            nodes_evaluated,
+            nodes_filtered,
+            constraint_filtered,
+            dimension_exhausted,
+            quota_exhausted,
+        }) = group.unplaced
+        else {
+            let rollout = self.rollout;
+            let is_empty = group.done + group.underway == 0 && group.troubled.is_empty();
+            return (rollout.per_node && !rollout.runs_once && rollout.was_tried() && is_empty)
+                .then(|| NO_NODE.to_owned());
+        };
+        let nodes = |count: &u64| plural(*count, "node", "nodes");
+        let mut reasons = Vec::new();
+        for (dimension, count) in dimension_exhausted {
+            // What follows a colon may be a port or a device: `network: reserved port collision http=80`.
+            let shown = if self.secret { dimension.split(':').next().unwrap_or_default() } else { dimension };
+            reasons.push(format!("{shown} exhausted on {}", nodes(count)));
+        }
+        reasons.extend(quota_exhausted.iter().map(|limit| match self.secret {
+            true => "quota exhausted".to_owned(),
+            false => format!("quota: {limit}"),
+        }));
+        if !self.secret && !constraint_filtered.is_empty() {
+            reasons
+                .extend(constraint_filtered.iter().map(|(rule, count)| format!("`{rule}` excludes {}", nodes(count))));
+        } else if *nodes_filtered > 0 {
+            reasons.push(format!("constraints exclude {}", nodes(nodes_filtered)));
+        }
+        Some(match (reasons.is_empty(), nodes_evaluated) {
+            (true, 0) => NO_NODE.to_owned(),
+            (true, _) => format!("none of {} fits", nodes(nodes_evaluated)),
+            (false, _) => reasons.join(", "),
+        })
+    }
+}
+
+/// The event that tells why a task is failing. The last one rarely does: `Policy allows no restarts`.
+pub(super) fn cause(task: &TaskState) -> Option<&TaskEvent> {
+    let (mut cause, mut symptom, mut was_told_to_stop) = (None, None, false);
+    for event in &task.events {
+        match event.kind.as_str() {
+            "Started" => (symptom, was_told_to_stop) = (None, false),
+            "Killing" if event.fails_task && cause.is_none() => (cause, was_told_to_stop) = (Some(event), true),
+            "Killing" => was_told_to_stop = true,
+            // From a failing check, or from a template that changed.
+            "Restart Signaled" => (symptom, was_told_to_stop) = (Some(event), true),
+            "Terminated" if was_told_to_stop => {}
+            // A service's task must not end at all, and is restarted if it does.
+            "Terminated" if event.exit_code != 0 || task.failed || task.restarts > 0 => cause = Some(event),
+            "Driver Failure"
+            | "Failed Validation"
+            | "Setup Failure"
+            | "Failed Artifact Download"
+            | "Task hook failed"
+            | "Disk Resources Exceeded" => cause = Some(event),
+            "Template" if event.display_message.starts_with("Missing") => symptom = Some(event),
+            "Alloc Unhealthy" => symptom = symptom.or(Some(event)),
+            _ if event.fails_task => symptom = symptom.or(Some(event)),
+            _ => {}
+        }
+    }
+    cause.or(symptom)
+}
+
+fn reached(group: &Group) -> u64 {
+    if group.deployment.is_some() { group.healthy } else { group.done }
+}
+
+fn plural(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// An ID as Nomad's CLI prints and accepts it.
+fn short(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}
+
+/// `text` on one line of at most `limit` characters.
+fn shorten(text: &str, limit: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= limit { line } else { line.chars().take(limit - 1).chain(['…']).collect() }
+}
+
+/// `word` as a shell takes it.
+fn quote(word: &str) -> String {
+    let is_plain = word.chars().all(|each| each.is_ascii_alphanumeric() || "-_./".contains(each));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,21 @@
+//! Judges a rollout from what was observed of it.
+//!
+//! [`judge`] turns one [`Observation`] of a job into a [`Verdict`]. It has no clock: where time matters, the verdict
+//! says so ([`Verdict::Started`], [`Progress::patience`]) and `watch` keeps the time.
+
+mod explain;
+mod judge;
+mod observation;
+mod remedy;
+mod revert;
+mod tally;
+mod verdict;
+
+pub use judge::judge;
+pub use observation::Observation;
+pub use remedy::{stranded_groups, with_rescheduling};
+pub use revert::{AutoRevert, auto_revert};
+pub use verdict::{DeploymentRef, Failure, Findings, Health, Progress, Source, Verdict};
+
+#[cfg(test)]
+mod tests;

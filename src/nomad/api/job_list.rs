@@ -1,0 +1,122 @@
+//! Answers "has this job moved?" for a large stack from one list request.
+//!
+//! The engine calls Diff for one resource at a time, so a round trip in each would cost seconds. The list only ever
+//! confirms that nothing has happened: a job that is missing from it, or that has moved, is read by itself.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::{Duration, Instant},
+};
+
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use crate::nomad::{Client, Job, JobKey, Request};
+
+/// A stack with no more jobs than this reads each by itself, however many others the cluster has.
+const FEW: usize = 3;
+
+/// A run that waits for rollouts goes on for long, and must not judge its later jobs by an old list.
+const SHELF_LIFE: Duration = Duration::from_secs(30);
+
+/// Past this, reading the jobs one by one is the better bet.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What changes in a job whenever anything does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JobStub {
+    pub job_modify_index: u64,
+    pub submit_time: u64,
+    /// Moves with the status and with stability too.
+    pub modify_index: u64,
+    pub is_stopped: bool,
+    pub is_dead: bool,
+}
+
+impl From<&Job> for JobStub {
+    fn from(job: &Job) -> Self {
+        Self {
+            job_modify_index: job.modify_index(),
+            submit_time: job.number("SubmitTime"),
+            modify_index: job.number("ModifyIndex"),
+            is_stopped: job.is_stopped(),
+            is_dead: job.is_dead(),
+        }
+    }
+}
+
+/// A list answers each of these once for a job. Whoever asks a second time expects news.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Refresh,
+    Diff,
+}
+
+#[derive(Default)]
+struct JobLists(Mutex<HashMap<Option<String>, Region>>);
+
+#[derive(Default)]
+struct Region {
+    first_asked: HashSet<JobKey>,
+    fetched: Option<Instant>,
+    /// By namespace and ID.
+    jobs: HashMap<(String, String), Listed>,
+}
+
+struct Listed {
+    for_refresh: Option<JobStub>,
+    for_diff: Option<JobStub>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Stub {
+    #[serde(rename = "ID")]
+    id: String,
+    namespace: String,
+    job_modify_index: u64,
+    submit_time: u64,
+    modify_index: u64,
+    stop: bool,
+    status: String,
+}
+
+impl Client {
+    /// `None` says nothing about the job: the stack may be small, or the token unable to list it.
+    pub async fn listed_job(&self, key: &JobKey, purpose: Purpose) -> Option<JobStub> {
+        let lists = self.cache::<JobLists>();
+        let mut regions = lists.0.lock().await;
+        let region = regions.entry(key.region.clone()).or_default();
+        if region.fetched.is_none() && (region.first_asked.len() < FEW || region.first_asked.contains(key)) {
+            region.first_asked.insert(key.clone());
+            return None;
+        }
+        if region.fetched.is_none_or(|fetched| fetched.elapsed() > SHELF_LIFE) && !self.has_given_up() {
+            region.jobs = self.fetch_list(key.region.as_deref()).await;
+            region.fetched = Some(Instant::now());
+        }
+        let listed = region.jobs.get_mut(&(key.namespace.clone(), key.id.clone()))?;
+        match purpose {
+            Purpose::Refresh => listed.for_refresh.take(),
+            Purpose::Diff => listed.for_diff.take(),
+        }
+    }
+
+    /// Empty if it fails. It is dropped before a client could give up on it, since a slow list is no sign of an outage.
+    async fn fetch_list(&self, region: Option<&str>) -> HashMap<(String, String), Listed> {
+        let request = Request::get(["jobs"]).namespace("*").region(region).query("filter", r#"ParentID == """#);
+        let stubs = tokio::time::timeout(PATIENCE.min(self.timeout()), self.patient().list::<Stub>(request)).await;
+        let entry = |stub: Stub| {
+            let Stub { id, namespace, job_modify_index, submit_time, modify_index, stop, status } = stub;
+            let glance = Some(JobStub {
+                job_modify_index,
+                submit_time,
+                modify_index,
+                is_stopped: stop,
+                is_dead: status == "dead",
+            });
+            ((namespace, id), Listed { for_refresh: glance, for_diff: glance })
+        };
+        stubs.into_iter().flatten().flatten().map(entry).collect()
+    }
+}

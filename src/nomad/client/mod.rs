@@ -1,0 +1,285 @@
+//! The one send path: token, region, deadlines and retries.
+
+mod address;
+mod circuit_breaker;
+mod connection_limits;
+mod login;
+mod once;
+mod refusal;
+mod reply;
+mod request;
+mod settings;
+mod tls;
+mod trace;
+mod transport;
+mod wait;
+
+use std::{
+    any::{Any, TypeId},
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::{Duration, Instant},
+};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use reqwest::Method;
+use secrecy::ExposeSecret;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio_util::sync::CancellationToken;
+
+use self::{address::Address, circuit_breaker::CircuitBreaker, login::Session, transport::Transport};
+pub use self::{
+    reply::Reply,
+    request::Request,
+    settings::{JwtLogin, Pem, Settings, TlsSettings, Trust},
+    wait::{Condition, WaitError, poll},
+};
+use super::error::Error;
+
+/// The pauses between attempts at anything that is retried: doubling, with jitter, and 15 to 30 seconds in all, which
+/// outlasts the election of a new leader.
+pub fn pauses() -> impl Iterator<Item = Duration> + Send {
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(50))
+        .with_max_delay(Duration::from_secs(3))
+        .with_max_times(10)
+        .with_jitter()
+        .build()
+}
+
+/// A cheap handle on the connection to one cluster.
+#[derive(Clone)]
+pub struct Client {
+    shared: Arc<Shared>,
+    brief: bool,
+}
+
+struct Shared {
+    settings: Settings,
+    address: String,
+    /// Built by the first request: many provider processes make none, and the stack itself may write the TLS files.
+    transport: OnceLock<Transport>,
+    session: Session,
+    cancel: CancellationToken,
+    breaker: CircuitBreaker,
+    caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Client {
+    /// Checks the address, and touches neither disk nor network.
+    pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self, Error> {
+        let address = Address::parse(settings.address.expose_secret())?.to_string();
+        let (transport, session, breaker, caches) = Default::default();
+        Ok(Self {
+            shared: Arc::new(Shared { settings, address, transport, session, cancel, breaker, caches }),
+            brief: false,
+        })
+    }
+
+    /// The same connection, for work that can go on without the cluster. It gives up soon on a cluster that has not
+    /// answered yet, and once it has, every later brief request of this process fails at once, so a dead cluster costs
+    /// one short timeout however large the stack. On a cluster that does answer it is as patient as any other client,
+    /// since a run that gives up leaves drift unchecked.
+    #[must_use]
+    pub fn brief(&self) -> Self {
+        Self { brief: true, ..self.clone() }
+    }
+
+    pub(super) fn patient(&self) -> Self {
+        Self { brief: false, ..self.clone() }
+    }
+
+    /// Whether this is a brief client that would fail at once.
+    pub(super) fn has_given_up(&self) -> bool {
+        self.brief && self.shared.breaker.outage().is_some()
+    }
+
+    /// How long one attempt may take.
+    pub(super) fn timeout(&self) -> Duration {
+        self.shared.settings.timeout
+    }
+
+    /// The one `T` of this connection, made at its first use. What is remembered about a cluster belongs here and not
+    /// in a static, so that it can never be taken for another cluster's.
+    pub fn cache<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut caches = self.shared.caches.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = caches.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        Arc::clone(cache).downcast().unwrap_or_default()
+    }
+
+    /// The address, without credentials.
+    pub fn address(&self) -> &str {
+        &self.shared.address
+    }
+
+    /// The provider's `region` option.
+    pub fn region(&self) -> Option<&str> {
+        self.shared.settings.region.as_deref()
+    }
+
+    /// `NOMAD_NAMESPACE`, for the few lookups that take no namespace of their own.
+    pub fn ambient_namespace(&self) -> Option<&str> {
+        self.shared.settings.namespace.as_deref()
+    }
+
+    /// Resolves once the user has cancelled the run.
+    pub async fn cancelled(&self) {
+        self.shared.cancel.cancelled().await;
+    }
+
+    /// Sleeps, unless the run is cancelled first.
+    pub async fn pause(&self, duration: Duration) -> Result<(), Error> {
+        self.shared.cancel.run_until_cancelled(tokio::time::sleep(duration)).await.ok_or(Error::Cancelled)
+    }
+
+    /// Sends a request whose reply doesn't matter, or whose index does.
+    pub async fn send(&self, request: Request) -> Result<Reply, Error> {
+        self.retry(request, Ok).await
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+        self.retry(request, |reply| reply.json()).await
+    }
+
+    /// Like [`Self::json`], with the index from which a blocking query goes on.
+    pub async fn indexed<T: DeserializeOwned>(&self, request: Request) -> Result<(T, u64), Error> {
+        self.retry(request, |reply| Ok((reply.json()?, reply.index))).await
+    }
+
+    /// `None` if Nomad itself says that the object doesn't exist. A 403, a 5xx and a proxy's 404 are errors.
+    pub async fn find<T: DeserializeOwned>(&self, request: Request) -> Result<Option<T>, Error> {
+        match self.json(request).await {
+            Ok(found) => Ok(Some(found)),
+            Err(Error::NotFound(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Sends a delete, to which an object that is already gone is as good as success.
+    pub async fn remove(&self, request: Request) -> Result<(), Error> {
+        // Nomad answers with JSON or with nothing. Anything else is some other server's "OK".
+        let from_nomad = |reply: Reply| if reply.body.is_empty() { Ok(IgnoredAny) } else { reply.json() };
+        match self.retry(request, from_nomad).await {
+            Ok(_) | Err(Error::NotFound(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(&self, mut request: Request) -> Result<Vec<T>, Error> {
+        let mut all = Vec::new();
+        let mut seen = HashSet::new();
+        loop {
+            let decode = |reply: Reply| Ok((reply.json::<Option<Vec<T>>>()?, reply.next_token));
+            let (page, next) = self.retry(request.clone(), decode).await?;
+            all.extend(page.unwrap_or_default());
+            match next {
+                None => return Ok(all),
+                Some(token) if seen.insert(token.clone()) => request = request.query("next_token", token),
+                Some(_) => return Err(Error::Garbled("the list's pages go round in a circle".into())),
+            }
+        }
+    }
+
+    /// Decoding is part of an attempt, so that a body which was cut short is fetched again.
+    async fn retry<T>(&self, request: Request, decode: impl Fn(Reply) -> Result<T, Error>) -> Result<T, Error> {
+        let (breaker, is_read) = (&self.shared.breaker, request.method == Method::GET);
+        let outage = if self.brief { breaker.outage() } else { breaker.fresh_outage().filter(|_| is_read) };
+        if let Some(outage) = outage {
+            return Err(outage);
+        }
+        let request = if request.parameter("region").is_some() { request } else { request.region(self.region()) };
+        let patience = || Patience::new(self.shared.settings.timeout, self.brief && !breaker.has_answered(), &request);
+        let (started, mut pauses) = (Instant::now(), pauses().enumerate());
+        loop {
+            let outcome = self.attempt(&request, patience().attempt).await.and_then(&decode);
+            if is_read && matches!(outcome, Ok(_) | Err(Error::NotFound(_))) {
+                breaker.record_answer();
+            }
+            let error = match outcome {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
+            };
+            if !error.is_transient() || (error.is_uncertain() && !request.repeatable) {
+                return Err(error);
+            }
+            match pauses
+                .next()
+                .filter(|(retries, pause)| patience().allows(&error, *retries, started.elapsed() + *pause))
+            {
+                Some((_, pause)) => self.pause(pause).await?,
+                None if self.brief || is_read => return Err(breaker.record_defeat(error, !self.brief)),
+                None => return Err(error),
+            }
+        }
+    }
+
+    async fn attempt(&self, request: &Request, timeout: Duration) -> Result<Reply, Error> {
+        let Shared { settings, session, cancel, .. } = &*self.shared;
+        let transport = self.transport()?;
+        let token = match &settings.jwt {
+            Some(jwt) => Some(session.token(transport, jwt, self.region(), timeout).await?),
+            None => settings.token.clone(),
+        };
+        let reply = transport.send(request, token.as_ref(), timeout);
+        // A cancelled run still finishes its writes and reads them back, so that the state is true. Only waiting ends.
+        match request.blocking {
+            Some(_) => cancel.run_until_cancelled(reply).await.unwrap_or(Err(Error::Cancelled)),
+            None => reply.await,
+        }
+    }
+
+    fn transport(&self) -> Result<&Transport, Error> {
+        if let Some(transport) = self.shared.transport.get() {
+            return Ok(transport);
+        }
+        let transport = Transport::new(&self.shared.settings)?;
+        Ok(self.shared.transport.get_or_init(|| transport))
+    }
+}
+
+/// How long a request is tried for.
+struct Patience {
+    attempt: Duration,
+    /// No attempt begins after this.
+    total: Duration,
+    /// How often to try again where nothing takes the connection.
+    redials: usize,
+}
+
+impl Patience {
+    fn new(timeout: Duration, brief: bool, request: &Request) -> Self {
+        // Nomad itself gives a storage plugin up to two minutes.
+        let timeout = if request.is_slow { timeout.saturating_mul(5) } else { timeout };
+        // Nomad takes up to a few seconds per megabyte to parse a jobspec.
+        let for_size = Duration::from_micros(5).saturating_mul(request.body_len().try_into().unwrap_or(u32::MAX));
+        if brief {
+            // A server with no leader takes five seconds to say so.
+            let short = (timeout / 5).max(timeout.min(Duration::from_secs(6)));
+            Self { attempt: short.saturating_add(for_size), total: short + short / 2, redials: 4 }
+        } else {
+            Self { attempt: timeout.saturating_add(for_size), total: timeout.saturating_mul(4), redials: usize::MAX }
+        }
+    }
+
+    /// Whether another attempt may begin at `elapsed`, after this many `retries`.
+    fn allows(&self, last: &Error, retries: usize, elapsed: Duration) -> bool {
+        elapsed < self.total && (retries < self.redials || !matches!(last, Error::Unreachable { .. }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_grow_vary_and_end() {
+        let [first, second] = [(); 2].map(|()| pauses().collect::<Vec<_>>());
+        assert_ne!(first, second);
+        assert_eq!(first.len(), 10);
+        for (number, pause) in first.iter().enumerate() {
+            let least = (0.05 * 2_f32.powi(number.try_into().unwrap())).min(3.0);
+            assert!((0.99..2.01).contains(&(pause.as_secs_f32() / least)), "{first:?}");
+        }
+    }
+}

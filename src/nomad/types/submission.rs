@@ -1,0 +1,23 @@
+//! The source of a job, as it goes to Nomad and as it comes back.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The source that Nomad keeps beside a job version, for its UI and for `nomad job start`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Submission {
+    pub source: String,
+    pub format: &'static str,
+    pub variable_flags: BTreeMap<String, String>,
+}
+
+/// The source that Nomad keeps beside a version. Nomad copies it forward, so it may not describe that version.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Submitted {
+    pub source: String,
+    pub format: String,
+    pub variable_flags: Option<BTreeMap<String, String>>,
+}

@@ -1,0 +1,157 @@
+//! Writes `docs/reference/` from the types that the schema comes from. It is compiled for tests alone.
+
+use std::{collections::BTreeMap, env, fs, path::Path};
+
+use crate::{
+    provider::{Catalog, Options},
+    schema::{Field, Record, Signature, Type},
+};
+
+const NOTICE: &str = "<!-- Generated from the doc comments in src/ by `make schema`. -->\n\n";
+
+const LEGEND: &str = "\
+Names are spelt as in TypeScript and YAML. Python has them in snake_case, and Go with a capital. `a[].b` is the field `b`
+of each element of the list `a`. The order of a set never matters.
+
+| Note | Meaning |
+| --- | --- |
+| required | The program must give it, or for a nested field, must give it if it gives the object |
+| replaces | A change replaces the resource |
+| computed | Nomad chooses it when it is left out |
+| secret | Always stored encrypted |
+";
+
+#[test]
+fn the_checked_in_reference_is_current() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference");
+    let wanted = pages(&super::catalog());
+    if env::var_os("UPDATE_SCHEMA").is_some() {
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        wanted.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    }
+    let read =
+        |entry: fs::DirEntry| (entry.file_name().into_string().unwrap(), fs::read_to_string(entry.path()).unwrap());
+    let found: BTreeMap<_, _> = fs::read_dir(folder).unwrap().flatten().map(read).collect();
+    assert!(found == wanted, "docs/reference/ is stale: run `make schema`");
+}
+
+fn pages(catalog: &Catalog) -> BTreeMap<String, String> {
+    let resources: Vec<_> = catalog.resources.iter().map(|resource| resource.signature()).collect();
+    let functions: Vec<_> = catalog.functions.iter().map(|function| function.signature()).collect();
+
+    let mut pages: BTreeMap<_, _> = resources.iter().map(|it| (format!("{}.md", name(it)), resource(it))).collect();
+    let sections: String = functions.iter().map(|it| function(it)).collect();
+    let about = "Each result repeats the arguments, and has a string `id`. It is secret as a whole if an argument is.";
+    pages.insert("functions.md".into(), format!("# Functions\n\n{about}\n{sections}"));
+    let about = "[Configuration](../configuration.md) explains how to set these, and how they work together.";
+    pages
+        .insert("provider.md".into(), format!("# Provider\n\n{about}\n{}", inputs("Option", &Record::of::<Options>())));
+    let index = format!(
+        "# Reference\n\nThe [provider's options](provider.md), the resources and the functions.\n{}{}\n## Reading the tables\n\n{LEGEND}",
+        contents("Resource", &resources, |name| format!("{name}.md")),
+        contents("Function", &functions, |name| format!("functions.md#{}", name.to_lowercase())),
+    );
+    pages.insert("README.md".into(), index);
+    pages.into_iter().map(|(name, text)| (name, format!("{NOTICE}{text}"))).collect()
+}
+
+fn contents(kind: &str, signatures: &[&Signature], link: impl Fn(&str) -> String) -> String {
+    let row = |signature: &&Signature| {
+        let text = cell(signature.inputs.description.split("\n\n").next().unwrap_or_default());
+        let sentence = text.split_inclusive(". ").next().unwrap_or_default().trim_end();
+        let mark = if signature.inputs.deprecated.is_some() { " Deprecated." } else { "" };
+        format!("| [{0}]({1}) | {sentence}{mark} |\n", name(signature), link(name(signature)))
+    };
+    format!("\n| {kind} | Summary |\n| --- | --- |\n{}", signatures.iter().map(row).collect::<String>())
+}
+
+fn resource(signature: &Signature) -> String {
+    let Signature { token, inputs: record, .. } = signature;
+    let deprecation = record.deprecated.as_ref().map(|text| format!("**Deprecated.** {text}\n\n")).unwrap_or_default();
+    let (inputs, outputs) = (inputs("Input", record), outputs("Output", &signature.outputs));
+    let besides = if outputs.is_empty() { "" } else { "\n## Outputs\n\nBesides `id` and the inputs:\n" };
+    let (name, about) = (name(signature), &record.description);
+    format!("# {name}\n\n`{token}`\n\n{deprecation}{about}\n\n## Inputs\n{inputs}{besides}{outputs}")
+}
+
+fn function(signature: &Signature) -> String {
+    let (arguments, results) = (inputs("Argument", &signature.inputs), outputs("Result", &signature.outputs));
+    format!("\n## {}\n\n{}\n{arguments}{results}", name(signature), signature.inputs.description)
+}
+
+fn inputs(kind: &str, record: &Record) -> String {
+    let row = |(path, field): &(String, &Field)| {
+        let marks = [
+            (field.required, "required"),
+            (field.replace, "replaces"),
+            (field.computed, "computed"),
+            (field.secret, "secret"),
+        ];
+        let marks = marks.into_iter().filter(|(is_set, _)| *is_set).map(|(_, mark)| mark.to_owned());
+        let notes: Vec<_> = marks.chain(field.default.iter().map(|value| format!("default `{value}`"))).collect();
+        format!("| `{path}` | {} | {} | {} |\n", type_name(&field.kind), notes.join(", "), description(field))
+    };
+    table(&[kind, "Type", "Notes", "Description"], flattened(record, "").iter().map(row).collect())
+}
+
+fn outputs(kind: &str, record: &Record) -> String {
+    let row = |(path, field): &(String, &Field)| {
+        let secret = if field.secret { ", secret" } else { "" };
+        format!("| `{path}` | {}{secret} | {} |\n", type_name(&field.kind), description(field))
+    };
+    table(
+        &[kind, "Type", "Description"],
+        flattened(record, "").iter().filter(|(path, _)| path != "id").map(row).collect(),
+    )
+}
+
+fn table(headings: &[&str], rows: String) -> String {
+    if rows.is_empty() {
+        return rows;
+    }
+    format!("\n| {} |\n|{}\n{rows}", headings.join(" | "), " --- |".repeat(headings.len()))
+}
+
+/// Every field under its path, each followed by those nested in it.
+fn flattened<'a>(record: &'a Record, prefix: &str) -> Vec<(String, &'a Field)> {
+    let mut fields = Vec::new();
+    for (name, field) in record.public() {
+        let (mut kind, mut path) = (&field.kind, format!("{prefix}{name}"));
+        fields.push((path.clone(), field));
+        while let Type::List(item) | Type::Set(item) = kind {
+            (kind, path) = (item, path + "[]");
+        }
+        if let Type::Record(nested) = kind {
+            fields.extend(flattened(nested, &format!("{path}.")));
+        }
+    }
+    fields
+}
+
+fn type_name(kind: &Type) -> String {
+    match kind {
+        Type::Any => "any".into(),
+        Type::Boolean => "boolean".into(),
+        Type::Integer => "integer".into(),
+        Type::Number => "number".into(),
+        Type::String => "string".into(),
+        Type::Record(_) => "object".into(),
+        Type::List(item) => format!("list of {}", type_name(item)),
+        Type::Set(item) => format!("set of {}", type_name(item)),
+        Type::Map(item) => format!("map of {}", type_name(item)),
+    }
+}
+
+fn description(field: &Field) -> String {
+    let deprecation = field.deprecated.as_ref().map(|text| format!(" **Deprecated.** {text}")).unwrap_or_default();
+    cell(&format!("{}{deprecation}", field.description))
+}
+
+fn cell(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|")
+}
+
+fn name(signature: &Signature) -> &'static str {
+    signature.token.rsplit(':').next().unwrap_or_default()
+}
