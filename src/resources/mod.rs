@@ -33,7 +33,7 @@ pub fn all() -> Vec<Box<dyn ResourceHandler>> {
         resource::<host::Host<host::DynamicHostVolume>>(),
         resource::<host::Host<host::DynamicHostVolumeRegistration>>(),
         resource::<csi::Csi<csi::ExternalVolume>>(),
-        resource::<nomad::Job>(),
+        resource::<job::Job>(),
         resource::<namespace::Namespace>(),
         resource::<node_pool::NodePool>(),
         resource::<quota::Quota>(),

@@ -3,9 +3,9 @@
 use super::{
     Cause, Error, diagnostics,
     error::{Finding, Flaw, Reporter},
-    hcl::{outline::Body, scan},
     json,
     limits::{self, Limit},
+    syntax::{outline::Body, scan},
     text,
 };
 

@@ -5,8 +5,8 @@
 
 use serde_json::{Map, Value};
 
-use super::Job;
 use super::schema::{JOB, Kind, camel_case};
+use crate::nomad::Job;
 use crate::units::is_zero;
 
 /// Each release, with its new fields as `Block.Field`. A block goes by the name of the field that holds it.

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::nomad::Job;
-use crate::nomad::TaskState;
+use crate::nomad::{Allocation, Evaluation, TaskState};
 
 const RECORDINGS: [(&str, &str); 3] = [
-    ("1.11.3", include_str!("../../tests/data/rollouts/1.11.3.jsonl")),
-    ("1.9.7", include_str!("../../tests/data/rollouts/1.9.7.jsonl")),
-    ("1.6.3", include_str!("../../tests/data/rollouts/1.6.3.jsonl")),
+    ("1.11.3", include_str!("../../../tests/data/rollouts/1.11.3.jsonl")),
+    ("1.9.7", include_str!("../../../tests/data/rollouts/1.9.7.jsonl")),
+    ("1.6.3", include_str!("../../../tests/data/rollouts/1.6.3.jsonl")),
 ];
 
 struct Recording {

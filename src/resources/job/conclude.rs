@@ -70,7 +70,9 @@ impl Ending<'_> {
             }
             Outcome::Registered { job, read, index } => (self.read_back(&job, read, index).await?, true),
         };
-        if let Some(job::Dropped { field, release }) = self.comparer.wanted.program.job().dropped_from(&ours) {
+        if let Some(crate::job::model::Dropped { field, release }) =
+            self.comparer.wanted.program.job().dropped_from(&ours)
+        {
             return Err(nomad::Error::TooOld { release: release.into(), sign: format!("has ignored `{field}`") }.into());
         }
         if inputs.detach || !is_awaited {
