@@ -34,7 +34,7 @@ fn serve(engine: &str) -> Result<(), Box<dyn Error>> {
         .thread_stack_size(STACK_SIZE)
         .enable_all()
         .build()?;
-    let served = runtime.block_on(grpc::serve(catalog(), engine.to_owned()));
+    let served = runtime.block_on(grpc::serve(catalog(), Some(engine.to_owned())));
     // The engine is done with us: nothing that is still running is worth waiting for.
     runtime.shutdown_background();
     served

@@ -2,6 +2,7 @@
 
 mod convert;
 mod engine;
+mod instance;
 mod process;
 mod service;
 

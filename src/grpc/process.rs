@@ -9,30 +9,28 @@ use std::{
 
 use tonic::transport::{Server, server::TcpIncoming};
 
-use super::{engine, pb::resource_provider_server::ResourceProviderServer, service::Service};
-use crate::provider::{Catalog, log::Log};
+use super::{instance::Instances, pb::resource_provider_server::ResourceProviderServer, service::Service};
+use crate::provider::Catalog;
 
 /// Pulumi's own limit. tonic's 4 MiB would lock a stack with a large jobspec out of its next preview.
 const LARGEST_MESSAGE: usize = 400 << 20;
 
-pub async fn serve(catalog: Catalog, engine_address: String) -> Result<(), Box<dyn Error>> {
+/// Without an engine's address, it serves every engine that attaches, until it is interrupted.
+pub async fn serve(catalog: Catalog, engine_address: Option<String>) -> Result<(), Box<dyn Error>> {
     // Calls come one at a time, so Nagle's algorithm would add its delay to each.
     let incoming = TcpIncoming::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))?.with_nodelay(Some(true));
     writeln!(io::stdout(), "{}", incoming.local_addr()?.port())?;
 
-    let (log, entries) = Log::new();
-    tokio::spawn(engine::deliver(engine_address.clone(), entries));
-    let service = Arc::new(Service::new(catalog, engine_address, log));
+    let service =
+        Arc::new(Service { catalog: Arc::new(catalog), instances: Instances::new(engine_address.as_deref()) });
     let server = ResourceProviderServer::from_arc(Arc::clone(&service)).max_decoding_message_size(LARGEST_MESSAGE);
 
     let served = tokio::select! {
         served = Server::builder().serve_with_incoming(server, incoming) => served,
         Ok(()) = told_to_leave() => Ok(()),
-        () = engine_is_gone() => Ok(()),
+        () = engine_is_gone(), if engine_address.is_some() => Ok(()),
     };
-    if let Ok(session) = service.session() {
-        session.close();
-    }
+    service.instances.close();
     Ok(served?)
 }
 

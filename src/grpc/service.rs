@@ -1,40 +1,27 @@
 //! The RPC handlers. They translate, and decide nothing.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use super::{
     convert::{self, entry, message, properties},
+    instance::Instances,
     pb::{self, resource_provider_server::ResourceProvider},
 };
-use crate::provider::{Catalog, CheckCall, DiffCall, Session, WriteCall, config, log::Log};
+use crate::provider::{Catalog, CheckCall, DiffCall, Session, WriteCall, config, mapping};
 
 type Reply<T> = Result<Response<T>, Status>;
 
 pub(super) struct Service {
-    catalog: Arc<Catalog>,
-    engine_address: String,
-    log: Log,
-    cancel: CancellationToken,
-    session: RwLock<Option<Arc<Session>>>,
+    pub catalog: Arc<Catalog>,
+    pub instances: Instances,
 }
 
 impl Service {
-    pub fn new(catalog: Catalog, engine_address: String, log: Log) -> Self {
-        Self {
-            catalog: Arc::new(catalog),
-            engine_address,
-            log,
-            cancel: CancellationToken::new(),
-            session: RwLock::default(),
-        }
-    }
-
-    pub fn session(&self) -> Result<Arc<Session>, Status> {
-        let session = self.session.read().unwrap_or_else(PoisonError::into_inner).clone();
-        session.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))
+    /// The session that a call is for, and the call's message.
+    fn open<T>(&self, request: Request<T>) -> Result<(Arc<Session>, T), Status> {
+        Ok((self.instances.of(&request)?.session()?, request.into_inner()))
     }
 }
 
@@ -55,6 +42,26 @@ impl ResourceProvider for Service {
         Ok(Response::new(pb::GetSchemaResponse { schema: self.catalog.schema() }))
     }
 
+    async fn attach(&self, request: Request<pb::PluginAttach>) -> Reply<()> {
+        self.instances.attach(&request, &request.get_ref().address);
+        Ok(Response::new(()))
+    }
+
+    async fn get_mappings(&self, request: Request<pb::GetMappingsRequest>) -> Reply<pb::GetMappingsResponse> {
+        let providers = mapping::provider_for(&request.get_ref().key).map(str::to_owned).into_iter().collect();
+        Ok(Response::new(pb::GetMappingsResponse { providers }))
+    }
+
+    async fn get_mapping(&self, request: Request<pb::GetMappingRequest>) -> Reply<pb::GetMappingResponse> {
+        let pb::GetMappingRequest { key, provider: asked } = request.into_inner();
+        let found = mapping::provider_for(&key).filter(|provider| asked.is_empty() || asked == *provider);
+        let response = found.map(|provider| pb::GetMappingResponse {
+            provider: provider.into(),
+            data: mapping::terraform(&self.catalog).to_string().into_bytes(),
+        });
+        Ok(Response::new(response.unwrap_or_default()))
+    }
+
     async fn check_config(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
         Ok(Response::new(convert::check_response(config::check(&properties(request.into_inner().news)))))
     }
@@ -66,16 +73,8 @@ impl ResourceProvider for Service {
     }
 
     async fn configure(&self, request: Request<pb::ConfigureRequest>) -> Reply<pb::ConfigureResponse> {
-        let config = properties(request.into_inner().args);
-        let session = Session::configure(
-            Arc::clone(&self.catalog),
-            &config,
-            self.log.clone(),
-            &self.engine_address,
-            self.cancel.clone(),
-        )?;
-        let earlier = self.session.write().unwrap_or_else(PoisonError::into_inner).replace(Arc::new(session));
-        earlier.inspect(|earlier| earlier.close());
+        let instance = self.instances.of(&request)?;
+        instance.configure(Arc::clone(&self.catalog), &properties(request.into_inner().args))?;
         Ok(Response::new(pb::ConfigureResponse {
             accept_secrets: true,
             supports_preview: true,
@@ -84,40 +83,41 @@ impl ResourceProvider for Service {
     }
 
     async fn invoke(&self, request: Request<pb::InvokeRequest>) -> Reply<pb::InvokeResponse> {
-        let request = request.into_inner();
-        let result = self.session()?.invoke(&request.tok, properties(request.args)).await?;
+        let (session, request) = self.open(request)?;
+        let result = session.invoke(&request.tok, properties(request.args)).await?;
         Ok(Response::new(pb::InvokeResponse { r#return: message(result), failures: Vec::new() }))
     }
 
     async fn call(&self, request: Request<pb::CallRequest>) -> Reply<pb::CallResponse> {
-        let result = self.session()?.call(&request.into_inner().tok)?;
+        let (session, request) = self.open(request)?;
+        let result = session.call(&request.tok)?;
         Ok(Response::new(pb::CallResponse { r#return: message(result), failures: Vec::new() }))
     }
 
     async fn check(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
-        let request = request.into_inner();
+        let (session, request) = self.open(request)?;
         let call = CheckCall {
             urn: request.urn,
             old_inputs: properties(request.olds),
             inputs: properties(request.news),
             naming: convert::naming(request.autonaming, request.random_seed),
         };
-        Ok(Response::new(convert::check_response(self.session()?.check(call).await)))
+        Ok(Response::new(convert::check_response(session.check(call).await)))
     }
 
     async fn diff(&self, request: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
-        let request = request.into_inner();
+        let (session, request) = self.open(request)?;
         let call = DiffCall {
             urn: request.urn,
             old: entry(request.id, request.old_inputs, request.olds),
             inputs: properties(request.news),
             ignore_changes: request.ignore_changes,
         };
-        Ok(Response::new(convert::diff_response(&self.session()?.diff(call).await?)))
+        Ok(Response::new(convert::diff_response(&session.diff(call).await?)))
     }
 
     async fn create(&self, request: Request<pb::CreateRequest>) -> Reply<pb::CreateResponse> {
-        let request = request.into_inner();
+        let (session, request) = self.open(request)?;
         let call = WriteCall {
             urn: request.urn,
             old: None,
@@ -126,20 +126,20 @@ impl ResourceProvider for Service {
             timeout: convert::timeout(request.timeout),
             is_preview: request.preview,
         };
-        let (id, properties) = convert::saved(self.session()?.write(call).await?)?;
+        let (id, properties) = convert::saved(session.write(call).await?)?;
         Ok(Response::new(pb::CreateResponse { id, properties }))
     }
 
     async fn read(&self, request: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
-        let request = request.into_inner();
-        let found = self.session()?.read(&request.urn, entry(request.id, request.inputs, request.properties)).await?;
+        let (session, request) = self.open(request)?;
+        let found = session.read(&request.urn, entry(request.id, request.inputs, request.properties)).await?;
         let response =
             found.map(|it| pb::ReadResponse { id: it.id, properties: message(it.outputs), inputs: message(it.inputs) });
         Ok(Response::new(response.unwrap_or_default()))
     }
 
     async fn update(&self, request: Request<pb::UpdateRequest>) -> Reply<pb::UpdateResponse> {
-        let request = request.into_inner();
+        let (session, request) = self.open(request)?;
         let call = WriteCall {
             urn: request.urn,
             old: Some(entry(request.id, request.old_inputs, request.olds)),
@@ -148,18 +148,18 @@ impl ResourceProvider for Service {
             timeout: convert::timeout(request.timeout),
             is_preview: request.preview,
         };
-        let (_, properties) = convert::saved(self.session()?.write(call).await?)?;
+        let (_, properties) = convert::saved(session.write(call).await?)?;
         Ok(Response::new(pb::UpdateResponse { properties }))
     }
 
     async fn delete(&self, request: Request<pb::DeleteRequest>) -> Reply<()> {
-        let request = request.into_inner();
+        let (session, request) = self.open(request)?;
         let old = entry(request.id, request.old_inputs, request.properties);
-        Ok(Response::new(self.session()?.delete(&request.urn, old, convert::timeout(request.timeout)).await?))
+        Ok(Response::new(session.delete(&request.urn, old, convert::timeout(request.timeout)).await?))
     }
 
-    async fn cancel(&self, _: Request<()>) -> Reply<()> {
-        self.cancel.cancel();
+    async fn cancel(&self, request: Request<()>) -> Reply<()> {
+        self.instances.of(&request)?.cancel();
         Ok(Response::new(()))
     }
 }

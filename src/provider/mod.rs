@@ -9,6 +9,7 @@ mod environment;
 mod function;
 mod guard;
 pub mod log;
+pub mod mapping;
 mod options;
 mod resource;
 mod session;
