@@ -54,6 +54,12 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         }
     }
 
+    /// The object that a Create would make, as far as the inputs say without a request. The delete guard keeps that
+    /// object if the engine skips the Create. Where the name is [`Identity::UNKNOWN`], it keeps all of the type.
+    fn intended(&self, _cx: &Context) -> Identity {
+        Self::identity(Identity::UNKNOWN, self, &Self::Outputs::default())
+    }
+
     /// Brings values that mean the same into one form, where their types don't. The driver calls it on whatever it decodes.
     fn settle(&mut self) {}
 

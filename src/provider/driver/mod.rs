@@ -22,6 +22,7 @@ pub trait ResourceHandler: Send + Sync {
     /// Whether an output is secret only for as long as the input that it comes from is.
     fn is_derived(&self, output: &str) -> bool;
     fn identity(&self, entry: &Entry) -> Result<Identity>;
+    fn intended(&self, cx: &Context, inputs: &Properties) -> Result<Identity>;
     fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>>;
     fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>>;
     fn preview<'a>(
@@ -66,6 +67,10 @@ impl<R: Resource> ResourceHandler for Driver<R> {
 
     fn identity(&self, entry: &Entry) -> Result<Identity> {
         self.load(entry).map(|stored| R::identity(&stored.id, &stored.inputs, &stored.outputs))
+    }
+
+    fn intended(&self, cx: &Context, inputs: &Properties) -> Result<Identity> {
+        self.known(inputs, None).map(|inputs| inputs.intended(cx))
     }
 
     fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>> {
