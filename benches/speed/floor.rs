@@ -77,6 +77,18 @@ impl ResourceProvider for Floor {
         Ok(Response::new(()))
     }
 
+    async fn attach(&self, _: Request<pb::PluginAttach>) -> Reply<()> {
+        not_measured()
+    }
+
+    async fn get_mappings(&self, _: Request<pb::GetMappingsRequest>) -> Reply<pb::GetMappingsResponse> {
+        not_measured()
+    }
+
+    async fn get_mapping(&self, _: Request<pb::GetMappingRequest>) -> Reply<pb::GetMappingResponse> {
+        not_measured()
+    }
+
     async fn invoke(&self, _: Request<pb::InvokeRequest>) -> Reply<pb::InvokeResponse> {
         not_measured()
     }
