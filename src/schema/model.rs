@@ -7,6 +7,15 @@ use serde_json::Value;
 
 use crate::units::{GoDuration, is_zero};
 
+/// The marks that are true or false, and those that hold text. `choices` holds a list.
+const SWITCHES: &str = "autoName computed inputType nanoseconds replace secret volatile writeOnly";
+const TEXTS: &str = "deprecated nomad since typeName";
+
+/// The keywords of JSON Schema that `schemars` writes by itself.
+const KEYWORDS: &str = "$defs $ref $schema additionalProperties allOf anyOf const default description enum format items \
+    maxItems maximum minItems minimum oneOf pattern patternProperties prefixItems properties required title type \
+    unevaluatedProperties uniqueItems";
+
 /// What a resource or a function takes and gives.
 pub struct Signature {
     pub token: &'static str,
@@ -84,6 +93,7 @@ impl Record {
     }
 
     fn parse(schema: &Value) -> Self {
+        debug_assert_eq!(stray_mark(schema), None, "a struct has a mark that is misspelt or has the wrong type");
         let required = |name: &str| list(schema, "required").iter().any(|entry| entry == name);
         let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let field = |(name, field): (&String, &Value)| {
@@ -101,6 +111,7 @@ impl Record {
 
 impl Field {
     fn parse(schema: &Value, required: bool) -> Self {
+        debug_assert_eq!(stray_mark(schema), None, "a field has a mark that is misspelt or has the wrong type");
         let mark = |name: &str| schema.get(name).is_some_and(|value| value == true);
         let is_worth_filling = |default: &&Value| default.is_boolean() || default.is_number() || !is_zero(default);
         Self {
@@ -150,10 +161,48 @@ impl Type {
     }
 }
 
+/// A mark that nothing reads. It is a fault in our own types, so any test that loads the package's schema fails on it.
+fn stray_mark(schema: &Value) -> Option<&str> {
+    let is_read = |name: &str, value: &Value| {
+        let is_in = |words: &str| words.split(' ').any(|word| word == name);
+        is_in(KEYWORDS)
+            || (value.is_boolean() && is_in(SWITCHES))
+            || (value.is_string() && is_in(TEXTS))
+            || (value.is_array() && name == "choices")
+    };
+    schema.as_object()?.iter().find(|(name, value)| !is_read(name, value)).map(|(name, _)| name.as_str())
+}
+
 fn list<'a>(schema: &'a Value, key: &str) -> &'a [Value] {
     schema.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
 fn text(schema: &Value, key: &str) -> Option<String> {
     schema.get(key).and_then(Value::as_str).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_mark_counts_only_with_its_own_name_and_type() {
+        for (schema, want) in [
+            (json!({ "type": "string", "replace": true, "since": "1.6", "choices": ["a"] }), None),
+            (json!({ "type": "string", "replce": true }), Some("replce")),
+            (json!({ "secret": "true" }), Some("secret")),
+            (json!({ "since": 1.6 }), Some("since")),
+        ] {
+            assert_eq!(stray_mark(&schema), want, "{schema}");
+        }
+    }
+
+    #[test]
+    #[cfg(debug_assertions)]
+    #[should_panic(expected = "replce")]
+    fn a_misspelt_mark_fails_whatever_test_loads_its_type() {
+        Record::parse(&json!({ "properties": { "name": { "type": "string", "replce": true } } }));
+    }
 }
