@@ -63,6 +63,20 @@ const VERDICTS: &[&str] = &[
     "validat",
 ];
 
+/// What Nomad says of an object that it won't delete yet.
+const IN_USE: &[&str] = &[
+    "has non-terminal",
+    "has nodes",
+    "volume in use",
+    "in use by",
+    "is in use",
+    "associated with it in regions",
+    "contains at least one",
+];
+
+/// The codes with which a CSI plugin asks to be called again.
+const CSI_PASSING: &[&str] = &["code = unavailable", "code = deadlineexceeded", "code = aborted", "code = canceled"];
+
 /// What Nomad puts before "not found". A proxy says "page", or nothing.
 const NOUNS: &[&str] = &[
     "acl auth-method",
@@ -155,8 +169,19 @@ impl From<Refusal<'_>> for Error {
             // This too quotes the job, as in "Port label http already in use by web".
             _ if says(&["validation failed"]) => Self::Rejected { status, message },
             _ if says(&["nonexistent namespace", "nonexistent node pool"]) => Self::MissingParent(message),
-            _ if says(&["has non-terminal", "has nodes", "volume in use", "in use by", "is in use"]) => {
-                Self::InUse(message)
+            _ if says(IN_USE) => Self::InUse(message),
+            // A storage plugin has run and refused. Its own words follow, and may be any of those below.
+            500 if says(&[
+                "\" with plugin \"",
+                "error creating directory",
+                "error setting directory",
+                "error changing owner",
+            ]) =>
+            {
+                Self::Rejected { status, message }
+            }
+            500 if says(&["csi.controller"]) && says(&["code = "]) && !says(CSI_PASSING) => {
+                Self::Rejected { status, message }
             }
             400 if core.starts_with("cannot delete nonexistent tokens") => Self::NotFound(message),
             500 if core.starts_with("upserting policy failed: failed to build index 'job'") => {
@@ -246,6 +271,16 @@ mod tests {
             (500, "rpc error: volume not found: data", None, "NotFound", false),
             (500, "no such volume: 0c903229", None, "NotFound", false),
             (500, "could not place volume \"v\": no node meets constraints: 0 nodes", None, "Rejected", false),
+            (
+                500,
+                "error creating volume \"1\" with plugin \"lvm\": exit status 1: i/o timeout",
+                None,
+                "Rejected",
+                false,
+            ),
+            (500, "CSI.ControllerCreateVolume: rpc error: code = Internal desc = no luck", None, "Rejected", false),
+            (500, "CSI.ControllerCreateVolume: rpc error: code = Unavailable desc = later", None, "Server", true),
+            (500, "namespace \"n\" has variables associated with it in regions: [global]", None, "InUse", false),
             (500, "No cluster leader", None, "Busy", true),
             (429, "Your IP is issuing too many concurrent connections", None, "Busy", true),
             (500, "rpc error: stream closed", None, "Server", true),
