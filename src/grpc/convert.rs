@@ -101,7 +101,8 @@ pub(super) fn diff_response(diff: &Diff) -> pb::DiffResponse {
         has_detailed_diff: true,
         ..Default::default()
     };
-    for change in &diff.changes {
+    // A change of the object as a whole names no property, so that no `replaceOnChanges` can match it.
+    for change in diff.changes.iter().filter(|change| !change.path.0.is_empty()) {
         let kind = match (change.kind, change.replace) {
             (ChangeKind::Add, false) => DiffKind::Add,
             (ChangeKind::Add, true) => DiffKind::AddReplace,

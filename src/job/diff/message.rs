@@ -1,20 +1,11 @@
 //! What a preview says about a job that will change.
 
-use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
-
 use super::change::Change;
 use super::decide::Decision;
 use super::place::Hop;
 use super::reply::{DryRun, Unplaced, Updates};
 use crate::nomad::JobKey;
-
-/// How many characters of a value fit on a line.
-const WIDTH: usize = 100;
-/// How many lines of a line diff are shown.
-const HEIGHT: usize = 12;
-/// Past this many lines, finding the shortest line diff could hold up a preview.
-const MOST_LINES: usize = 5_000;
+use crate::property::show::{ChangedValue, Detail, counted, printable};
 
 /// One message for a job: its changes and, from Nomad's plan, their effects.
 /// For a `secret` job it holds paths and numbers of allocations, but no value and no text of Nomad's.
@@ -37,89 +28,15 @@ pub(super) fn without_markup(text: &str) -> String {
     text.replace("<{%", "\\u003c{%")
 }
 
-fn printable(line: &str) -> String {
-    let escaped = |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
-    line.chars().map(escaped).collect()
-}
-
 fn change_lines(change: &Change, secret: bool) -> Vec<String> {
     let Change { path, old, new, .. } = change;
-    let origin = if change.outside { "   (changed outside Pulumi)" } else { "" };
-    let sign = match (old, new) {
-        (None, Some(_)) => '+',
-        (Some(_), None) => '-',
-        _ => '~',
+    let is_whole_part = old.is_some() != new.is_some() && matches!(change.place.0.last(), Some(Hop::Named(..)));
+    let detail = match change.reorders {
+        _ if secret || is_whole_part => Detail::PathAlone,
+        true => Detail::Order,
+        false => Detail::Values,
     };
-    let line = |values: &str| format!("{sign} {path}{values}{origin}");
-    let text = |value: &'_ Option<Value>| value.as_ref().map_or(Some(""), Value::as_str).map(str::to_owned);
-    let is_whole_part = sign != '~' && matches!(change.place.0.last(), Some(Hop::Named(..)));
-    match (old, new, text(old).zip(text(new))) {
-        _ if secret || is_whole_part => vec![line("")],
-        (_, _, Some((old, new))) if old.contains('\n') || new.contains('\n') => {
-            [line(":")].into_iter().chain(line_diff(&old, &new)).collect()
-        }
-        (Some(old), Some(new), _) => {
-            let (old, new) = excerpts(&inline(old), &inline(new));
-            vec![line(&format!(": {}{old} => {new}", if change.reorders { "order " } else { "" }))]
-        }
-        (Some(only), None, _) | (None, Some(only), _) => vec![line(&format!(": {}", excerpt(&inline(only), 0)))],
-        (None, None, _) => vec![line("")],
-    }
-}
-
-fn inline(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
-        Value::Object(members) => {
-            let members: Vec<String> = members.iter().map(|(key, value)| format!("{key}: {}", inline(value))).collect();
-            format!("{{{}}}", members.join(", "))
-        }
-        scalar => scalar.to_string(),
-    }
-}
-
-/// Shortens two long texts to the part where they begin to differ.
-fn excerpts(old: &str, new: &str) -> (String, String) {
-    let shared = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
-    let from = if shared < WIDTH * 3 / 4 || old.len().max(new.len()) <= WIDTH { 0 } else { shared - WIDTH / 4 };
-    (excerpt(old, from), excerpt(new, from))
-}
-
-fn excerpt(text: &str, from: usize) -> String {
-    let shown: String = text.chars().skip(from).take(WIDTH).collect();
-    let ellipsis = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{shown}{}", ellipsis(from > 0), ellipsis(text.chars().nth(from + WIDTH).is_some()))
-}
-
-fn line_diff(old: &str, new: &str) -> Vec<String> {
-    let (before, after) = (old.lines().count(), new.lines().count());
-    if before.max(after) > MOST_LINES {
-        return vec![format!("    {} => {}", counted(before as u64, "line"), counted(after as u64, "line"))];
-    }
-    if old.lines().eq(new.lines()) {
-        return vec!["    (only the line endings differ)".to_owned()];
-    }
-    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
-    let diff = TextDiff::from_slices(&old, &new);
-    let mut lines = Vec::new();
-    for hunk in diff.grouped_ops(1) {
-        if !lines.is_empty() {
-            lines.push("      …".to_owned());
-        }
-        for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-            let sign = match change.tag() {
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-                ChangeTag::Equal => ' ',
-            };
-            lines.push(format!("    {sign} {}", excerpt(change.value(), 0)).trim_end().to_owned());
-        }
-    }
-    if lines.len() > HEIGHT + 1 {
-        let hidden = lines.split_off(HEIGHT).len();
-        lines.push(format!("      … {hidden} more lines"));
-    }
-    lines
+    ChangedValue { path, old: old.as_ref(), new: new.as_ref(), is_outside: change.outside }.lines(detail)
 }
 
 /// A plan covers the first step of a rollout. In a job that `rolls`, what that step ignores is replaced later.
@@ -185,8 +102,4 @@ pub fn nomad_warnings(text: &str, secret: bool) -> Vec<String> {
         None => vec![line(bullet)],
     };
     bullets.split("\n* ").flat_map(flatten).collect()
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
