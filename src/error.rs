@@ -55,9 +55,15 @@ impl From<nomad::Error> for Error {
     }
 }
 
+impl From<Misfit> for nomad::Error {
+    fn from(misfit: Misfit) -> Self {
+        Self::Garbled(misfit.to_string())
+    }
+}
+
 impl From<Misfit> for Error {
     fn from(misfit: Misfit) -> Self {
-        nomad::Error::Garbled(misfit.to_string()).into()
+        nomad::Error::from(misfit).into()
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    nomad::Request,
+    nomad::{self, Request},
     provider::{Context, Identity, NoOutputs, Resource, Scope, State, Stored, Written},
     schema::{from_nomad, to_nomad},
 };
@@ -105,7 +105,7 @@ impl AclRole {
         }
     }
 
-    async fn namesake(&self, cx: &Context) -> Result<Option<(String, Self)>> {
+    async fn namesake(&self, cx: &Context) -> Result<Option<(String, Self)>, nomad::Error> {
         let request = Request::get(["acl", "role", "name", &self.name]).needs("management").since(SINCE);
         let Some(live) = cx.nomad.find::<Value>(request).await? else {
             return Ok(None);

@@ -2,12 +2,16 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 
 use crate::{
     error::{Error, Result},
@@ -21,43 +25,47 @@ use crate::{
 /// Sending it again after a lost reply would make a second object, so we look first. `lookalikes` lists the IDs of the
 /// objects that the request could have made, going by their name for example, and one that wasn't there before is ours.
 /// Creates that could be taken for each other must give the same `likeness`, which makes them take turns.
-pub async fn create_once<F: Future<Output = Result<Vec<String>>>>(
+pub async fn create_once<F: Future<Output = Result<Vec<String>, nomad::Error>>>(
     cx: &Context,
     request: Request,
     id_at: &str,
     likeness: &str,
     lookalikes: impl Fn() -> F,
 ) -> Result<String> {
-    let _turn = queue(likeness).lock_owned().await;
+    let _turn = take_turn(cx, likeness).await;
     let before = lookalikes().await?;
-    let newcomers =
-        || async { Ok::<Vec<_>, Error>(lookalikes().await?.into_iter().filter(|id| !before.contains(id)).collect()) };
-    let mut pauses = nomad::pauses();
-    let mut is_repeat = false;
-    loop {
-        let error = match send(cx, request.clone().once(), id_at).await {
-            Ok(id) => {
-                if is_repeat {
-                    warn_of_twins(cx, &id, &newcomers().await.unwrap_or_default());
-                }
-                return Ok(id);
-            }
-            // A repeat may be refused as a duplicate of an attempt that arrived late.
-            Err(error) if error.is_uncertain() || is_repeat => error,
-            Err(error) => return Err(error.into()),
-        };
-        // The pause lets a write that is still under way land. A cancelled run skips it, but looks all the same.
-        let may_repeat = match pauses.next().filter(|_| error.is_uncertain()) {
-            Some(pause) => cx.nomad.pause(pause).await.is_ok(),
-            None => false,
-        };
-        match newcomers().await.map_err(|_| unsure(&error))?.as_slice() {
-            [id] => return Ok(id.clone()),
-            [] if may_repeat => is_repeat = true,
-            [] => return Err(error.into()),
-            _ => return Err(unsure(&error)),
+    let newcomers = || async { Ok(lookalikes().await?.into_iter().filter(|id| !before.contains(id)).collect()) };
+    create_in_turn(cx, request, id_at, newcomers).await
+}
+
+/// [`create_once`] for a caller that [has its turn](take_turn), and knows by itself which objects were there before.
+/// `newcomers` lists the IDs of the others that the request could have made. It is called only after a fault.
+pub async fn create_in_turn<F: Future<Output = Result<Vec<String>, nomad::Error>>>(
+    cx: &Context,
+    request: Request,
+    id_at: &str,
+    newcomers: impl Fn() -> F,
+) -> Result<String> {
+    let attempts = AtomicUsize::new(0);
+    let attempt = || {
+        attempts.fetch_add(1, Ordering::Relaxed);
+        send(cx, request.clone().once(), id_at)
+    };
+    let look = || async {
+        match newcomers().await?.as_slice() {
+            [] => Ok(None),
+            [id] => Ok(Some(id.clone())),
+            _ => Err(nomad::Error::Conflict),
         }
+    };
+    let id = cx.nomad.write_once(attempt, look).await.map_err(|error| match error {
+        nomad::Error::Unconfirmed(cause) => unsure(&cause),
+        other => other.into(),
+    })?;
+    if attempts.into_inner() > 1 {
+        warn_of_twins(cx, &id, &newcomers().await.unwrap_or_default());
     }
+    Ok(id)
 }
 
 /// The IDs, under the key `id`, of those entries of a list that pass `keep`.
@@ -66,7 +74,7 @@ pub async fn ids_where<T: DeserializeOwned + JsonSchema>(
     list: Request,
     id: &str,
     keep: impl Fn(&T) -> bool,
-) -> Result<Vec<String>> {
+) -> Result<Vec<String>, nomad::Error> {
     let mut ids = Vec::new();
     for entry in cx.nomad.list::<Value>(list).await? {
         if keep(&from_nomad(&entry)?) {
@@ -82,11 +90,18 @@ async fn send(cx: &Context, request: Request, id_at: &str) -> Result<String, nom
     id.map(str::to_owned).ok_or_else(|| nomad::Error::Garbled("it has no ID".into()))
 }
 
-fn queue(likeness: &str) -> Arc<tokio::sync::Mutex<()>> {
-    static QUEUES: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>> = Mutex::new(BTreeMap::new());
-    let mut queues = QUEUES.lock().unwrap_or_else(PoisonError::into_inner);
-    queues.retain(|_, queue| Arc::strong_count(queue) > 1);
-    Arc::clone(queues.entry(likeness.to_owned()).or_default())
+#[derive(Default)]
+struct Queues(Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>);
+
+/// Waits until no other create with this `likeness` is under way. The turn lasts until the result is dropped.
+pub async fn take_turn(cx: &Context, likeness: &str) -> OwnedMutexGuard<()> {
+    let queue = {
+        let queues = cx.nomad.cache::<Queues>();
+        let mut queues = queues.0.lock().unwrap_or_else(PoisonError::into_inner);
+        queues.retain(|_, queue| Arc::strong_count(queue) > 1);
+        Arc::clone(queues.entry(likeness.to_owned()).or_default())
+    };
+    queue.lock_owned().await
 }
 
 /// A twin may as well be someone else's, so it is not ours to delete.

@@ -1,12 +1,14 @@
 //! Reading and writing the documents that Nomad keeps for simple objects.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
-    nomad::{self, Request},
+    nomad::{self, Request, WaitError, poll},
     provider::{Context, Resource, State},
     schema::from_nomad,
     units::is_uuid,
@@ -45,14 +47,20 @@ pub fn expect_uuid(id: &str, listing: &str) -> Result<()> {
 }
 
 /// Repeats `attempt`, which reads an object and writes it on condition that it is unchanged, while another writer wins.
-pub async fn check_and_set<F: Future<Output = Result<()>>>(cx: &Context, attempt: impl Fn() -> F) -> Result<()> {
-    let mut pauses = nomad::pauses();
-    loop {
-        let outcome = attempt().await;
-        let is_lost = matches!(outcome.as_ref().err().and_then(Error::nomad), Some(nomad::Error::Conflict));
-        match pauses.next().filter(|_| is_lost) {
-            Some(pause) => cx.nomad.pause(pause).await?,
-            None => return outcome,
+pub async fn check_and_set<F>(cx: &Context, attempt: impl Fn() -> F + Sync) -> Result<()>
+where
+    F: Future<Output = Result<()>> + Send,
+{
+    const PATIENCE: Duration = Duration::from_secs(20);
+    let mut win = poll(|| async {
+        match attempt().await {
+            Err(error) if matches!(error.nomad(), Some(nomad::Error::Conflict)) => Ok(None),
+            outcome => outcome.map(Some),
         }
-    }
+    });
+    cx.nomad.await_condition(&mut win, PATIENCE).await.map_err(|ending| match ending {
+        WaitError::TimedOut => nomad::Error::Conflict.into(),
+        WaitError::Cancelled => nomad::Error::Cancelled.into(),
+        WaitError::CannotLook(error) => error,
+    })
 }

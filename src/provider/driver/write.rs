@@ -1,14 +1,19 @@
 //! Create and Update, and their previews.
 
+use std::time::Duration;
+
 use super::{Driver, ResourceHandler};
 use crate::{
     error::{Error, Result},
-    nomad,
+    nomad::{self, WaitError, poll},
     property::Properties,
     provider::{Context, Entry, Identity, Resource, Saved, State, Stored, Written},
     schema::{self, DEFAULTS},
     units::is_zero,
 };
+
+/// How long a region's replica of a shared object is waited for.
+const REPLICATION: Duration = Duration::from_secs(20);
 
 pub(super) async fn run<R: Resource>(
     driver: &Driver<R>,
@@ -66,16 +71,18 @@ async fn read_once_replicated<R: Resource>(
         schema::compare(&driver.signature().inputs, &schema::encode(&live.inputs), &schema::encode(&written.inputs))
             .is_empty()
     };
-    let mut pauses = nomad::pauses();
-    loop {
-        let found = R::read(cx, &written.id, Some(written)).await?;
+    let read = || R::read(cx, &written.id, Some(written));
+    let mut replica = poll(|| async {
+        let found = read().await?;
         let may_lag = R::GLOBAL
             && !found.as_ref().is_some_and(is_current)
             && cx.nomad.regions().await.is_ok_and(|regions| regions.len() > 1);
-        match pauses.next().filter(|_| may_lag) {
-            Some(pause) if cx.nomad.pause(pause).await.is_ok() => {}
-            _ => return Ok(found),
-        }
+        Ok((!may_lag).then_some(found))
+    });
+    match cx.nomad.await_condition(&mut replica, REPLICATION).await {
+        Ok(found) => Ok(found),
+        Err(WaitError::CannotLook(error)) => Err(error),
+        Err(WaitError::TimedOut | WaitError::Cancelled) => read().await,
     }
 }
 

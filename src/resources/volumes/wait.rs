@@ -1,41 +1,33 @@
-//! A wait that ends: at a deadline, or when the run is cancelled.
+//! How long a volume is waited for, and what the user reads meanwhile.
 
-use std::time::{Duration, Instant};
+use std::{sync::Once, time::Duration};
 
 use crate::{
     error::{Error, Result},
+    nomad::{self, WaitError, poll},
     provider::Context,
 };
 
 /// Long enough for a plugin's image to be pulled, or a cloud disk to detach. `customTimeouts` takes its place.
 const PATIENCE: Duration = Duration::from_secs(600);
-const INTERVAL: Duration = Duration::from_millis(500);
 
-pub struct Wait<'a> {
-    cx: &'a Context,
-    started: Instant,
-    goal: String,
-    hint: String,
-    is_announced: bool,
-}
-
-impl<'a> Wait<'a> {
-    /// `goal` completes "waiting for", and `hint` says where to look if it never comes.
-    pub fn new(cx: &'a Context, goal: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { cx, started: Instant::now(), goal: goal.into(), hint: hint.into(), is_announced: false }
-    }
-
-    /// Pauses until it is time to look again.
-    pub async fn pause(&mut self) -> Result<()> {
-        let Self { cx, goal, hint, .. } = self;
-        let patience = cx.timeout.unwrap_or(PATIENCE);
-        if self.started.elapsed() >= patience {
-            return Err(Error::new(format_args!("gave up after {patience:?} of waiting for {goal}"))
-                .hint(format_args!("{hint}; `customTimeouts` allows more time")));
+/// Waits until `check` has a result. `goal` completes "waiting for", and `hint` says where to look if it never comes.
+pub async fn wait_for<T, F>(cx: &Context, goal: &str, hint: &str, check: impl Fn() -> F + Sync) -> Result<T>
+where
+    F: Future<Output = Result<Option<T>>> + Send,
+{
+    let (patience, announcement) = (cx.timeout.unwrap_or(PATIENCE), Once::new());
+    let mut condition = poll(|| async {
+        let result = check().await?;
+        if result.is_none() {
+            announcement.call_once(|| cx.progress(format_args!("waiting for {goal}")));
         }
-        if !std::mem::replace(&mut self.is_announced, true) {
-            cx.progress(format_args!("waiting for {goal}"));
-        }
-        Ok(cx.nomad.pause(INTERVAL).await?)
-    }
+        Ok(result)
+    });
+    cx.nomad.await_condition(&mut condition, patience).await.map_err(|ending| match ending {
+        WaitError::TimedOut => Error::new(format_args!("gave up after {patience:?} of waiting for {goal}"))
+            .hint(format_args!("{hint}; `customTimeouts` allows more time")),
+        WaitError::Cancelled => nomad::Error::Cancelled.into(),
+        WaitError::CannotLook(error) => error,
+    })
 }

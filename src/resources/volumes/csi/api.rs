@@ -11,7 +11,7 @@ use crate::{
     provider::Context,
     resources::{
         removal::remove_once_idle,
-        volumes::{address::Address, wait::Wait},
+        volumes::{address::Address, wait::wait_for},
     },
 };
 
@@ -57,14 +57,11 @@ pub async fn put(cx: &Context, spec: &Spec, document: Object, creates: bool) -> 
 /// The plugin is often a job of the same stack, which takes a while to come up.
 async fn wait_for_plugin(cx: &Context, id: &str, needs_controller: bool) -> Result<()> {
     let goal = format!("CSI plugin `{id}` to be healthy");
-    let mut wait =
-        Wait::new(cx, goal, "check `pluginId` against `nomad plugin status`, and the plugin's controller job");
+    let hint = "check `pluginId` against `nomad plugin status`, and the plugin's controller job";
     let is_ready = |it: Plugin| it.controllers_healthy > 0 || !(needs_controller || it.controller_required);
     let request = Request::get(["plugin", "csi", id]).needs("plugin { policy = \"read\" }");
-    while !cx.nomad.find(request.clone()).await?.is_some_and(is_ready) {
-        wait.pause().await?;
-    }
-    Ok(())
+    let check = || async { Ok(cx.nomad.find(request.clone()).await?.is_some_and(is_ready).then_some(())) };
+    wait_for(cx, &goal, hint, check).await
 }
 
 /// Takes the volume out of Nomad and leaves its storage. `force` overrides only the claims of stopped allocations.
@@ -74,16 +71,17 @@ pub async fn deregister(cx: &Context, at: Address<'_>) -> Result<()> {
 }
 
 /// Deletes the volume and its storage.
-pub async fn destroy(cx: &Context, stored: &Spec, mut live: Live) -> Result<()> {
+pub async fn destroy(cx: &Context, stored: &Spec, live: Live) -> Result<()> {
     let at = stored.address();
     // Nomad has the plugin delete the storage first, and only then finds that the volume is in use.
     let hint = "nothing was deleted; stop the jobs that `nomad volume status` lists for it";
-    let mut wait = Wait::new(cx, "its allocations to let go of it", hint);
-    while live.is_claimed() {
-        wait.pause().await?;
-        let Some(later) = fetch(cx, at).await? else { return Ok(()) };
-        live = later;
-    }
+    let check = || async { Ok(Some(fetch(cx, at).await?).filter(|live| !live.as_ref().is_some_and(Live::is_claimed))) };
+    let idle = if live.is_claimed() {
+        wait_for(cx, "its allocations to let go of it", hint, check).await?
+    } else {
+        Some(live)
+    };
+    let Some(live) = idle else { return Ok(()) };
 
     if let Some(Listed { id, namespace, .. }) = sharer(cx, &live).await? {
         cx.warn(format_args!("its storage stays, because volume `{id}` in namespace `{namespace}` has it too"));

@@ -1,18 +1,20 @@
 //! The requests that read, write and delete a dynamic host volume.
 
+use std::sync::{Mutex, PoisonError};
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::spec::{Live, Spec};
 use crate::{
     error::Result,
-    nomad::Request,
+    nomad::{self, Request},
     property::Object,
     provider::Context,
     resources::{
         creation::create_once,
         removal::remove_once_idle,
-        volumes::{address::Address, fixed, wait::Wait},
+        volumes::{address::Address, fixed, wait::wait_for},
     },
 };
 
@@ -69,7 +71,7 @@ fn write_request(namespace: &str, document: Object, creates: bool) -> Request {
 }
 
 /// The volumes that a request for `spec` could have made.
-async fn namesakes(cx: &Context, spec: &Spec) -> Result<Vec<String>> {
+async fn namesakes(cx: &Context, spec: &Spec) -> Result<Vec<String>, nomad::Error> {
     let request = Request::get(["volumes"]).query("type", "host").query("prefix", &spec.common.name);
     let all: Vec<Listed> = cx.nomad.list(request.namespace(&spec.common.namespace).needs(READ)).await?;
     let is_on_node = |it: &Listed| spec.node_id.as_ref().is_none_or(|node| *node == it.node_id);
@@ -79,14 +81,14 @@ async fn namesakes(cx: &Context, spec: &Spec) -> Result<Vec<String>> {
 /// Leaves the last that was seen of the volume in `seen`, whatever the outcome.
 pub async fn wait_until_ready(cx: &Context, at: Address<'_>, seen: &mut Live) -> Result<()> {
     let hint = "check its node with `nomad node status`, then run again";
-    let mut wait = Wait::new(cx, "its node to report the volume", hint);
-    loop {
-        *seen = fetch(cx, at).await?.ok_or_else(fixed::gone)?;
-        if seen.usage.state == "ready" {
-            return Ok(());
-        }
-        wait.pause().await?;
-    }
+    let seen = Mutex::new(seen);
+    let check = || async {
+        let live = fetch(cx, at).await?.ok_or_else(fixed::gone)?;
+        let is_ready = live.usage.state == "ready";
+        **seen.lock().unwrap_or_else(PoisonError::into_inner) = live;
+        Ok(is_ready.then_some(()))
+    };
+    wait_for(cx, "its node to report the volume", hint, check).await
 }
 
 /// Has the plugin that made the volume, if one did, delete its data.
