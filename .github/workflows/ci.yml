@@ -14,6 +14,15 @@ concurrency:
 
 jobs:
   check:
+    name: ${{ matrix.name }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - name: check
+            command: .ci/run
+          - name: nomad-versions
+            command: make test-matrix
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -35,5 +44,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: .tools
-          key: tools-${{ steps.python.outputs.python-version }}-${{ hashFiles('tools/setup.sh', 'tools/requirements.txt', 'tools/*/go.sum', 'tests/drivers/typescript/package-lock.json') }}
-      - run: .ci/run
+          key: tools-${{ matrix.name }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('tools/setup.sh', 'tools/requirements.txt', 'tools/*/go.sum', 'tests/drivers/typescript/package-lock.json') }}
+      - run: ${{ matrix.command }}

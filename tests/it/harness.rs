@@ -112,8 +112,9 @@ fn a_stack_keeps_text_as_it_is_and_secrets_encrypted() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
 fn every_listed_jobspec_holds_a_job() {
-    let Some(jobspecs) = data::jobspecs() else { return };
+    let jobspecs = data::jobspecs();
     for jobspec in &jobspecs {
         assert!(jobspec.text.contains(if jobspec.json { "\"Job\"" } else { "job " }), "{}", jobspec.name);
     }

@@ -12,11 +12,11 @@ static OURS: LazyLock<Value> =
 /// The sections whose entries are named by a token.
 const SECTIONS: [&str; 3] = ["resources", "functions", "types"];
 
-/// The properties that we have and the official 2.6.1 has not, by their owner. All but `adoptExisting` are inputs of
-/// older official releases, which programs may still pass.
+/// The properties that we have and the official 2.6.1 has not, by their owner. Some are our own, and the rest are
+/// inputs of older official releases, which programs may still pass.
 const ADDITIONS: [(&str, &[&str]); 4] = [
-    ("config", &["adoptExisting", "consulToken", "vaultToken"]),
-    ("provider", &["adoptExisting", "consulToken", "vaultToken"]),
+    ("config", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
+    ("provider", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
     ("nomad:index/job:Job", &["hcl1", "consulToken", "vaultToken"]),
     ("nomad:index/JobHcl2:JobHcl2", &["enabled"]),
 ];
@@ -34,13 +34,19 @@ const OWN_BUSINESS: [&str; 8] = [
 ];
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
 fn all_that_we_declare_is_as_in_the_official_package() {
-    let Some(mut official) = official() else { return };
+    let mut official = official();
     // The next test finds what is missing as a whole. A missing type shows here, in the property that refers to it.
     for section in SECTIONS {
         official[section].as_object_mut().unwrap().retain(|token, _| OURS[section].get(token).is_some());
     }
-    let (ours, theirs) = (facts(&OURS), facts(&official));
+    // A resource, function or type that is ours alone changes no program.
+    let mut shared = OURS.clone();
+    for section in SECTIONS {
+        shared[section].as_object_mut().unwrap().retain(|token, _| official[section].get(token).is_some());
+    }
+    let (ours, theirs) = (facts(&shared), facts(&official));
 
     let mut differences = Vec::new();
     for (place, value) in &theirs {
@@ -56,8 +62,9 @@ fn all_that_we_declare_is_as_in_the_official_package() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
 fn no_official_token_is_missing() {
-    let Some(official) = official() else { return };
+    let official = official();
     let mut missing = Vec::new();
     for section in SECTIONS {
         let tokens = official[section].as_object().unwrap().keys();
@@ -106,9 +113,9 @@ fn pulumi_accepts_the_schema() {
     assert_eq!(run.output().trim(), "", "the check has warnings");
 }
 
-fn official() -> Option<Value> {
-    let file = data::folder()?.join("compat/pulumi-nomad-2.6.1-surface.json");
-    Some(serde_json::from_slice(&fs::read(file).unwrap()).unwrap())
+fn official() -> Value {
+    let file = data::folder().join("compat/pulumi-nomad-2.6.1-surface.json");
+    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
 }
 
 /// Every statement that a schema makes, by its place. Wording is left out: a deprecation is a mere mark.

@@ -9,8 +9,9 @@ use crate::support::data::{self, Jobspec};
 use crate::support::{Agent, JOB, Plugin};
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
 fn every_jobspec_deploys_and_shows_no_change_once_its_index_has_moved() {
-    let Some(jobspecs) = data::jobspecs() else { return };
+    let jobspecs = data::jobspecs();
     // With no scheduler no evaluation is in flight, so a purge is safe at any time.
     let nomad = Agent::builder().acl().config("server {\n  num_schedulers = 0\n}").start();
     data::prepare(&nomad);

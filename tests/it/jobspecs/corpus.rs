@@ -6,8 +6,9 @@ use super::{Bench, differences};
 use crate::support::data;
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
 fn every_real_jobspec_gives_the_job_that_the_cli_gives() {
-    let Some(jobspecs) = data::jobspecs() else { return };
+    let jobspecs = data::jobspecs();
     let bench = Bench::new();
     for it in &jobspecs {
         let source =

@@ -22,8 +22,9 @@ fn where_the_server_adds_identities() {
 
 /// Those that need variables or files go through the plugin, in the drift tests.
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
 fn in_other_peoples_jobs() {
-    let Some(mut jobspecs) = data::jobspecs() else { return };
+    let mut jobspecs = data::jobspecs();
     jobspecs.retain(|it| it.vars.is_empty() && !it.reads_files && !it.json);
     assert!(jobspecs.len() > 100);
     let named = |it: &data::Jobspec| {

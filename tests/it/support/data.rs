@@ -3,9 +3,7 @@
 use std::{
     collections::BTreeMap,
     env, fs,
-    io::{self, Write},
     path::{Path, PathBuf},
-    thread,
 };
 
 use serde_json::{Value, json};
@@ -15,16 +13,12 @@ use super::Api;
 
 /// The folder that holds `jobspecs/` and `compat/`.
 ///
-/// Without one, this says that the calling test was left out, where cargo can't hide it. The test should then return:
-/// `let Some(data) = data::folder() else { return };`
-pub fn folder() -> Option<PathBuf> {
-    let Some(folder) = env::var_os("NOMAD_TEST_DATA").filter(|value| !value.is_empty()).map(PathBuf::from) else {
-        let test = thread::current().name().unwrap_or("a test").to_owned();
-        io::stderr().write_all(format!("LEFT OUT: {test} needs NOMAD_TEST_DATA\n").as_bytes()).unwrap();
-        return None;
-    };
+/// A test that calls this takes the attribute `#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]`.
+/// `build.rs` sets `test_data` when the variable is set.
+pub fn folder() -> PathBuf {
+    let folder = PathBuf::from(env::var_os("NOMAD_TEST_DATA").expect("this test needs NOMAD_TEST_DATA"));
     assert!(folder.join("jobspecs").is_dir(), "NOMAD_TEST_DATA is {}, which has no jobspecs/", folder.display());
-    Some(folder.canonicalize().unwrap())
+    folder.canonicalize().unwrap()
 }
 
 /// Somebody's real jobspec. **Register it only on a server with no client**, after [`prepare`].
@@ -60,13 +54,13 @@ impl Jobspec {
 }
 
 /// Every jobspec in the [`folder`], in the order of their names.
-pub fn jobspecs() -> Option<Vec<Jobspec>> {
-    let root = folder()?.join("jobspecs");
+pub fn jobspecs() -> Vec<Jobspec> {
+    let root = folder().join("jobspecs");
     let paths =
         WalkDir::new(&root).min_depth(2).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let jobspecs: Vec<_> = paths.filter(|path| path.is_file()).filter_map(|path| load(&root, path)).collect();
     assert!(!jobspecs.is_empty(), "{} has no jobspecs", root.display());
-    Some(jobspecs)
+    jobspecs
 }
 
 /// Creates the namespaces and the node pool that the jobspecs name.
