@@ -1,12 +1,15 @@
 //! The public keys that sign workload identities.
 
-use base64::{
-    Engine,
-    engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use der::{
+    Encode, EncodePem,
+    asn1::{AnyRef, BitStringRef, ObjectIdentifier, Uint},
+    pem::LineEnding,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use spki::{AlgorithmIdentifier, SubjectPublicKeyInfoRef};
 
 use super::shape::each;
 use crate::{
@@ -75,62 +78,36 @@ impl Function for GetJwks {
     }
 }
 
-const INTEGER: u8 = 0x02;
-const BIT_STRING: u8 = 0x03;
-const SEQUENCE: u8 = 0x30;
-/// The contents of an `AlgorithmIdentifier`: 1.2.840.113549.1.1.1 with null parameters (RFC 3279).
-const RSA: &[u8] = &[0x06, 0x09, 0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 0x01, 0x01, 0x01, 0x05, 0x00];
-/// 1.3.101.112 (RFC 8410).
-const ED25519: &[u8] = &[0x06, 0x03, 0x2b, 0x65, 0x70];
+/// RFC 3279.
+const RSA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
+/// RFC 8410.
+const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
 
 impl Key {
     fn pem(&self) -> Result<String> {
-        let der = self.subject_public_key_info().ok_or_else(|| {
+        self.subject_public_key_info().ok_or_else(|| {
             Error::new(format_args!("signing key `{}` is neither a valid RSA key nor an Ed25519 key", self.key_id))
                 .hint("read the keys from Nomad's `/.well-known/jwks.json` instead")
-        })?;
-        // 48 bytes make the 64 letters of a line.
-        let lines: String = der.chunks(48).map(|chunk| STANDARD.encode(chunk) + "\n").collect();
-        Ok(format!("-----BEGIN PUBLIC KEY-----\n{lines}-----END PUBLIC KEY-----\n"))
+        })
     }
 
-    fn subject_public_key_info(&self) -> Option<Vec<u8>> {
+    /// The key as PEM text, or `None` if it is malformed or of another type.
+    fn subject_public_key_info(&self) -> Option<String> {
         let bytes = |text: &str| URL_SAFE_NO_PAD.decode(text).ok();
-        let (algorithm, key) = match (self.key_type.as_str(), self.curve.as_str()) {
+        let positive = |text: &str| Uint::new(&bytes(text).filter(|digits| digits.iter().any(|byte| *byte != 0))?).ok();
+        let (oid, parameters, key) = match (self.key_type.as_str(), self.curve.as_str()) {
             ("RSA", _) => {
-                let numbers = [positive(&bytes(&self.modulus)?)?, positive(&bytes(&self.exponent)?)?];
-                (RSA, element(SEQUENCE, &numbers.concat()))
+                (RSA, Some(AnyRef::NULL), [positive(&self.modulus)?, positive(&self.exponent)?].to_der().ok()?)
             }
-            ("OKP", "Ed25519") => (ED25519, bytes(&self.x).filter(|key| key.len() == 32)?),
+            ("OKP", "Ed25519") => (ED25519, None, bytes(&self.x).filter(|key| key.len() == 32)?),
             _ => return None,
         };
-        // A bit string starts with the number of bits that its last byte leaves unused.
-        let parts = [element(SEQUENCE, algorithm), element(BIT_STRING, &[&[0], key.as_slice()].concat())];
-        Some(element(SEQUENCE, &parts.concat()))
+        let info = SubjectPublicKeyInfoRef {
+            algorithm: AlgorithmIdentifier { oid, parameters },
+            subject_public_key: BitStringRef::from_bytes(&key).ok()?,
+        };
+        info.to_pem(LineEnding::LF).ok()
     }
-}
-
-/// A DER integer from big-endian bytes. `None` for zero.
-fn positive(bytes: &[u8]) -> Option<Vec<u8>> {
-    let digits = without_leading_zeros(bytes);
-    let sign: &[u8] = if *digits.first()? < 0x80 { &[] } else { &[0] };
-    Some(element(INTEGER, &[sign, &digits].concat()))
-}
-
-/// A DER element: tag, length, contents.
-fn element(tag: u8, contents: &[u8]) -> Vec<u8> {
-    let length = match u8::try_from(contents.len()) {
-        Ok(short @ ..0x80) => vec![short],
-        _ => {
-            let digits = without_leading_zeros(&contents.len().to_be_bytes());
-            [vec![0x80 | digits.len() as u8], digits].concat()
-        }
-    };
-    [&[tag], length.as_slice(), contents].concat()
-}
-
-fn without_leading_zeros(bytes: &[u8]) -> Vec<u8> {
-    bytes.iter().copied().skip_while(|byte| *byte == 0).collect()
 }
 
 #[cfg(test)]
