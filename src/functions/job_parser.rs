@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{lookup::in_ambient_namespace, shape::go_json};
+use super::shape::go_json;
 use crate::{
     error::Error,
     job::hcl::{self, verbatim},
@@ -43,7 +43,8 @@ impl Function for GetJobParser {
         verbatim::check(&self.hcl, &self.variables, secret).map_err(invalid)?;
 
         let body = json!({ "JobHCL": self.hcl, "Variables": self.variables, "Canonicalize": self.canonicalize });
-        let request = in_ambient_namespace(cx, Request::put(["jobs", "parse"], &body).needs("parse-job"));
+        // The namespace has no effect on the result. With `*`, the right to parse in any one namespace is enough.
+        let request = Request::put(["jobs", "parse"], &body).namespace("*").needs("parse-job");
         let job: Value = cx.nomad.json(request).await.map_err(|error| match error {
             nomad::Error::Rejected { message, .. } => invalid(verbatim::explain(&message, secret)),
             other => other.into(),

@@ -17,6 +17,7 @@ mod namespaces;
 mod node_pools;
 mod nodes;
 mod scaling;
+mod services;
 mod shape;
 mod variable;
 
@@ -50,6 +51,8 @@ pub fn all() -> Vec<Box<dyn FunctionHandler>> {
         function::<scaling::GetScalingPolicies>(),
         function::<scaling::GetScalingPolicy>(),
         function::<cluster::GetSchedulerPolicy>(),
+        function::<services::GetService>(),
+        function::<services::GetServices>(),
         function::<variable::GetVariable>(),
         function::<csi::GetVolumes>(),
     ]

@@ -135,6 +135,7 @@ fn rights_hint(capability: Option<&str>, namespace: Option<&str>) -> String {
         return "set `nomad:secretId` (or NOMAD_TOKEN) to a management token, which alone may do this".to_owned();
     }
     let right = match (capability, namespace) {
+        (Some(capability), Some("*")) => format!("`{capability}` on any namespace"),
         (Some(capability), Some(namespace)) => format!("`{capability}` on namespace `{namespace}`"),
         (Some(capability), None) => format!("`{capability}`"),
         (None, _) => "the right to do this".to_owned(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Caller, NOMAD, column};
-use crate::support::{secret, sleeper, unique};
+use crate::support::{secret, sleeper, unique, wait_until};
 
 const GREETER: &str = r#"
 variable "greeting" {
@@ -160,6 +160,75 @@ fn the_parser_gives_nomads_json() {
 
     let refusal = caller.refusal("getJobParser", json!({ "hcl": "job \"a\" {\n  colour = 1\n}" }));
     assert!(refusal.contains("line 2") && refusal.contains("colour"), "{refusal}");
+}
+
+#[test]
+fn the_parser_takes_a_token_for_any_one_namespace() {
+    let arguments = json!({ "hcl": "job \"a\" {}" });
+    let with = |capability: &str| {
+        Caller::with(&NOMAD.mint_token(&format!("namespace \"shop\" {{ capabilities = [{capability:?}] }}")), &[])
+    };
+    assert_eq!(with("parse-job").call("getJobParser", arguments.clone())["id"], "a");
+    let refusal = with("read-job").refusal("getJobParser", arguments);
+    assert!(refusal.contains("`parse-job` on any namespace"), "{refusal}");
+}
+
+#[test]
+fn the_registrations_of_a_service() {
+    let namespace = unique("shop");
+    let nomad = NOMAD.create_namespace(&namespace);
+    let services = r#"count = 2
+        network {
+          port "http" {}
+        }
+        service {
+          provider = "nomad"
+          name     = "web"
+          port     = "http"
+          tags     = ["b", "a", "n${NOMAD_ALLOC_INDEX}"]
+        }
+        service {
+          provider = "nomad"
+          name     = "admin"
+        }"#;
+    nomad.register(&sleeper("shop").replace("count = 1", services));
+    let allocations = nomad.wait_for_running("shop", 2);
+    wait_until("the services", || {
+        ["web", "admin"].map(|name| nomad.list(&format!("/v1/service/{name}")).len()) == [2, 2]
+    });
+    let caller =
+        Caller::with(&NOMAD.mint_token(&format!("namespace {namespace:?} {{ capabilities = [\"read-job\"] }}")), &[]);
+    let find = |mut arguments: Value| {
+        arguments["namespace"] = json!(namespace);
+        caller.call("getService", arguments)["registrations"].take()
+    };
+
+    let found = find(json!({ "serviceName": "web" }));
+    assert_eq!(column(&found, "allocId"), json!(allocations));
+    let live = &nomad.list("/v1/service/web")[0];
+    let want = json!({
+        "id": live["ID"], "address": live["Address"], "port": live["Port"], "tags": live["Tags"], "jobId": "shop",
+        "namespace": namespace, "allocId": allocations[0], "nodeId": live["NodeID"], "datacenter": live["Datacenter"],
+        "createIndex": live["CreateIndex"], "modifyIndex": live["ModifyIndex"],
+    });
+    assert_eq!(found[0], want);
+    assert_eq!(
+        column(&find(json!({ "serviceName": "web", "filter": "\"n1\" in Tags" })), "tags"),
+        json!([["b", "a", "n1"]])
+    );
+    assert_eq!(find(json!({ "serviceName": "absent" })), json!([]));
+
+    let want = json!([
+        { "namespace": namespace, "name": "admin", "tags": [] },
+        { "namespace": namespace, "name": "web", "tags": ["a", "b", "n0", "n1"] },
+    ]);
+    for scope in [namespace.as_str(), "*"] {
+        assert_eq!(caller.call("getServices", json!({ "namespace": scope }))["services"], want);
+    }
+    // Nomad chooses within each page.
+    caller.relay.heal();
+    assert_eq!(find(json!({ "serviceName": "web", "choose": "1|key" })).as_array().unwrap().len(), 1);
+    nomad.stop("shop");
 }
 
 #[test]
