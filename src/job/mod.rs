@@ -6,11 +6,13 @@
 //! | [`hcl`] | Prepares a jobspec for Nomad's parser | yes |
 //! | [`diff`] | Finds the fields that differ, and merges in those that others own | yes |
 //! | [`rollout`] | Judges whether a version has succeeded | yes |
+//! | [`dispatch`] | Decides when a parameterized job is dispatched | yes |
 //! | [`observe`] | Asks Nomad and the disk | no |
 //! | [`apply`] | Writes, waits and stops | no |
 
 pub mod apply;
 pub mod diff;
+pub mod dispatch;
 pub mod hcl;
 pub mod model;
 pub mod observe;

@@ -41,6 +41,7 @@ impl Options {
                 *option = flag(env, variable)?;
             }
         }
+        self.failure_log_lines = failure_log_lines(self.failure_log_lines, env)?;
         Ok(self)
     }
 
@@ -108,6 +109,18 @@ fn flag(env: Environment<'_>, variable: &str) -> Result<Option<bool>> {
             Err(Error::new(format_args!("{variable} is neither true nor false")).hint("set it to `true`, or unset it"))
         }
     }
+}
+
+fn failure_log_lines(option: Option<i64>, env: Environment<'_>) -> Result<Option<i64>> {
+    const VARIABLE: &str = "PULUMI_NOMAD_FAILURE_LOG_LINES";
+    let (name, count) = match (option, env(VARIABLE)) {
+        (Some(count), _) => ("`failureLogLines`", Some(count)),
+        (None, Some(text)) => (VARIABLE, text.trim().parse().ok()),
+        (None, None) => return Ok(None),
+    };
+    count.filter(|count| (0..=1000).contains(count)).map(Some).ok_or_else(|| {
+        Error::new(format_args!("{name} is no whole number from 0 to 1000")).hint("set it to something like `20`")
+    })
 }
 
 fn timeout(env: Environment<'_>) -> Result<Duration> {

@@ -44,6 +44,9 @@ pub struct Options {
     /// Lets a new `Job` overwrite a running job that has its ID and differs from it. Defaults to
     /// `PULUMI_NOMAD_ADOPT_EXISTING`.
     pub adopt_existing: Option<bool>,
+    /// How many of a task's last log lines to quote when a wait for its job fails, up to 1000. Logs may hold secrets, so
+    /// none are quoted unless this or `PULUMI_NOMAD_FAILURE_LOG_LINES` is set. The token needs `read-logs`.
+    pub failure_log_lines: Option<i64>,
     /// The `consulToken` of every job that sets none.
     #[schemars(extend("secret" = true, "deprecated" = "Nomad 1.10 dropped Consul tokens in jobs; use workload identities."))]
     pub consul_token: Option<String>,

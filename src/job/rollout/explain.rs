@@ -4,13 +4,13 @@
 //! event and its numbers are told.
 
 use super::tally::{Group, Rollout};
-use super::verdict::{DeploymentRef, Findings};
+use super::verdict::{DeploymentRef, Findings, TaskRef};
 use crate::nomad::{Allocation, Deployment, Placement, TaskEvent, TaskState};
 
 const GROUPS_IN_LINE: usize = 3;
 const CAUSES_PER_GROUP: usize = 3;
 const CAUSE_IN_LINE: usize = 80;
-const CAUSE_IN_ERROR: usize = 1000;
+pub(super) const CAUSE_IN_ERROR: usize = 1000;
 
 pub(super) struct Explainer<'a> {
     pub rollout: &'a Rollout<'a>,
@@ -79,11 +79,17 @@ impl Explainer<'_> {
                 findings.causes.push(format!("group `{}` cannot be placed: {reason}", group.name));
             }
             for Trouble { allocation, task, text } in self.troubles(group) {
+                findings
+                    .tasks
+                    .extend(task.map(|task| TaskRef { allocation: allocation.id.clone(), task: task.to_owned() }));
                 let (id, text) = (short(&allocation.id), shorten(&text, CAUSE_IN_ERROR));
                 let of_task = task.map(|task| format!(", task `{task}`")).unwrap_or_default();
                 findings.causes.push(format!("group `{}`{of_task}, allocation {id}: {text}", group.name));
                 first = first.or(Some((id, task)));
             }
+        }
+        if self.rollout.groups.iter().flat_map(|group| &group.troubled).any(|each| each.was_cut_off()) {
+            findings.hints.push("raise the group's `max_run_duration`, or give the job less to do".to_owned());
         }
         let scope = self.scope();
         if let Some((id, Some(task))) = first {
@@ -138,6 +144,14 @@ impl Explainer<'_> {
     }
 
     fn trouble<'g>(&self, allocation: &'g Allocation) -> Trouble<'g> {
+        if allocation.was_cut_off() {
+            let task = allocation.task_states.keys().next().filter(|_| allocation.task_states.len() == 1);
+            return Trouble {
+                allocation,
+                task: task.map(String::as_str),
+                text: "cut off by `max_run_duration`".to_owned(),
+            };
+        }
         let causes = allocation.task_states.iter().filter_map(|(task, state)| Some((task, state, cause(state)?)));
         match causes.min_by_key(|(_, state, event)| (!state.failed, event.kind == "Alloc Unhealthy")) {
             Some((task, _, event)) => Trouble { allocation, task: Some(task), text: self.event(event) },
@@ -237,12 +251,12 @@ fn plural(count: u64, one: &str, many: &str) -> String {
 }
 
 /// An ID as Nomad's CLI prints and accepts it.
-fn short(id: &str) -> &str {
+pub(super) fn short(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
 }
 
 /// `text` on one line of at most `limit` characters.
-fn shorten(text: &str, limit: usize) -> String {
+pub(super) fn shorten(text: &str, limit: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if line.chars().count() <= limit { line } else { line.chars().take(limit - 1).chain(['…']).collect() }
 }

@@ -3,9 +3,11 @@
 //! [`judge`] turns one [`Observation`] of a job into a [`Verdict`]. It has no clock: where time matters, the verdict
 //! says so ([`Verdict::Started`], [`Progress::patience`]) and `watch` keeps the time.
 
+pub mod evidence;
 mod explain;
 mod judge;
 mod observation;
+mod promotion;
 mod remedy;
 mod revert;
 mod tally;
@@ -13,9 +15,10 @@ mod verdict;
 
 pub use judge::judge;
 pub use observation::Observation;
+pub use promotion::{Promotion, group_names};
 pub use remedy::{stranded_groups, with_rescheduling};
 pub use revert::{AutoRevert, auto_revert};
-pub use verdict::{DeploymentRef, Failure, Findings, Health, Progress, Source, Verdict};
+pub use verdict::{DeploymentRef, Failure, Findings, Health, Progress, Source, TaskRef, Verdict};
 
 #[cfg(test)]
 mod tests;

@@ -139,7 +139,7 @@ impl<'a> Rollout<'a> {
 
     fn is_done(&self, allocation: &Allocation, spec: &Value) -> bool {
         if self.runs_once {
-            return allocation.client_status == "complete";
+            return allocation.client_status == "complete" && !allocation.was_cut_off();
         }
         // An allocation is `running` as soon as any task is, be it only one that prepares for the others.
         let is_late = |task: &str| hook(spec, task) != Some("poststop");

@@ -236,6 +236,19 @@ fn an_allocation_runs_only_once_all_its_tasks_do_but_those_for_after_the_stop() 
     assert_eq!(told(&recording.verdict()).0, "started");
 }
 
+/// Nomad 2.0 is not among the recordings. The two fields are set as its client sets them.
+#[test]
+fn a_batch_that_was_cut_off_has_failed_although_it_is_complete() {
+    for (name, secret) in [("batch", false), ("batch", true), ("sysbatch", false)] {
+        let mut recording = recording(name);
+        assert_eq!(told(&recording.verdict()).0, "healthy");
+        recording.last().allocations[0].client_description = "allocation exceeded max_run_duration".into();
+        let (kind, text) = told(&judge(&recording.written.clone(), recording.last(), secret));
+        assert_eq!(kind, "failed", "{name}");
+        assert!(text.contains("cut off by `max_run_duration`") && text.contains("hint: raise the group's"), "{text}");
+    }
+}
+
 #[test]
 fn a_system_job_without_a_deployment_needs_every_node() {
     let mut recording = recording_on("1.9.7", "system");

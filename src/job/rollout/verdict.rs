@@ -79,8 +79,17 @@ pub struct Findings {
     pub deployment: Option<DeploymentRef>,
     /// Task events and exhausted resources, one a line.
     pub causes: Vec<String>,
+    /// The tasks that the causes name, whose logs may tell more.
+    pub tasks: Vec<TaskRef>,
     /// Next steps.
     pub hints: Vec<String>,
+}
+
+/// One task of one allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaskRef {
+    pub allocation: String,
+    pub task: String,
 }
 
 /// Why a rollout is no success. It reads as the rest of a sentence about the job: `format!("{key} {failure}")`.

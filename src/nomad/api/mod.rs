@@ -1,6 +1,9 @@
 //! Typed calls, one file for each family of endpoints. They are methods of [`Client`](super::Client).
 
+mod allocations;
 mod cluster;
+mod deployments;
+mod dispatch;
 mod job_list;
 mod jobs;
 

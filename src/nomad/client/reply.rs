@@ -14,6 +14,11 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// For a route that answers with something other than JSON.
+    pub fn into_body(self) -> Vec<u8> {
+        self.body
+    }
+
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_slice(&self.body).map_err(|error| {
             // The decoder's own message quotes the value, which may be secret.

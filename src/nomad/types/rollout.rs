@@ -127,6 +127,7 @@ pub struct Allocation {
     pub job_version: u64,
     pub desired_status: String,
     pub client_status: String,
+    pub client_description: String,
     #[serde(rename = "FollowupEvalID")]
     pub followup_eval_id: String,
     pub next_allocation: String,
@@ -144,7 +145,12 @@ impl Allocation {
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.client_status.as_str(), "failed" | "lost")
+        matches!(self.client_status.as_str(), "failed" | "lost") || self.was_cut_off()
+    }
+
+    /// Whether its group's `max_run_duration` ended it. Nomad calls that `complete`, and says the rest in prose alone.
+    pub fn was_cut_off(&self) -> bool {
+        self.client_status == "complete" && self.client_description.contains("exceeded max_run_duration")
     }
 
     pub fn has_ended(&self) -> bool {
@@ -178,4 +184,19 @@ pub struct TaskEvent {
     pub exit_code: i64,
     pub signal: i64,
     pub fails_task: bool,
+}
+
+/// The last result of a health check that Nomad runs itself.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct CheckResult {
+    pub service: String,
+    pub check: String,
+    /// `readiness` for a check that a deployment ignores, and `healthiness` otherwise.
+    pub mode: String,
+    /// `success`, `failure` or `pending`.
+    pub status: String,
+    /// The status of an HTTP check's response, or 0.
+    pub status_code: u16,
+    pub output: String,
 }

@@ -30,12 +30,23 @@ fn an_option_beats_its_variable_and_empty_text_does_not() {
         ("keyFile", "NOMAD_CLIENT_KEY", json!("given"), "ambient", json!("ambient")),
         ("skipVerify", "NOMAD_SKIP_VERIFY", json!(false), "1", json!(true)),
         ("adoptExisting", "PULUMI_NOMAD_ADOPT_EXISTING", json!(false), "True", json!(true)),
+        ("failureLogLines", "PULUMI_NOMAD_FAILURE_LOG_LINES", json!(0), "20", json!(20)),
     ] {
         let variables = [[(variable, in_environment)].as_slice(), &pair].concat();
         let value = |options| json!(resolve(options, &variables).unwrap().0)[option].take();
         assert_eq!(value(json!({ option: given })), given, "{option}");
         assert_eq!(value(json!({})), want, "{option}");
         assert_eq!(value(json!({ option: "" })), if option == "secretId" { json!("") } else { want }, "{option}");
+    }
+}
+
+#[test]
+fn a_number_of_log_lines_out_of_range_is_refused() {
+    for count in ["-1", "1001", "2.5", "many"] {
+        let by_option = resolve(json!({ "failureLogLines": count }), &[]);
+        assert!(by_option.err().unwrap().to_string().contains("`failureLogLines`"), "{count}");
+        let by_variable = resolve(json!({}), &[("PULUMI_NOMAD_FAILURE_LOG_LINES", count)]);
+        assert!(by_variable.err().unwrap().to_string().contains("from 0 to 1000"), "{count}");
     }
 }
 

@@ -1,0 +1,199 @@
+//! The rules for dispatching a parameterized job: when to do it, what the job accepts, and how to do it only once.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    error::{Error, Result},
+    nomad::Job,
+};
+
+/// The largest payload that Nomad takes, in bytes.
+const PAYLOAD_LIMIT: usize = 16 * 1024;
+
+/// What is known of the child that was dispatched last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Nobody waits for it.
+    Detached,
+    /// The wait ended before the child did, or could not see it.
+    Pending,
+    Complete,
+    Failed,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Detached => "detached",
+            Self::Pending => "pending",
+            Self::Complete => "complete",
+            Self::Failed => "failed",
+        }
+    }
+
+    /// A name that this release doesn't know is no verdict, so it never leads to another run.
+    pub fn named(name: &str) -> Self {
+        let verdicts = [Self::Detached, Self::Complete, Self::Failed];
+        verdicts.into_iter().find(|status| status.name() == name).unwrap_or(Self::Pending)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Dispatch,
+    /// Dispatch the same again, because the last child was seen to fail.
+    Retry,
+    /// Go on waiting for the last child.
+    Await,
+    /// Write nothing to Nomad, and store this status.
+    Keep(Status),
+}
+
+/// What a run does. `last` is `None` if nothing has been dispatched with the program's present inputs.
+pub fn plan(last: Option<Status>, detach: bool) -> Action {
+    match last {
+        None => Action::Dispatch,
+        Some(status @ (Status::Complete | Status::Detached)) => Action::Keep(status),
+        Some(_) if detach => Action::Keep(Status::Detached),
+        Some(Status::Failed) => Action::Retry,
+        Some(Status::Pending) => Action::Await,
+    }
+}
+
+/// What tells one dispatch from every other. A run that repeats a killed one arrives at the same values.
+#[derive(Serialize)]
+pub struct Occasion<'a> {
+    pub urn: &'a str,
+    pub inputs: Value,
+    pub after: After<'a>,
+}
+
+#[derive(Serialize)]
+pub enum After<'a> {
+    /// The child that the state knows. With it, a change back to earlier inputs is a new occasion.
+    Child(&'a str),
+    /// For a new resource, the result of [`last_start`]. With it, an `up` after a `destroy` is a new occasion.
+    ParentStart(u64),
+}
+
+impl Occasion<'_> {
+    /// The idempotency token. Its form must stay the same, or the run that follows a killed one and an upgrade of the
+    /// plugin would dispatch again.
+    pub fn token(&self) -> String {
+        let digest = Sha256::digest(serde_json::json!(self).to_string());
+        digest.iter().take(16).fold("pulumi-".to_owned(), |token, byte| format!("{token}{byte:02x}"))
+    }
+}
+
+/// A Raft index that moves when the job is stopped or purged, and not when it is edited. `versions` is its history.
+pub fn last_start(versions: &[Job]) -> u64 {
+    let index = |job: &Job| if job.is_stopped() { job.modify_index() } else { job.number("CreateIndex") };
+    versions.iter().map(index).max().unwrap_or(0)
+}
+
+pub fn check_payload_size(payload: &str) -> Result<()> {
+    if payload.len() <= PAYLOAD_LIMIT {
+        return Ok(());
+    }
+    Err(Error::new(format_args!("`payload` has {} bytes, and Nomad takes at most {PAYLOAD_LIMIT}", payload.len()))
+        .hint("store the data in a `Variable` or an artifact, and pass its name in `meta`"))
+}
+
+/// Refuses what Nomad would refuse of a dispatch of `parent`. An argument that is `None` is not known yet.
+pub fn check_arguments(parent: &Job, meta: Option<&BTreeMap<String, String>>, payload: Option<&str>) -> Result<()> {
+    let Some(block) = parent.0.get("ParameterizedJob").and_then(Value::as_object) else {
+        return Err(Error::new("it is not a parameterized job").hint("give the job a `parameterized` block"));
+    };
+    let keys = |field: &str| -> Vec<&str> {
+        block.get(field).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect()
+    };
+    let listed = |keys: Vec<&str>| (!keys.is_empty()).then(|| format!("`{}`", keys.join("`, `")));
+    if let Some(meta) = meta {
+        let (required, optional) = (keys("MetaRequired"), keys("MetaOptional"));
+        if let Some(missing) = listed(required.iter().copied().filter(|key| !meta.contains_key(*key)).collect()) {
+            return Err(Error::new(format_args!("`meta` lacks {missing}, which the job requires"))
+                .hint("give `meta` every key in the job's `meta_required`"));
+        }
+        let is_unknown = |key: &&str| !required.contains(key) && !optional.contains(key);
+        if let Some(unknown) = listed(meta.keys().map(String::as_str).filter(is_unknown).collect()) {
+            return Err(Error::new(format_args!("`meta` has {unknown}, which the job does not accept"))
+                .hint("check the spelling, or add the key to the job's `meta_optional`"));
+        }
+    }
+    match (block.get("Payload").and_then(Value::as_str), payload.map(str::is_empty)) {
+        (Some("required"), Some(true)) => Err(Error::new("the job requires a payload").hint("set `payload`")),
+        (Some("forbidden"), Some(false)) => {
+            Err(Error::new("the job forbids a payload").hint("remove `payload`, or allow it in the job"))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{Action::*, Status::*, *};
+
+    fn job(fields: Value) -> Job {
+        serde_json::from_value(fields).unwrap()
+    }
+
+    #[test]
+    fn the_same_inputs_run_again_only_after_a_failure_that_was_seen() {
+        for (last, awaited, detached) in [
+            (None, Dispatch, Dispatch),
+            (Some(Complete), Keep(Complete), Keep(Complete)),
+            (Some(Detached), Keep(Detached), Keep(Detached)),
+            (Some(Failed), Retry, Keep(Detached)),
+            (Some(Pending), Await, Keep(Detached)),
+        ] {
+            assert_eq!((plan(last, false), plan(last, true)), (awaited, detached), "{last:?}");
+            assert_eq!(last.map(|status| Status::named(status.name())), last);
+        }
+        assert_eq!(Status::named("from a later release"), Pending);
+    }
+
+    #[test]
+    fn the_token_keeps_its_form() {
+        // The start of `printf '{"after":{"Child":"seed/dispatch-1"},"inputs":["seed"],"urn":"u"}' | sha256sum`.
+        let occasion = Occasion { urn: "u", inputs: json!(["seed"]), after: After::Child("seed/dispatch-1") };
+        assert_eq!(occasion.token(), "pulumi-2da9de363ba3434483fba0afb00f2cf7");
+    }
+
+    #[test]
+    fn a_stop_or_a_purge_is_a_new_start_and_an_edit_is_not() {
+        let version =
+            |created, index, stop| job(json!({ "CreateIndex": created, "JobModifyIndex": index, "Stop": stop }));
+        assert_eq!(last_start(&[version(10, 20, false), version(10, 10, false)]), 10);
+        assert_eq!(last_start(&[version(10, 30, false), version(10, 20, true), version(10, 10, false)]), 20);
+        assert_eq!(last_start(&[version(40, 40, false)]), 40);
+    }
+
+    #[test]
+    fn arguments_are_held_against_the_job_as_far_as_they_are_known() {
+        for (rule, keys, payload, refusal) in [
+            ("optional", Some(&["set"][..]), Some(""), None),
+            ("required", Some(&["set", "size"]), Some("x"), None),
+            ("required", None, None, None),
+            ("optional", Some(&["size"]), None, Some("`meta` lacks `set`")),
+            ("optional", Some(&["set", "Size", "z"]), None, Some("`meta` has `Size`, `z`")),
+            ("required", None, Some(""), Some("the job requires a payload")),
+            ("forbidden", None, Some("x"), Some("the job forbids a payload")),
+        ] {
+            let block = json!({ "Payload": rule, "MetaRequired": ["set"], "MetaOptional": ["size"] });
+            let meta = keys.map(|keys| keys.iter().map(|key| ((*key).to_owned(), String::new())).collect());
+            match (check_arguments(&job(json!({ "ParameterizedJob": block })), meta.as_ref(), payload), refusal) {
+                (Ok(()), None) => {}
+                (Err(error), Some(text)) if error.to_string().starts_with(text) => {}
+                (outcome, _) => panic!("{rule} {keys:?} {payload:?}: {outcome:?}"),
+            }
+        }
+        assert!(check_arguments(&job(json!({ "ParameterizedJob": null })), None, None).is_err());
+        assert!(check_payload_size(&"x".repeat(16_384)).is_ok() && check_payload_size(&"é".repeat(8193)).is_err());
+    }
+}
