@@ -137,6 +137,7 @@ fn type_name(kind: &Type) -> String {
         Type::Number => "number".into(),
         Type::String => "string".into(),
         Type::Record(_) => "object".into(),
+        Type::Named(name) => format!("[{name}](JobSpec.md#{})", name.to_lowercase()),
         Type::List(item) => format!("list of {}", type_name(item)),
         Type::Set(item) => format!("set of {}", type_name(item)),
         Type::Map(item) => format!("map of {}", type_name(item)),

@@ -166,7 +166,7 @@ impl Walk<'_> {
     fn value(&mut self, kind: &Type, value: &mut Value, path: &Path) -> bool {
         match (kind, &mut *value) {
             (_, Value::Null) => return self.unknowns.contains(path),
-            (Type::Any, _) => {}
+            (Type::Any | Type::Named(_), _) => {}
             (Type::Record(record), Value::Object(values)) => self.record(record, values, path),
             (Type::Map(kind), Value::Object(values)) => values.retain(|key, value| {
                 let is_bookkeeping = key == DEFAULTS && value.is_array();
@@ -198,7 +198,7 @@ impl Walk<'_> {
 
     fn zero(&mut self, kind: &Type) -> Value {
         match kind {
-            Type::Any => Value::Null,
+            Type::Any | Type::Named(_) => Value::Null,
             Type::Boolean => false.into(),
             Type::Integer | Type::Number => 0.into(),
             Type::String => "".into(),
@@ -218,7 +218,7 @@ impl Walk<'_> {
 }
 
 /// A scalar as the type that is asked for: `None` if it is that already, and the type's name if it can't be.
-fn respell(kind: &Type, value: &Value) -> Result<Option<Value>, &'static str> {
+pub fn respell(kind: &Type, value: &Value) -> Result<Option<Value>, &'static str> {
     let parsed = || value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
     match kind {
         Type::String if value.is_string() => Ok(None),
@@ -231,15 +231,19 @@ fn respell(kind: &Type, value: &Value) -> Result<Option<Value>, &'static str> {
         Type::Number if value.is_number() => Ok(None),
         Type::Number => parsed().filter(Value::is_number).map(Some).ok_or("a number"),
         Type::List(_) | Type::Set(_) => Err("a list"),
-        Type::Map(_) | Type::Record(_) | Type::Any => Err("an object"),
+        Type::Map(_) | Type::Record(_) | Type::Named(_) | Type::Any => Err("an object"),
     }
 }
 
 fn not_an_input(name: &str, record: &Record) -> String {
-    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
-    let nearest = record.public().map(|(other, _)| other).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    match nearest.filter(|nearest| likeness(nearest) > 0.8) {
+    match nearest(name, record.public().map(|(other, _)| other)) {
         Some(nearest) => format!("is not a known property; did you mean `{nearest}`?"),
         None => "is not a known property; remove it".to_owned(),
     }
+}
+
+/// The candidate that is most like a name, if it is near enough to be what was meant.
+pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|nearest| likeness(nearest) > 0.8)
 }

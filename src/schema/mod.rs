@@ -17,6 +17,7 @@
 //! | `nanoseconds` | A [`GoDuration`](crate::units::GoDuration) that Nomad wants as a number |
 //! | `since` | The first release of Nomad that knows the field. A write fails if an older one has dropped it |
 //! | `inputType` | An output whose nested type is declared as an input's would be |
+//! | `named` | On a type: it is one of the [`NamedTypes`], which are declared as data |
 //! | `typeName` | The end of a nested type's token, where the singular of the field's name won't do |
 //!
 //! A field whose name starts with `__` is ours alone and stays out of the schema. A `BTreeSet` is compared without order.
@@ -33,8 +34,10 @@ mod tests;
 mod wire;
 
 pub use compare::{Change, ChangeKind, compare};
-pub use conform::{DEFAULTS, Problem, check, decode, decode_stored, drop_defaults, encode, mark_secrets};
+pub use conform::{
+    DEFAULTS, Problem, check, decode, decode_stored, drop_defaults, encode, mark_secrets, nearest, respell,
+};
 pub use dropped::dropped;
-pub use model::{Field, Record, Signature, Type};
+pub use model::{Field, NamedTypes, Record, Signature, Type};
 pub use package::{TERRAFORM_CONFIG, package};
 pub use wire::{Misfit, capitalized, from_nomad, to_nomad};

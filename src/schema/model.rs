@@ -9,7 +9,7 @@ use crate::units::{GoDuration, is_zero};
 
 /// The marks that are true or false, and those that hold text. `choices` holds a list.
 const SWITCHES: &str = "autoName computed inputType nanoseconds replace secret volatile writeOnly";
-const TEXTS: &str = "deprecated nomad since typeName";
+const TEXTS: &str = "deprecated named nomad since typeName";
 
 /// The keywords of JSON Schema that `schemars` writes by itself.
 const KEYWORDS: &str = "$defs $ref $schema additionalProperties allOf anyOf const default description enum format items \
@@ -31,8 +31,9 @@ pub struct Record {
     pub fields: BTreeMap<String, Field>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub enum Type {
+    #[default]
     Any,
     Boolean,
     Integer,
@@ -42,10 +43,15 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Record(Record),
+    /// One of the [`NamedTypes`]. Whoever declares it checks and compares its values, which pass through here untouched.
+    Named(String),
 }
 
+/// Types that stand in many places under one name. Only the package schema and the reference need them.
+pub type NamedTypes = BTreeMap<String, Record>;
+
 /// The marks are explained in the module's documentation.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Field {
     pub kind: Type,
     pub description: String,
@@ -140,6 +146,9 @@ impl Field {
 
 impl Type {
     fn parse(schema: &Value) -> Self {
+        if let Some(name) = text(schema, "named") {
+            return Self::Named(name);
+        }
         // An `Option` adds null to the type or to its variants, and the variants of an enum all have one type.
         let mut variants = list(schema, "anyOf").iter().chain(list(schema, "oneOf"));
         if let Some(variant) = variants.find(|variant| variant.get("type").is_none_or(|name| name != "null")) {

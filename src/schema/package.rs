@@ -158,6 +158,7 @@ impl Types {
             Type::String => json!({ "type": "string" }),
             Type::List(item) | Type::Set(item) => json!({ "type": "array", "items": self.reference(item, name, side) }),
             Type::Map(item) => json!({ "type": "object", "additionalProperties": self.reference(item, name, side) }),
+            Type::Named(name) => json!({ "$ref": format!("#/types/nomad:index/{name}:{name}") }),
             Type::Record(record) => json!({ "$ref": format!("#/types/{}", self.define(record, name, side)) }),
         };
         reference.as_object().cloned().unwrap_or_default()

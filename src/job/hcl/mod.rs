@@ -13,6 +13,7 @@ pub mod limits;
 pub mod paths;
 mod prepared;
 mod request;
+pub mod spec;
 mod syntax;
 #[cfg(test)]
 mod tests;

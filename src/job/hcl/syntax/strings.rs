@@ -9,13 +9,27 @@ use hcl_edit::expr::Expression;
 ///
 /// `$${` would do for `${`, but Nomad takes quadratic time over a string full of `$` or `%`.
 pub fn quote(text: &str) -> String {
+    quote_hiding(text, |c| matches!(c, '$' | '%') || c.is_control())
+}
+
+/// The same literal as a person would write it.
+pub fn quote_plainly(text: &str) -> String {
+    quote_hiding(&escape_markers(text), char::is_control)
+}
+
+/// Keeps `${` and `%{` from starting an interpolation or a directive.
+pub fn escape_markers(text: &str) -> String {
+    text.replace("${", "$${").replace("%{", "%%{")
+}
+
+fn quote_hiding(text: &str, needs_code: fn(char) -> bool) -> String {
     let mut quoted = String::with_capacity(text.len() + 2);
     quoted.push('"');
     for c in text.chars() {
         match c {
             '"' | '\\' => quoted.extend(['\\', c]),
             '\n' => quoted.push_str("\\n"),
-            c if matches!(c, '$' | '%') || c.is_control() => drop(write!(quoted, "\\u{:04x}", u32::from(c))),
+            c if needs_code(c) => drop(write!(quoted, "\\u{:04x}", u32::from(c))),
             c => quoted.push(c),
         }
     }

@@ -1,0 +1,222 @@
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{
+    blocks::JOB,
+    shape::{Block, Kind},
+    *,
+};
+use crate::{job::model::schema as model, nomad::Job};
+
+fn with_task(task: Value) -> Value {
+    json!({ "id": "web", "groups": { "web": { "tasks": { "app": task } } } })
+}
+
+fn problems(mut spec: Value) -> Vec<String> {
+    let found = check(&mut spec, "spec".parse().unwrap(), &BTreeSet::new());
+    found.iter().map(|problem| problem.to_string().replace("spec.groups.web.tasks.app.", "")).collect()
+}
+
+#[test]
+fn the_shape_and_the_job_document_have_the_same_fields() {
+    const ONLY_IN_SPEC: [&str; 5] = [".vault", ".secrets", ".tasks", "Group.vault", "Group.secrets"];
+    // The parser or the server fills these in.
+    const ONLY_IN_API: &str =
+        ".Stop .ConsulNamespace .VaultNamespace Periodic.SpecType Task.Identity Proxy.ExposeConfig Expose.Path";
+
+    fn compare(shape: &Block, api: model::Kind, label: &str, odd: &mut BTreeSet<String>) {
+        for field in shape.fields.iter().filter(|field| !field.api.is_empty()) {
+            let Some((_, kind)) = api.field(field.api) else {
+                odd.insert(format!("{}.{}", shape.name, field.name));
+                continue;
+            };
+            assert_eq!(
+                matches!(field.kind, Kind::Duration),
+                kind.required() == model::Kind::Duration,
+                "{}",
+                field.name
+            );
+            let inner = if let model::Kind::List(it, _) | model::Kind::Map(it) = kind { *it } else { kind };
+            let label = if let Kind::Labelled(_, label) = field.kind { label } else { "" };
+            field.kind.block().into_iter().for_each(|block| compare(block, inner, label, odd));
+        }
+        let stated = api.fields().iter().filter(|(name, kind)| *name != label && *kind != model::Kind::Discarded);
+        let lacking = stated.filter(|(name, _)| shape.field_for_api(name).is_none());
+        odd.extend(lacking.map(|(name, _)| format!("{}.{name}", shape.name)));
+    }
+    let mut odd = BTreeSet::new();
+    compare(&JOB, model::JOB, "", &mut odd);
+    assert_eq!(odd, ONLY_IN_API.split(' ').chain(ONLY_IN_SPEC).map(str::to_owned).collect());
+}
+
+#[test]
+fn a_fault_is_named_by_its_path() {
+    for (mut task, want) in [
+        (json!({ "kill_timeout": "5s" }), "`kill_timeout` is not a known property; did you mean `killTimeout`?"),
+        (json!({ "template": {} }), "`template` is not a known property; did you mean `templates`?"),
+        (json!({ "resources": { "memroy": 1 } }), "`resources.memroy` is not a known property; did you mean `memory`?"),
+        (json!({ "logConfig": {} }), "`logConfig` is not a known property; did you mean `logs`?"),
+        (json!({ "schedule": { "x": 1 } }), "`schedule.x` is not a known property; the known ones are `cron`"),
+        (json!({ "killTimeout": 20 }), "`killTimeout` must be a duration with a unit"),
+        (json!({ "killTimeout": "hunter2" }), "`killTimeout` must be a duration with a unit"),
+        (json!({ "resources": { "cpu": 1.5 } }), "`resources.cpu` must be a whole number"),
+        (json!({ "env": { "ID": 9_007_199_254_740_993_i64 } }), "`env.ID` is too large a number"),
+        (json!({ "env": { "A": [] } }), "`env.A` must be a string"),
+        (json!({ "templates": {} }), "`templates` must be a list"),
+        (json!({ "templates": [{ "data": "x" }] }), "`templates[0].destination` is required"),
+        (json!({ "actions": [] }), "`actions` must be an object that has each block under its name"),
+        (json!({ "config": { "args": [null] } }), "`config.args[0]` must not be null"),
+        (json!({ "config": { "a.b": 1 } }), "`config[\"a.b\"]` is a key that Nomad's jobspec language doesn't allow"),
+        (json!({ "affinities": [{ "weight": 200 }] }), "`affinities[0].weight` must be from -100 to 100"),
+        (json!({ "scalings": { "memory": {} } }), "`scalings.memory` is not a resource that Nomad scales"),
+    ] {
+        task["driver"] = "exec".into();
+        let found = problems(with_task(task));
+        assert!(matches!(&found[..], [only] if only.starts_with(want) && !only.contains("hunter2")), "{found:?}");
+    }
+    assert_eq!(problems(json!({ "id": "" })), ["`spec.id` is required"]);
+    assert_eq!(problems(json!("job {}")), ["`spec` must be an object"]);
+}
+
+#[test]
+fn nulls_are_dropped_unless_unknown_and_scalars_are_respelled() {
+    let mut spec = json!({ "id": null, "name": null, "priority": "70", "meta": { "n": 3, "gone": null } });
+    assert_eq!(check(&mut spec, Path::default(), &BTreeSet::from(["id".parse().unwrap()])), []);
+    assert_eq!(spec, json!({ "id": null, "priority": 70, "meta": { "n": "3" } }));
+}
+
+#[test]
+fn the_hcl_is_what_a_person_would_write() {
+    let spec = with_task(json!({
+        "driver": "docker",
+        "killTimeout": "20s",
+        "config": { "args": ["-p", 1.5], "labels": { "a.b": { "c": true } }, "mount": [{ "to": "/a" }, { "to": "/b" }] },
+        "env": { "PORT": "${NOMAD_PORT_http} $${x}" },
+        "meta": { "a.b": "say \"hi\"\n" },
+        "templates": [{ "destination": "local/a", "data": "%{if}\n  {{ key \"a\" }}\n" }],
+    }));
+    insta::assert_snapshot!(Spec::new(spec).to_hcl(), @r#"
+    job "web" {
+      group "web" {
+        task "app" {
+          driver = "docker"
+          kill_timeout = "20s"
+          meta = {
+            "a.b" = "say \"hi\"\n"
+          }
+
+          config {
+            args = ["-p", 1.5]
+            labels = {
+              "a.b" = [{
+                "c" = true
+              }]
+            }
+
+            mount {
+              to = "/a"
+            }
+
+            mount {
+              to = "/b"
+            }
+          }
+
+          env {
+            PORT = "$${NOMAD_PORT_http} $$${x}"
+          }
+
+          template {
+            destination = "local/a"
+            data = <<EOT
+    %%{if}
+      {{ key "a" }}
+    EOT
+          }
+        }
+      }
+    }
+    "#);
+}
+
+fn job(task: Value) -> Job {
+    let groups = json!([{ "Name": "z", "Count": 1, "Tasks": [task] }, { "Name": "a", "Count": 0 }]);
+    serde_json::from_value(json!({ "ID": "web", "Name": "web", "Namespace": "default", "TaskGroups": groups })).unwrap()
+}
+
+#[test]
+fn a_job_loses_its_defaults_and_keeps_its_order() {
+    let resources = json!({ "CPU": 100, "MemoryMB": 64 });
+    let task = json!({ "Name": "t", "Driver": "exec", "KillTimeout": 60_000_000_000_i64, "Resources": resources });
+    let spec = Spec::from_job(&job(task)).unwrap();
+    let task = json!({ "driver": "exec", "killTimeout": "1m", "resources": { "memory": 64 } });
+    assert_eq!(
+        spec.value(),
+        &json!({ "id": "web", "groups": { "z": { "tasks": { "t": task } }, "a": { "count": 0 } } })
+    );
+    assert!(spec.to_hcl().find("group \"z\"") < spec.to_hcl().find("group \"a\""));
+}
+
+#[test]
+fn what_hcl_cannot_say_is_named() {
+    for (field, value, want) in [
+        ("Config", json!({ "labels": { "a": "b" } }), "config.labels` is an object"),
+        ("Config", json!({ "a": null }), "config.a` is null"),
+        ("User", json!("e\u{301}"), "user` has text with a combining mark"),
+        ("FromTheFuture", json!(1), "FromTheFuture` is a field that HCL has no name for"),
+        ("Resources", json!({ "Devices": [{ "Name": "gpu" }, { "Name": "gpu" }] }), "gpu` is the label of two blocks"),
+    ] {
+        let found = Spec::from_job(&job(json!({ "Name": "t", "Driver": "exec", field: value }))).err().unwrap();
+        assert!(found.to_string().starts_with("`groups.z.tasks.t.") && found.to_string().contains(want), "{found}");
+    }
+}
+
+#[test]
+fn a_place_in_a_spec_leads_to_its_places_in_the_job() {
+    for (place, want) in [
+        ("groups.g.tasks.t.env.KEY", "taskGroups.g.tasks.t.env.KEY"),
+        ("groups.g.tasks.t.templates[1].data", "taskGroups.g.tasks.t.templates[1].embeddedTmpl"),
+        ("groups.g.tasks.t.config.auth.password", "taskGroups.g.tasks.t.config.auth[0].password"),
+        ("groups.g.volumes.v.source", "taskGroups.g.volumes.v.source"),
+        ("constraints[0].regexp", "constraints[0]"),
+        ("tasks.t.user", "taskGroups.t.tasks.t.user"),
+        ("vault.role", "taskGroups.*.tasks.*.vault.role"),
+        ("groups.g.vault", "taskGroups.g.tasks.*.vault"),
+        ("tasks.t.identities[0].ttl", "taskGroups.t.tasks.t.identities.*.ttl taskGroups.t.tasks.t.identity.ttl"),
+        (
+            "groups.g.networks[0].ports.a",
+            "taskGroups.g.networks[0].dynamicPorts.* taskGroups.g.networks[0].reservedPorts.*",
+        ),
+    ] {
+        let want: Vec<Path> = want.split(' ').map(|path| path.parse().unwrap()).collect();
+        assert_eq!(job_paths(&place.parse::<Path>().unwrap().0), want, "{place}");
+    }
+}
+
+#[test]
+fn labelled_blocks_take_the_order_of_the_other_job() {
+    let job = |groups: &[&str], ports: [&str; 2], config: Value| {
+        let networks = json!([{ "DynamicPorts": ports.map(|label| json!({ "Label": label })) }]);
+        let group = |name| json!({ "Name": name, "Networks": networks, "Tasks": [{ "Name": "t", "Config": config }] });
+        json!({ "TaskGroups": Vec::from_iter(groups.iter().map(group)) })
+    };
+    let mut ours = job(&["a", "b"], ["x", "y"], json!({ "labels": [{ "k": "v" }] }));
+    let like = job(&["b", "a"], ["y", "x"], json!({ "labels": { "k": "v" } }));
+    arrange_like(&mut ours, &like);
+    assert_eq!(ours, like);
+
+    let mut ours = job(&["a", "b", "c"], ["x", "y"], json!({}));
+    arrange_like(&mut ours, &job(&["gone", "c", "b"], ["x", "y"], json!({})));
+    assert_eq!(ours, job(&["c", "b", "a"], ["x", "y"], json!({})));
+}
+
+#[test]
+fn an_unknown_value_gets_the_last_one_or_a_stand_in() {
+    let spec = Spec::new(with_task(json!({ "driver": null, "env": { "A": null }, "lifecycle": null })));
+    let (filled, unknown) = spec.with_stand_ins(Some(&Spec::new(with_task(json!({ "driver": "exec" }))))).unwrap();
+    let task = json!({ "driver": "exec", "env": { "A": "[unknown]" }, "lifecycle": { "hook": "[unknown]" } });
+    assert_eq!(filled.value(), &with_task(task));
+    assert_eq!(unknown.len(), 3);
+    assert!(Spec::new(json!({ "id": "web", "type": null })).with_stand_ins(None).is_none());
+}
