@@ -60,6 +60,8 @@ pub enum Error {
     Foreign { address: String, status: u16, what: String },
     #[error("Nomad's reply could not be read: {0}")]
     Garbled(String),
+    #[error("the reply from {address} is larger than the limit of {mebibytes} MiB")]
+    TooLarge { address: String, mebibytes: usize },
     /// The reply to a write was lost, and so was the look that would have told whether Nomad has made it.
     #[error("{0}, and it is unclear whether Nomad has made the change")]
     Unconfirmed(Box<Error>),
@@ -73,13 +75,34 @@ impl Error {
         match self {
             Self::Login(cause) => cause.is_transient(),
             Self::Unreachable { .. } | Self::Busy { .. } => true,
+            Self::Foreign { .. } | Self::TooLarge { .. } => false,
             other => other.is_uncertain(),
         }
     }
 
     /// Whether Nomad may have acted on the request all the same.
     pub fn is_uncertain(&self) -> bool {
-        matches!(self, Self::Interrupted { .. } | Self::TimedOut { .. } | Self::Server { .. } | Self::Garbled(_))
+        match self {
+            Self::Interrupted { .. } | Self::TimedOut { .. } | Self::Server { .. } | Self::Garbled(_) => true,
+            // A gateway that reports success may have passed the request on.
+            Self::Foreign { status: 200..=299, .. } | Self::TooLarge { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Rewrites the words that came from the server and may quote the request.
+    pub(super) fn rewrite(mut self, rewrite: impl FnOnce(String) -> String) -> Self {
+        if let Self::Server { message: said, .. }
+        | Self::Rejected { message: said, .. }
+        | Self::Foreign { what: said, status: 300.., .. }
+        | Self::NotFound(said)
+        | Self::MissingParent(said)
+        | Self::InUse(said)
+        | Self::Enterprise(said) = &mut self
+        {
+            *said = rewrite(std::mem::take(said));
+        }
+        self
     }
 
     /// What the user can do about it.
@@ -120,6 +143,15 @@ impl Error {
             Self::Enterprise(_) => "remove it from the program, or deploy to a licensed Nomad Enterprise cluster",
             Self::TooOld { .. } => "upgrade the cluster's servers and agents, or remove this from the program",
             Self::AclsDisabled => "set `acl { enabled = true }` in the agents' configuration",
+            Self::TooLarge { .. } => {
+                "check that `nomad:address` (or NOMAD_ADDR) leads to Nomad's HTTP API; if it does, narrow the lookup \
+                 with a filter, a prefix or a namespace"
+            }
+            Self::Foreign { status: 407, .. } => "put them into HTTP_PROXY, as in http://user:password@proxy:3128",
+            Self::Foreign { status: 200..=299, .. } => {
+                "check that `nomad:address` (or NOMAD_ADDR) leads to Nomad's HTTP API, and that any gateway on the way \
+                 passes on Nomad's replies with their `X-Nomad-` headers"
+            }
             Self::Foreign { .. } => {
                 "check that `nomad:address` (or NOMAD_ADDR) leads straight to Nomad's HTTP API, and that this version \
                  of Nomad has the feature"

@@ -7,7 +7,8 @@ mod types;
 
 pub use api::*;
 pub use client::{
-    Client, Condition, JwtLogin, Pem, Reply, Request, Settings, TlsSettings, Trust, WaitError, pauses, poll,
+    Client, Condition, JwtLogin, Pem, Proxies, Reply, Request, Secrets, Settings, TlsSettings, Trust, WaitError,
+    pauses, poll,
 };
 pub use error::Error;
 pub use types::*;

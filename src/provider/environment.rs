@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Options;
 use crate::{
     error::{Error, Result},
-    nomad::{JwtLogin, Pem, Settings, TlsSettings, Trust},
+    nomad::{JwtLogin, Pem, Proxies, Settings, TlsSettings, Trust},
 };
 
 /// Looks up an environment variable. One that is empty counts as unset.
@@ -74,6 +74,7 @@ impl Options {
                 login_token: jwt.login_token.as_str().into(),
             }),
             tls: self.tls(env)?,
+            proxies: Proxies::from_environment(env),
             timeout: timeout(env)?,
             trace_file: env("PULUMI_NOMAD_LOG").map(Into::into),
         })

@@ -12,6 +12,9 @@ use super::Error;
 pub(super) struct Address {
     /// Scheme, host and port, with no slash at the end.
     pub origin: String,
+    /// In lower case, and with no brackets.
+    pub host: String,
+    pub port: u16,
     pub socket: Option<PathBuf>,
     /// `user:password`, if the address held them.
     pub credentials: Option<SecretString>,
@@ -31,8 +34,8 @@ impl Address {
             if socket.is_empty() || !cfg!(unix) {
                 return Err(unusable("it names no socket that this system can open"));
             }
-            let origin = "http://localhost".to_owned();
-            return Ok(Self { origin, socket: Some(socket.into()), credentials: None, is_local: true });
+            let (origin, host) = ("http://localhost".to_owned(), "localhost".to_owned());
+            return Ok(Self { origin, host, port: 80, socket: Some(socket.into()), credentials: None, is_local: true });
         }
 
         let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_lowercase());
@@ -43,9 +46,10 @@ impl Address {
         let decode = |part| percent_decode_str(part).decode_utf8_lossy();
         let credentials = (!url.username().is_empty())
             .then(|| format!("{}:{}", decode(url.username()), decode(url.password().unwrap_or_default())).into());
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
-        Ok(Self { origin: url.origin().ascii_serialization(), socket: None, credentials, is_local })
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback());
+        let port = url.port_or_known_default().unwrap_or_default();
+        Ok(Self { origin: url.origin().ascii_serialization(), host, port, socket: None, credentials, is_local })
     }
 
     pub fn is_tls(&self) -> bool {

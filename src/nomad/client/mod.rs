@@ -1,13 +1,16 @@
 //! The one send path: token, region, deadlines and retries.
 
 mod address;
+mod authentic;
 mod circuit_breaker;
 mod connection_limits;
 mod login;
 mod once;
+mod proxy;
 mod refusal;
 mod reply;
 mod request;
+mod secrets;
 mod settings;
 mod tls;
 mod trace;
@@ -27,10 +30,17 @@ use secrecy::ExposeSecret;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio_util::sync::CancellationToken;
 
-use self::{address::Address, circuit_breaker::CircuitBreaker, login::Session, transport::Transport};
+use self::{
+    address::Address,
+    circuit_breaker::CircuitBreaker,
+    login::Session,
+    transport::{LARGEST_REPLY, Transport},
+};
 pub use self::{
+    proxy::Proxies,
     reply::Reply,
     request::Request,
+    secrets::Secrets,
     settings::{JwtLogin, Pem, Settings, TlsSettings, Trust},
     wait::{Condition, WaitError, poll},
 };
@@ -52,6 +62,7 @@ pub fn pauses() -> impl Iterator<Item = Duration> + Send {
 pub struct Client {
     shared: Arc<Shared>,
     brief: bool,
+    secrets: Arc<Secrets>,
 }
 
 struct Shared {
@@ -73,6 +84,7 @@ impl Client {
         Ok(Self {
             shared: Arc::new(Shared { settings, address, transport, session, cancel, breaker, caches }),
             brief: false,
+            secrets: Arc::default(),
         })
     }
 
@@ -83,6 +95,12 @@ impl Client {
     #[must_use]
     pub fn brief(&self) -> Self {
         Self { brief: true, ..self.clone() }
+    }
+
+    /// The same connection, for a call that has these secrets. No error of a request quotes any part of them.
+    #[must_use]
+    pub fn concealing(&self, secrets: Secrets) -> Self {
+        Self { secrets: Arc::new(secrets), ..self.clone() }
     }
 
     pub(super) fn patient(&self) -> Self {
@@ -168,10 +186,14 @@ impl Client {
     /// Every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, mut request: Request) -> Result<Vec<T>, Error> {
         let mut all = Vec::new();
-        let mut seen = HashSet::new();
+        let (mut seen, mut length) = (HashSet::new(), 0);
         loop {
-            let decode = |reply: Reply| Ok((reply.json::<Option<Vec<T>>>()?, reply.next_token));
-            let (page, next) = self.retry(request.clone(), decode).await?;
+            let decode = |reply: Reply| Ok((reply.json::<Option<Vec<T>>>()?, reply.body.len(), reply.next_token));
+            let (page, page_length, next) = self.retry(request.clone(), decode).await?;
+            length += page_length;
+            if length > LARGEST_REPLY {
+                return Err(Error::TooLarge { address: self.address().to_owned(), mebibytes: LARGEST_REPLY >> 20 });
+            }
             all.extend(page.unwrap_or_default());
             match next {
                 None => return Ok(all),
@@ -198,7 +220,9 @@ impl Client {
             }
             let error = match outcome {
                 Ok(value) => return Ok(value),
-                Err(error) => error,
+                // The parser's callers take its diagnostics apart, and show only what is safe for a secret jobspec.
+                Err(error @ Error::Rejected { status: 400, .. }) if request.is_under(&["v1", "jobs", "parse"]) => error,
+                Err(error) => error.rewrite(|said| self.secrets.mask(&said)),
             };
             if !error.is_transient() || (error.is_uncertain() && !request.repeatable) {
                 return Err(error);

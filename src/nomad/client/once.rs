@@ -23,7 +23,7 @@ impl Client {
             };
             // The pause lets a write that is still under way land. A cancelled run skips the pause but still looks,
             // so that what did land reaches the state.
-            let may_repeat = match pauses.next().filter(|_| error.is_uncertain()) {
+            let may_repeat = match pauses.next().filter(|_| error.is_uncertain() && error.is_transient()) {
                 Some(pause) => self.pause(pause).await.is_ok(),
                 None => false,
             };

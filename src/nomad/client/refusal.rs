@@ -151,6 +151,7 @@ impl From<Refusal<'_>> for Error {
                 }
                 _ => foreign(format!("{status} {message}")),
             },
+            407 => foreign("the proxy wants a user name and a password (407)".into()),
             409 => Self::Conflict,
             429 => Self::Busy { status, message },
             408 | 502.. => Self::Server { status, message },

@@ -129,6 +129,11 @@ impl Request {
         self.query.iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_str())
     }
 
+    /// Whether the path starts with these segments.
+    pub(super) fn is_under(&self, route: &[&str]) -> bool {
+        self.segments.get(..route.len()).is_some_and(|start| start == route)
+    }
+
     pub(super) fn body_len(&self) -> usize {
         self.body.as_ref().and_then(|body| body.as_ref().ok()).map_or(0, Vec::len)
     }

@@ -4,6 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use secrecy::SecretString;
 
+use super::Proxies;
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// `http://…`, `https://…` or `unix://…`. It may hold a password, so it is never printed as it is.
@@ -19,6 +21,7 @@ pub struct Settings {
     /// Takes the place of `token`.
     pub jwt: Option<JwtLogin>,
     pub tls: TlsSettings,
+    pub proxies: Proxies,
     /// How long one attempt at a request may take.
     pub timeout: Duration,
     /// A file that gets one line per attempt.
@@ -39,6 +42,7 @@ impl Settings {
             headers: Vec::new(),
             jwt: None,
             tls: TlsSettings::default(),
+            proxies: Proxies::default(),
             timeout: Self::DEFAULT_TIMEOUT,
             trace_file: None,
         }

@@ -13,6 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::{
     Error, Reply, Request, Settings, TlsSettings, Trust,
     address::Address,
+    authentic::sign_of_other_server,
     connection_limits::{self, ConnectionLimits},
     refusal::Refusal,
     tls,
@@ -21,9 +22,15 @@ use super::{
 
 const TOKEN: HeaderName = HeaderName::from_static("x-nomad-token");
 
+/// The most that is read of one reply, once it is unpacked, or of all the pages of a list. Nomad's largest are the lists of
+/// a whole cluster's allocations, at about 2 KiB each.
+pub(super) const LARGEST_REPLY: usize = 256 << 20;
+
 pub(super) struct Transport {
     http: reqwest::Client,
     address: Address,
+    /// What errors call the server: its address, and the proxy on the way to it.
+    route: String,
     headers: HeaderMap,
     limits: ConnectionLimits,
     trace: Option<Trace>,
@@ -35,26 +42,34 @@ impl Transport {
         let address = Address::parse(settings.address.expose_secret())?;
         // reqwest wants a TLS configuration even where it will use none. This one loads nothing from disk.
         let unused = TlsSettings { trust: Trust::SkipVerify, ..TlsSettings::default() };
+        let proxy = settings.proxies.to(&address)?;
+        let uses_tls = address.is_tls() || proxy.as_ref().is_some_and(|proxy| proxy.scheme() == "https");
+        let unusable = |error: reqwest::Error| Error::Setup {
+            cause: format!("cannot set up an HTTP client: {}", root_cause(&error)),
+            hint: "check the proxy variables, such as HTTPS_PROXY",
+        };
         let mut builder = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::configure(if address.is_tls() { &settings.tls } else { &unused })?)
+            .tls_backend_preconfigured(tls::configure(if uses_tls { &settings.tls } else { &unused })?)
+            .no_proxy()
             .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
             .redirect(same_origin_only())
             .connect_timeout(settings.timeout / 3)
             .pool_max_idle_per_host(connection_limits::ORDINARY);
-        if address.is_local {
-            builder = builder.no_proxy();
+        let mut route = address.to_string();
+        if let Some(proxy) = proxy {
+            let port = proxy.port().map(|port| format!(":{port}")).unwrap_or_default();
+            route = format!("{route} (through the proxy {}{port})", proxy.host_str().unwrap_or_default());
+            builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(unusable)?);
         }
         #[cfg(unix)]
         if let Some(socket) = &address.socket {
             builder = builder.unix_socket(socket.as_path());
         }
         Ok(Self {
-            http: builder.build().map_err(|error| Error::Setup {
-                cause: format!("cannot set up an HTTP client: {}", root_cause(&error)),
-                hint: "check the proxy variables, such as HTTPS_PROXY",
-            })?,
+            http: builder.build().map_err(unusable)?,
             headers: fixed_headers(settings, &address)?,
             address,
+            route,
             limits: ConnectionLimits::new(),
             trace: settings.trace_file.as_deref().map(Trace::open).transpose()?,
         })
@@ -95,12 +110,33 @@ impl Transport {
         }
 
         let line = self.trace.as_ref().map(|trace| trace.begin(request.method.as_str(), &target));
-        let answer = exchange(outgoing).await.map_err(|error| self.failure(&error, timeout));
+        let answer = self.exchange(outgoing, timeout).await;
         if let Some(line) = line {
             line.end(answer.as_ref().map_or_else(|error| format!("({error})"), |(status, ..)| status.as_str().into()));
         }
         let (status, headers, body) = answer?;
         self.interpret(request, status, &headers, body)
+    }
+
+    async fn exchange(
+        &self,
+        request: reqwest::RequestBuilder,
+        timeout: Duration,
+    ) -> Result<(StatusCode, HeaderMap, Vec<u8>), Error> {
+        let failure = |error| self.failure(&error, timeout);
+        let too_large = || Error::TooLarge { address: self.route.clone(), mebibytes: LARGEST_REPLY >> 20 };
+        let mut response = request.send().await.map_err(failure)?;
+        if response.content_length().is_some_and(|length| length > LARGEST_REPLY as u64) {
+            return Err(too_large());
+        }
+        let (headers, mut body) = (std::mem::take(response.headers_mut()), Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(failure)? {
+            if body.len() + chunk.len() > LARGEST_REPLY {
+                return Err(too_large());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok((response.status(), headers, body))
     }
 
     fn interpret(
@@ -111,7 +147,7 @@ impl Transport {
         body: Vec<u8>,
     ) -> Result<Reply, Error> {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-        let address = self.address.to_string();
+        let address = self.route.clone();
         if !status.is_success() {
             return Err(Error::from(Refusal {
                 address: &address,
@@ -127,19 +163,19 @@ impl Transport {
                 region: request.parameter("region"),
             }));
         }
-        // A proxy's sign-in page comes with a 200, and must not pass for a write that went through.
-        if body.trim_ascii_start().starts_with(b"<") {
-            return Err(Error::Foreign { address, status: status.as_u16(), what: "it sent a web page".into() });
+        let index = header("x-nomad-index").and_then(|index| index.parse().ok());
+        if let Some(sign) = sign_of_other_server(request, index.is_some(), &body) {
+            return Err(Error::Foreign { address, status: status.as_u16(), what: sign.into() });
         }
         Ok(Reply {
             body,
-            index: header("x-nomad-index").and_then(|index| index.parse().ok()).unwrap_or(0),
+            index: index.unwrap_or(0),
             next_token: header("x-nomad-nexttoken").filter(|token| !token.is_empty()).map(str::to_owned),
         })
     }
 
     fn failure(&self, error: &reqwest::Error, after: Duration) -> Error {
-        let (address, cause) = (self.address.to_string(), root_cause(error));
+        let (address, cause) = (self.route.clone(), root_cause(error));
         if causes(error).any(|cause| cause.is::<rustls::Error>()) {
             Error::Tls { address, cause }
         } else if error.is_connect() {
@@ -150,12 +186,6 @@ impl Transport {
             Error::Interrupted { address, cause }
         }
     }
-}
-
-async fn exchange(request: reqwest::RequestBuilder) -> reqwest::Result<(StatusCode, HeaderMap, Vec<u8>)> {
-    let mut response = request.send().await?;
-    let headers = std::mem::take(response.headers_mut());
-    Ok((response.status(), headers, response.bytes().await?.into()))
 }
 
 /// Nomad's errors are plain text, and pass through the handler that compresses its replies.

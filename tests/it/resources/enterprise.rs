@@ -42,13 +42,13 @@ impl Store {
             ("DELETE", path) if path.strip_prefix("/v1/quota/").is_some_and(is_attached) => {
                 Response::new(500, "quota can't be removed since it is in use")
             }
-            ("DELETE", path) => all.remove(path).map_or_else(missing, |_| Response::new(200, "")),
+            ("DELETE", path) => all.remove(path).map_or_else(missing, |_| Response::ok(&Value::Null)),
             (_, path) => {
                 let document = as_go_writes_it(request.json());
                 let name = document["Name"].as_str().unwrap();
                 let folder = path.trim_end_matches(&format!("/{name}")).trim_end_matches('s');
                 all.insert(format!("{folder}/{name}"), document);
-                Response::new(200, "")
+                Response::ok(&Value::Null)
             }
         }
     }

@@ -85,9 +85,11 @@ impl Response {
         Self { status, headers: Headers::new(), body: body.into() }.with_header("content-type", "text/plain")
     }
 
-    /// A 200 with a JSON body.
+    /// A 200 with a JSON body, and the header by which the plugin knows it for Nomad's.
     pub fn ok(body: &Value) -> Self {
-        Self::new(200, body.to_string()).with_header("content-type", "application/json")
+        Self::new(200, body.to_string())
+            .with_header("content-type", "application/json")
+            .with_header("x-nomad-index", "1")
     }
 
     /// Sets a header.
