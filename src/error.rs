@@ -43,6 +43,13 @@ impl Error {
         self
     }
 
+    /// Rewrites the action, the cause and the hint alike.
+    #[must_use]
+    pub fn rewrite(mut self, rewrite: impl Fn(String) -> String) -> Self {
+        (self.0.action, self.0.hint) = (self.0.action.map(&rewrite), self.0.hint.map(&rewrite));
+        self.redact(rewrite)
+    }
+
     /// The failed request behind this error, if there was one.
     pub fn nomad(&self) -> Option<&nomad::Error> {
         self.0.source.as_ref()

@@ -129,18 +129,33 @@ impl Properties {
 
     /// Every string inside a secret, in the properties whose names are wanted.
     pub fn secret_texts(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&str> {
+        self.secret_values(is_wanted).into_iter().filter_map(Value::as_str).collect()
+    }
+
+    /// Those strings, and also the keys and numbers inside a secret.
+    pub fn secret_parts(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let parts = |value: &Value| match value {
+            Value::String(text) => vec![text.clone()],
+            Value::Number(number) => vec![number.to_string()],
+            Value::Object(members) => members.keys().cloned().collect(),
+            _ => Vec::new(),
+        };
+        self.secret_values(is_wanted).into_iter().flat_map(parts).collect()
+    }
+
+    fn secret_values(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&Value> {
         let wanted = self.secrets.iter().filter(|path| root_key(path).is_some_and(&is_wanted));
         let mut pending: Vec<&Value> = wanted.filter_map(|path| self.get(path)).collect();
-        let mut texts = Vec::new();
+        let mut all = Vec::new();
         while let Some(value) = pending.pop() {
             match value {
-                Value::String(text) => texts.push(text.as_str()),
                 Value::Array(items) => pending.extend(items),
                 Value::Object(members) => pending.extend(members.values()),
                 _ => {}
             }
+            all.push(value);
         }
-        texts
+        all
     }
 
     fn get(&self, path: &Path) -> Option<&Value> {

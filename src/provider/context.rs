@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     error::Error,
-    nomad::Client,
+    nomad::{Client, Secrets},
     property::{Path, Properties, Step, root_key},
 };
 
@@ -68,11 +68,14 @@ impl Context {
         all: impl IntoIterator<Item = &'a Properties>,
         is_derived: impl Fn(&str) -> bool,
     ) {
+        let mut parts = Vec::new();
         for properties in all {
+            parts.extend(properties.secret_parts(|key| !is_derived(key)));
             self.secret_keys.extend(properties.secrets.iter().filter_map(root_key).map(str::to_owned));
             self.secret_texts.extend(properties.secret_texts(|key| !is_derived(key)).into_iter().map(str::to_owned));
             self.unknown_keys.extend(properties.unknown_keys().map(str::to_owned));
         }
+        self.nomad = self.nomad.concealing(Secrets(parts));
     }
 
     /// Whether anything in the property is secret, in the program or in the state.
@@ -89,6 +92,10 @@ impl Context {
     pub fn ignores(&self, key: &str) -> bool {
         let mut paths = self.ignore_changes.iter().filter_map(|path| path.parse::<Path>().ok());
         paths.any(|path| path.0.first() == Some(&Step::Any) || root_key(&path) == Some(key))
+    }
+
+    pub fn urn(&self) -> &str {
+        &self.urn
     }
 
     /// The resource's name in the program.
@@ -124,10 +131,10 @@ impl Context {
 
     fn say(&self, level: Level, text: String) {
         self.has_spoken.store(true, Ordering::Relaxed);
-        self.log.send(level, &self.urn, text);
+        self.log.send(level, &self.urn, self.without_quoted_secrets(text));
     }
 
-    /// Ends the call: delivers its messages, and takes any secret value that Nomad or a decoder quoted out of its error.
+    /// Ends the call: delivers its messages, and takes any secret value out of its error.
     pub(super) async fn finish<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
         if self.has_spoken.load(Ordering::Relaxed) {
             self.log.flush().await;
@@ -135,11 +142,20 @@ impl Context {
         result.map_err(|error| self.mask(error))
     }
 
+    /// Our own words quote a value whole or not at all. The client has taken the parts of one out of Nomad's words.
     pub(super) fn mask(&self, error: Error) -> Error {
         // Blanking out every "1" or "on" would garble the message and give the value away besides.
         const SHORTEST: usize = 4;
         let mut secrets: Vec<&String> = self.secret_texts.iter().filter(|text| text.len() >= SHORTEST).collect();
         secrets.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        let error = error.rewrite(|text| self.without_quoted_secrets(text));
         error.redact(|cause| secrets.iter().fold(cause, |cause, secret| cause.replace(*secret, "[secret]")))
+    }
+
+    /// A name or an ID can be secret too, and every message about the object quotes it.
+    fn without_quoted_secrets(&self, text: String) -> String {
+        self.secret_texts.iter().filter(|secret| !secret.is_empty()).fold(text, |text, secret| {
+            text.replace(&format!("`{secret}`"), "`[secret]`").replace(&format!("{secret:?}"), "\"[secret]\"")
+        })
     }
 }
