@@ -13,7 +13,6 @@ pub mod mapping;
 mod options;
 mod resource;
 mod session;
-mod siblings;
 mod terraform;
 
 pub use calls::{CheckCall, DiffCall, Entry, Naming, Saved, WriteCall};

@@ -1,7 +1,7 @@
 //! A configured provider. It gives each call its context, and keeps what must be remembered from one call to the next.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -9,10 +9,13 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Catalog, CheckCall, Context, Diff, DiffCall, Entry, Identity, Options, Saved, WriteCall, catalog, config,
-    environment::process_environment, guard::Guard, log::Log, terraform::terraform_config,
+    Catalog, CheckCall, Context, Diff, DiffCall, Entry, Options, Saved, WriteCall, catalog, config,
+    environment::process_environment,
+    guard::{Guard, Stage, Verdict},
+    log::Log,
+    terraform::terraform_config,
 };
-use crate::{error::Result, nomad::Client, property::Properties};
+use crate::{error::Result, nomad::Client, property::Properties, schema};
 
 pub struct Session {
     catalog: Arc<Catalog>,
@@ -21,10 +24,18 @@ pub struct Session {
     nomad: Client,
     log: Log,
     guard: Guard,
-    /// No field tells why the engine calls Diff. The call before it for the same resource does.
-    before_diff: Mutex<HashMap<String, Before>>,
-    /// The resources whose Diff found a change. A Create of one of them is a replacement.
-    changed: Mutex<HashSet<String>>,
+    /// By URN.
+    histories: Mutex<HashMap<String, History>>,
+}
+
+/// What the earlier calls about a resource mean for the next. No field tells why the engine makes a call.
+#[derive(Default)]
+struct History {
+    before_diff: Option<Before>,
+    /// Whether its Diff found a change. A Create is then a replacement.
+    has_changed: bool,
+    /// The write-only inputs, which only Check is given. They must stay out of the errors of its Create or Update too.
+    write_only: Properties,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,41 +59,50 @@ impl Session {
         let options = given.clone().completed(&process_environment)?;
         let nomad = Client::new(options.settings(&process_environment)?, cancel)?;
         let guard = Guard::new(nomad.clone(), engine_address);
-        Ok(Self {
-            catalog,
-            given,
-            options: Arc::new(options),
-            nomad,
-            log,
-            guard,
-            before_diff: Mutex::default(),
-            changed: Mutex::default(),
-        })
+        Ok(Self { catalog, given, options: Arc::new(options), nomad, log, guard, histories: Mutex::default() })
     }
 
     pub async fn check(&self, call: CheckCall) -> Result<Properties> {
-        let resource = self.catalog.resource(&call.urn)?;
-        self.remember(&call.urn, Some(Before::Check));
-        self.guard.release(&call.urn);
-        let cx = self.context(self.nomad.brief(), &call.urn, [&call.inputs]);
-        cx.finish(resource.check(&cx, call).await).await
+        let (urn, has_state) = (call.urn.clone(), !call.old_inputs.values.is_empty());
+        let resource = self.catalog.resource(&urn)?;
+        self.guard.join().await?;
+        let record = &resource.signature().inputs;
+        let mut marked = call.inputs.clone();
+        schema::mark_secrets(record, &mut marked);
+        let cx = self.context(self.nomad.brief(), &urn, [&marked]);
+        marked.values.retain(|name, _| record.fields.get(name).is_some_and(|field| field.write_only));
+        self.history(&urn, |history| (history.before_diff, history.write_only) = (Some(Before::Check), marked));
+
+        let checked = resource.check(&cx, call).await;
+        let stage = match (&checked, self.guard.stage(&urn)) {
+            _ if has_state => Stage::Checked,
+            (Ok(inputs), None) => resource.intended(&cx, inputs).map_or(Stage::Checked, Stage::New),
+            // The engine checks a replacement for a second time, without its state.
+            _ => Stage::Replacing,
+        };
+        self.guard.set_stage(&urn, stage);
+        cx.finish(checked).await
     }
 
     pub async fn diff(&self, call: DiffCall) -> Result<Diff> {
         let DiffCall { urn, old, inputs, ignore_changes } = call;
         let resource = self.catalog.resource(&urn)?;
-        let before = self.remember(&urn, None);
+        let before = self.history(&urn, |history| history.before_diff.take());
         let is_refresh = before == Some(Before::Read);
         let nomad = if is_refresh { self.nomad.clone() } else { self.nomad.brief() };
         let mut cx = self.context(nomad, &urn, [&inputs, &old.inputs, &old.outputs]);
         (cx.ignore_changes, cx.is_refresh) = (ignore_changes, is_refresh);
 
         let diff = resource.diff(&cx, &old, &inputs).await;
-        if before == Some(Before::Check) && diff.as_ref().is_ok_and(|diff| !diff.replaces()) {
-            self.claim(&cx, resource.identity(&old)?).await;
-        }
-        if !is_refresh && diff.as_ref().is_ok_and(|diff| !diff.changes.is_empty()) {
-            self.changed.lock().unwrap_or_else(PoisonError::into_inner).insert(urn);
+        if let Some(diff) = diff.as_ref().ok().filter(|_| !is_refresh) {
+            let stage = match before {
+                // With no Check, the engine asks whether this must go before something that it depends on is replaced.
+                _ if before.is_none() || diff.replaces() => Stage::Replacing,
+                _ if diff.changes.is_empty() => Stage::Current(resource.identity(&old)?),
+                _ => Stage::Outdated(resource.identity(&old)?),
+            };
+            self.guard.set_stage(&urn, stage);
+            self.history(&urn, |history| history.has_changed |= !diff.changes.is_empty());
         }
         cx.finish(diff).await
     }
@@ -91,22 +111,27 @@ impl Session {
         let WriteCall { urn, old, inputs, ignore_changes, timeout, is_preview } = call;
         let resource = self.catalog.resource(&urn)?;
         let nomad = if is_preview { self.nomad.brief() } else { self.nomad.clone() };
-        let mut cx = self.context(nomad, &urn, old.iter().flat_map(|old| [&old.inputs, &old.outputs]).chain([&inputs]));
+        let (has_changed, write_only) = self.history(&urn, |history| (history.has_changed, history.write_only.clone()));
+        let stored = old.iter().flat_map(|old| [&old.inputs, &old.outputs]);
+        let mut cx = self.context(nomad, &urn, stored.chain([&inputs, &write_only]));
         (cx.ignore_changes, cx.timeout) = (ignore_changes, timeout);
-        cx.is_replacement = self.changed.lock().unwrap_or_else(PoisonError::into_inner).remove(&urn) && old.is_none();
+        cx.is_replacement = has_changed && old.is_none();
         if is_preview {
             return cx.finish(resource.preview(&cx, old.as_ref(), &inputs).await).await;
         }
 
+        if old.is_none() {
+            // It was not skipped, and any later delete is not the first half of a replacement.
+            self.guard.set_stage(&urn, Stage::Checked);
+        }
         let mut saved = resource.write(&cx, old.as_ref(), &inputs).await;
+        self.guard.set_failed(&urn, !saved.as_ref().is_ok_and(|saved| saved.failure.is_none()));
         if let Ok(saved) = &mut saved {
             saved.failure = saved.failure.take().map(|failure| cx.mask(failure));
             let entry = Entry { id: saved.id.clone(), outputs: saved.outputs.clone(), ..Entry::default() };
             if let Ok(identity) = resource.identity(&entry) {
-                self.claim(&cx, identity).await;
+                self.guard.set_stage(&urn, Stage::Current(identity));
             }
-        } else if let Some(object) = cx.declared.get() {
-            self.claim(&cx, object.clone()).await;
         }
         cx.finish(saved).await
     }
@@ -114,10 +139,15 @@ impl Session {
     pub async fn read(&self, urn: &str, old: Entry) -> Result<Option<Entry>> {
         let resource = self.catalog.resource(urn)?;
         let mut cx = self.context(self.nomad.clone(), urn, [&old.inputs, &old.outputs]);
-        // An import and a `get` come with no inputs.
-        cx.is_refresh = !old.inputs.values.is_empty();
-        self.remember(urn, cx.is_refresh.then_some(Before::Read));
-        cx.finish(resource.read(&cx, &old).await).await
+        // An import comes with no inputs, and a `get` with its arguments as both inputs and outputs.
+        cx.is_refresh = !old.inputs.values.is_empty() && old.inputs.values != old.outputs.values;
+        self.history(urn, |history| history.before_diff = cx.is_refresh.then_some(Before::Read));
+        let found = resource.read(&cx, &old).await;
+        if !cx.is_refresh && !matches!(found, Ok(Some(_))) {
+            self.guard.set_failed(urn, true);
+            self.guard.join().await?;
+        }
+        cx.finish(found).await
     }
 
     pub async fn delete(&self, urn: &str, old: Entry, timeout: Option<Duration>) -> Result<()> {
@@ -125,12 +155,12 @@ impl Session {
         let identity = resource.identity(&old)?;
         let mut cx = self.context(self.nomad.clone(), urn, [&old.inputs, &old.outputs]);
         cx.timeout = timeout;
-        let deleted = match self.guard.is_declared(&identity).await {
-            Ok(true) => {
+        let deleted = match self.guard.judge(urn, &identity).await {
+            Ok(Verdict::Keep) => {
                 cx.warn(format_args!("{identity} stays in place, because the program still declares it"));
                 Ok(())
             }
-            Ok(false) => resource.delete(&cx, &old).await,
+            Ok(Verdict::Delete) => resource.delete(&cx, &old).await,
             Err(error) => Err(error),
         };
         cx.finish(deleted.map_err(|error| error.during(format_args!("delete {identity}")))).await
@@ -164,21 +194,7 @@ impl Session {
         cx
     }
 
-    /// Records what the next Diff of a resource follows, and returns what was recorded until now.
-    fn remember(&self, urn: &str, call: Option<Before>) -> Option<Before> {
-        let mut calls = self.before_diff.lock().unwrap_or_else(PoisonError::into_inner);
-        match call {
-            Some(call) => calls.insert(urn.to_owned(), call),
-            None => calls.remove(urn),
-        }
-    }
-
-    async fn claim(&self, cx: &Context, object: Identity) {
-        if let Err(error) = self.guard.claim(&cx.urn, object).await {
-            cx.warn_once(format_args!(
-                "the other providers of this stack can't be told what this one declares ({error}), so renaming a \
-                 resource while moving it to this provider would delete it\n\nhint: point TMPDIR at a writable directory"
-            ));
-        }
+    fn history<T>(&self, urn: &str, visit: impl FnOnce(&mut History) -> T) -> T {
+        visit(self.histories.lock().unwrap_or_else(PoisonError::into_inner).entry(urn.to_owned()).or_default())
     }
 }

@@ -1,9 +1,17 @@
 //! Lets the provider processes of one run put questions to each other.
 //!
-//! They share their parent process and the engine's address, which together name a temporary directory. A process with
-//! something to tell listens on a loopback port, and leaves an empty file there that is named after the port.
+//! They share their parent process and the engine's address, which together name a directory. A process with something
+//! to tell listens on a loopback port, and leaves an empty file there that is named after the port. The directory is in
+//! the temporary folder, or in Pulumi's home if that folder can't be written to.
 
-use std::{fs, io, net::Ipv4Addr, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    env, fs,
+    io::{self, ErrorKind},
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
@@ -19,8 +27,10 @@ const RECOVERY: Duration = Duration::from_millis(100);
 const LONGEST_MESSAGE: u64 = 1 << 20;
 
 pub(super) struct Siblings {
-    directory: PathBuf,
-    port: OnceCell<u16>,
+    /// The run's directory in each place where it may be.
+    directories: Vec<PathBuf>,
+    /// Our port, and the file that announces it.
+    joined: OnceCell<(u16, PathBuf)>,
 }
 
 impl Siblings {
@@ -30,7 +40,11 @@ impl Siblings {
         #[cfg(not(unix))]
         let parent = 0;
         let engine = engine_address.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-        Self { directory: std::env::temp_dir().join(format!("pulumi-nomad-{parent}-{engine}")), port: OnceCell::new() }
+        let home = env::var_os("PULUMI_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+        let home = home.or_else(|| Some(env::home_dir()?.join(".pulumi")));
+        let places = [env::temp_dir()].into_iter().chain(home);
+        let directories = places.map(|place| place.join(format!("pulumi-nomad-{parent}-{engine}"))).collect();
+        Self { directories, joined: OnceCell::new() }
     }
 
     /// Begins to answer questions, unless it has already.
@@ -43,8 +57,7 @@ impl Siblings {
         let listen = || async {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
             let port = listener.local_addr()?.port();
-            fs::create_dir_all(&self.directory)?;
-            fs::File::create_new(self.directory.join(port.to_string()))?;
+            let file = self.announce(port)?;
             let answer = Arc::new(answer);
             tokio::spawn(async move {
                 loop {
@@ -61,9 +74,18 @@ impl Siblings {
                     });
                 }
             });
-            Ok::<_, io::Error>(port)
+            Ok::<_, io::Error>((port, file))
         };
-        self.port.get_or_try_init(listen).await.map(drop)
+        self.joined.get_or_try_init(listen).await.map(drop)
+    }
+
+    fn announce(&self, port: u16) -> io::Result<PathBuf> {
+        let write = |directory: &Path| {
+            let file = directory.join(port.to_string());
+            fs::create_dir_all(directory).and_then(|()| fs::File::create(&file)).map(|_| file)
+        };
+        let none = Err(ErrorKind::NotFound.into());
+        self.directories.iter().fold(none, |written, directory| written.or_else(|_| write(directory)))
     }
 
     /// The answer of every other process that has joined.
@@ -73,7 +95,7 @@ impl Siblings {
         for port in self.others()? {
             let mut stream = match TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await {
                 // The file of a process that was killed in an earlier run.
-                Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => continue,
+                Err(error) if error.kind() == ErrorKind::ConnectionRefused => continue,
                 connected => connected?,
             };
             send(&mut stream, &question).await?;
@@ -82,21 +104,26 @@ impl Siblings {
         Ok(answers)
     }
 
-    /// Where there is no directory, nobody has joined. One that can't be read proves nothing.
+    /// Nobody has joined where there is no directory, or where this user may not go. Any other fault proves nothing.
     fn others(&self) -> io::Result<Vec<u16>> {
-        let entries: Vec<fs::DirEntry> = match fs::read_dir(&self.directory) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Vec::new(),
-            entries => entries?.collect::<io::Result<_>>()?,
-        };
+        use ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+        let mut entries: Vec<fs::DirEntry> = Vec::new();
+        for directory in &self.directories {
+            match fs::read_dir(directory) {
+                Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {}
+                Err(error) if error.kind() == PermissionDenied && !directory.exists() => {}
+                found => entries.extend(found?.collect::<io::Result<Vec<_>>>()?),
+            }
+        }
         let ports = entries.iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        Ok(ports.filter(|port| self.port.get() != Some(port)).collect())
+        Ok(ports.filter(|port| self.joined.get().is_none_or(|(ours, _)| ours != port)).collect())
     }
 
     /// Removes our file, and the directory if it was the last.
     pub fn leave(&self) {
-        if let Some(port) = self.port.get() {
-            let _ = fs::remove_file(self.directory.join(port.to_string()));
-            let _ = fs::remove_dir(&self.directory);
+        if let Some((_, file)) = self.joined.get() {
+            let _ = fs::remove_file(file);
+            let _ = file.parent().map(fs::remove_dir);
         }
     }
 }
@@ -119,7 +146,10 @@ mod tests {
     #[test]
     fn only_a_missing_directory_means_that_nobody_has_joined() {
         let folder = tempfile::tempdir().unwrap();
-        let others = |name: &str| Siblings { directory: folder.path().join(name), port: OnceCell::new() }.others().ok();
+        let others = |name: &str| {
+            let directories = vec![folder.path().join("missing"), folder.path().join(name)];
+            Siblings { directories, joined: OnceCell::new() }.others().ok()
+        };
         fs::create_dir(folder.path().join("joined")).unwrap();
         fs::write(folder.path().join("joined/4000"), "").unwrap();
         std::os::unix::fs::symlink("unreadable", folder.path().join("unreadable")).unwrap();
