@@ -38,7 +38,6 @@ demo:
 
 test: tools drivers
 	cargo test --locked -- $(FILTER)
-	@test -n "$$NOMAD_TEST_DATA" || echo 'The tests marked LEFT OUT did not run: they need NOMAD_TEST_DATA.'
 
 # Apart from `test`, since it compiles the whole plugin once more.
 test-install: tools
@@ -80,7 +79,7 @@ tools:
 
 sdks: target/sdk/nodejs target/sdk/go target/sdk/python
 
-drivers: target/drivers/typescript/driver.js target/drivers/go/driver
+drivers: target/drivers/typescript/host.js target/drivers/go/driver
 
 target/tools/gensdk: tools/pulumi/gensdk/main.go tools/pulumi/go.mod
 	@tools/setup.sh go
@@ -93,9 +92,9 @@ target/sdk/%: $(SCHEMA) target/tools/gensdk
 	@rm -rf $@
 	@target/tools/gensdk $* $(SCHEMA) $(SDK_VERSION) $@
 
-target/drivers/typescript/driver.js: target/sdk/nodejs $(wildcard examples/typescript/* tests/drivers/typescript/*)
+target/drivers/typescript/host.js: target/sdk/nodejs $(wildcard examples/typescript/* tests/drivers/typescript/*)
 	@tools/setup.sh node
-	@echo '==> Compiling the TypeScript example'
+	@echo '==> Compiling the TypeScript SDK and host'
 	@tools/build-typescript.sh
 
 target/drivers/go/driver: target/sdk/go $(wildcard tests/drivers/go/*)

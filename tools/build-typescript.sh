@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Compiles examples/typescript and its driver into target/drivers/typescript, against the SDK in target/sdk/nodejs.
+# Fills target/drivers/typescript with what a TypeScript project needs in a test: the SDK in target/sdk/nodejs, compiled
+# as npm would deliver it, and the language host. It type-checks the tests' programs and the example on the way.
 # shellcheck source=tools/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -16,3 +17,4 @@ cp examples/typescript/{index.ts,tsconfig.json} tests/drivers/typescript/*.ts $o
 tsc=.tools/node/node_modules/.bin/tsc
 $tsc --project $sdk --outDir $sdk --sourceMap false
 $tsc --project $out --noEmitOnError
+chmod +x $out/host.js

@@ -48,7 +48,7 @@ fn yaml() {
 
 #[test]
 fn typescript() {
-    assert_options_arrive(|config| Stack::compiled("nodejs", config));
+    assert_options_arrive(|config| Stack::typescript(include_str!("../../drivers/typescript/options.ts"), config));
 }
 
 #[test]

@@ -19,6 +19,7 @@ fn outside_changes_stay_until_the_option_goes(example: &str) {
     let key = |name: &str| format!("hello-{example}:{name}");
     let stack = Stack::example(example, json!({ key("address"): agent.address(), key("keepOutsideChanges"): true }));
     stack.up().assert_changes(&[("team", "create"), ("hello", "create")]);
+    stack.without_type_check();
     let namespace = stack.outputs()["namespace"].as_str().unwrap().to_owned();
     let nomad = agent.in_namespace(&namespace);
     let count = || nomad.job("hello")["TaskGroups"][0]["Count"].take();

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{Relay, Response, Run, Running, Sandbox, driver, tools, unique};
 
 /// The stack `dev` of a project, with a backend and a plugin cache of its own. The project is YAML and named `test`,
-/// unless it is an [`example`](Self::example) or [`python`](Self::python).
+/// unless it is an [`example`](Self::example), [`typescript`](Self::typescript) or [`python`](Self::python).
 ///
 /// `up`, `preview`, `refresh` and `destroy` must succeed. Their `try_` forms take flags, and leave the outcome to the
 /// test. All skip the preview that the CLI would run first; [`pulumi`](Self::pulumi) runs a command as it is given.
@@ -49,7 +49,7 @@ impl Stack {
 
     /// A stack of a copy of `examples/NAME`. Keys in `config` need their prefix: the project's name, or `nomad`.
     ///
-    /// Unless the example is YAML, `up` and `preview` take only `--refresh` and `--expect-no-changes`.
+    /// If the example is in Go or Python, `up` and `preview` take only `--refresh` and `--expect-no-changes`.
     pub fn example(name: &str, config: Value) -> Self {
         let example = tools::root().join("examples").join(name);
         let settings = fs::read_to_string(example.join("Pulumi.yaml")).unwrap();
@@ -61,6 +61,26 @@ impl Stack {
         stack.with_plugin()
     }
 
+    /// A stack of a TypeScript project that is set up as the example is, with `program` as its `index.ts`.
+    ///
+    /// The program runs [`without_type_check`](Self::without_type_check). `make drivers` checks the types of every program
+    /// in `tests/drivers/typescript/`.
+    pub fn typescript(program: &str, config: Value) -> Self {
+        let stack = Self::init("test", "nodejs", config);
+        stack.write("Pulumi.yaml", "name: test\nruntime: nodejs\n");
+        for file in ["package.json", "tsconfig.json"] {
+            stack.write(file, fs::read(tools::root().join("examples/typescript").join(file)).unwrap());
+        }
+        stack.write("index.ts", program);
+        stack.without_type_check();
+        stack.with_plugin()
+    }
+
+    /// Lets later commands run a TypeScript program without checking its types, which takes seconds each time.
+    pub fn without_type_check(&self) -> &Self {
+        self.env("PULUMI_NODEJS_TRANSPILE_ONLY", "true")
+    }
+
     /// A stack of a Python project on the official SDK. [`write`](Self::write) its `__main__.py`.
     pub fn python(config: Value) -> Self {
         let stack = Self::init("test", "python", config);
@@ -68,7 +88,7 @@ impl Stack {
         stack.with_plugin()
     }
 
-    /// A stack of the program `options`, which the drivers for `nodejs` and `go` have compiled in besides their example.
+    /// A stack of the program `options`, which the driver for `go` has compiled in besides its example.
     pub fn compiled(runtime: &str, config: Value) -> Self {
         let stack = Self::init("test", runtime, config);
         stack.write("Pulumi.yaml", format!("name: test\nruntime: {runtime}\n"));
@@ -85,6 +105,9 @@ impl Stack {
         stack.sandbox.write(stack.state_path(), checkpoint.to_string());
         let settings = json!({ "secretsprovider": "hashivault://test", "encryptedkey": "a2V5", "config": config });
         stack.write("Pulumi.dev.yaml", to_yaml(&settings));
+        if runtime == "nodejs" {
+            driver::install_nodejs(&stack);
+        }
         stack
     }
 
