@@ -11,3 +11,36 @@ pub const PACKAGE_VERSION: &str = concat!(
     ".",
     env!("CARGO_PKG_VERSION_PATCH")
 );
+
+/// The three numbers of a version, which order as releases do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub [u64; 3]);
+
+impl Release {
+    /// `None` unless the text is a version such as `2.4.0`, `v2.4.0` or `2.5.0-alpha.1+abc`.
+    pub fn of(version: &str) -> Option<Self> {
+        let is_plain = version.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".+-".contains(&byte));
+        let numbers = version.trim_start_matches('v').split(['-', '+']).next().filter(|_| is_plain)?;
+        let numbers: Option<Vec<u64>> = numbers.split('.').map(|number| number.parse().ok()).collect();
+        numbers?.try_into().ok().map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_version_has_a_release() {
+        for (text, want) in [
+            ("2.10.0", Some([2, 10, 0])),
+            ("v0.4.1", Some([0, 4, 1])),
+            ("2.5.0-alpha.1+rs.001", Some([2, 5, 0])),
+            ("2.6", None),
+            ("2.6.1+/../x", None),
+            ("", None),
+        ] {
+            assert_eq!(Release::of(text), want.map(Release), "{text}");
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::lookup::{absent, default_namespace};
 use crate::{
@@ -9,7 +10,12 @@ use crate::{
     provider::{Answer, Context, Function, found},
     resources::job::outputs::{Constraint, PeriodicConfig, TaskGroup, UpdateStrategy, with_volume_lists},
     schema::from_nomad,
+    version::Release,
 };
+
+/// Older SDKs declare `submitTime` as an integer, and refuse text. It is the one type that a release of the official
+/// package has changed in a way that an SDK can't take.
+const SUBMIT_TIME_AS_TEXT: Release = Release([2, 6, 0]);
 
 /// Looks up a job, stopped or not.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -44,7 +50,8 @@ pub struct Job {
     /// The job's version, counted from 0.
     version: u64,
     /// When this version was registered, in nanoseconds since 1970, in decimal.
-    submit_time: String,
+    #[schemars(with = "String")]
+    submit_time: Value,
     /// The Raft index at which the job was first registered.
     create_index: u64,
     /// The Raft index at which this version was registered.
@@ -76,6 +83,10 @@ impl Function for GetJob {
     async fn call(&self, cx: &Context) -> Answer<Job> {
         let key = JobKey { region: None, namespace: self.namespace.clone(), id: self.job_id.clone() };
         let live = cx.nomad.job(&key).await?.ok_or_else(|| absent(&key))?;
-        found(key.id, from_nomad(&with_volume_lists(&live))?)
+        let mut job: Job = from_nomad(&with_volume_lists(&live))?;
+        if cx.options.sdk.is_some_and(|sdk| sdk < SUBMIT_TIME_AS_TEXT) {
+            job.submit_time = live.number("SubmitTime").into();
+        }
+        found(key.id, job)
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     error::{Error, Result},
     property::Properties,
     schema::{self, Record, Type},
+    version::Release,
 };
 
 pub(super) static RECORD: LazyLock<Record> = LazyLock::new(Record::of::<Options>);
@@ -64,7 +65,8 @@ pub fn diff(old: &Properties, new: &Properties) -> Diff {
 }
 
 pub(super) fn decode(given: &Properties) -> Result<Options> {
-    Ok(schema::decode(native(given)?.values)?)
+    let sdk = given.values.get("version").and_then(Value::as_str).and_then(Release::of);
+    Ok(Options { sdk, ..schema::decode(native(given)?.values)? })
 }
 
 /// The options as real values.

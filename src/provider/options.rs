@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::version::Release;
+
 /// Has no `Debug`, since it holds secrets in clear.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -53,6 +55,9 @@ pub struct Options {
     /// The `vaultToken` of every job that sets none.
     #[schemars(extend("secret" = true, "deprecated" = "Nomad 1.10 dropped Vault tokens in jobs; use workload identities."))]
     pub vault_token: Option<String>,
+    /// The release of the SDK that the program is written against. A YAML program may name none.
+    #[serde(skip)]
+    pub sdk: Option<Release>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
