@@ -3,9 +3,11 @@
 //! Calls come in through [`grpc`], pass the generic driver in [`provider`], reach one of the [`resources`] or
 //! [`functions`], and go out through [`nomad`]. `docs/architecture.md` has the whole picture.
 
+pub mod cli;
 pub mod error;
 pub mod functions;
 pub mod grpc;
+pub mod inventory;
 pub mod job;
 pub mod nomad;
 pub mod package;

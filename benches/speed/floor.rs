@@ -89,6 +89,12 @@ impl ResourceProvider for Floor {
         not_measured()
     }
 
+    type ListStream = tonic::Streaming<pb::ListResponse>;
+
+    async fn list(&self, _: Request<pb::ListRequest>) -> Reply<Self::ListStream> {
+        not_measured()
+    }
+
     async fn invoke(&self, _: Request<pb::InvokeRequest>) -> Reply<pb::InvokeResponse> {
         not_measured()
     }

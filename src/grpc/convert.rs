@@ -13,7 +13,7 @@ use super::pb::{
 use crate::{
     error::Error,
     property::{Object, Properties},
-    provider::{Diff, Entry, Naming, Saved},
+    provider::{Diff, Entry, Naming, Page, Saved},
     schema::ChangeKind,
 };
 
@@ -32,6 +32,17 @@ pub(super) fn message(properties: Properties) -> Option<Struct> {
 
 pub(super) fn entry(id: String, inputs: Option<Struct>, outputs: Option<Struct>) -> Entry {
     Entry { id, inputs: properties(inputs), outputs: properties(outputs) }
+}
+
+/// `None` is a page that can't be known yet.
+pub(super) fn list_responses(page: Option<Page>) -> impl Iterator<Item = pb::ListResponse> {
+    use pb::list_response::{Computed, Continuation, Response, Result};
+    let computed = page.is_none().then_some(Response::Computed(Computed {}));
+    let Page { objects, next } = page.unwrap_or_default();
+    let results = objects.into_iter().map(|object| Response::Result(Result { id: object.id, name: object.name }));
+    let continuation = next.map(|continuation_token| Response::Continuation(Continuation { continuation_token }));
+    let responses = computed.into_iter().chain(results).chain(continuation);
+    responses.map(|response| pb::ListResponse { response: Some(response) })
 }
 
 fn object(message: Struct) -> Object {

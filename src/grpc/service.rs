@@ -1,7 +1,8 @@
 //! The RPC handlers. They translate, and decide nothing.
 
-use std::sync::Arc;
+use std::{sync::Arc, vec};
 
+use futures_util::stream;
 use tonic::{Request, Response, Status};
 
 use super::{
@@ -9,7 +10,7 @@ use super::{
     instance::Instances,
     pb::{self, resource_provider_server::ResourceProvider},
 };
-use crate::provider::{Catalog, CheckCall, DiffCall, Session, WriteCall, config, mapping};
+use crate::provider::{Catalog, CheckCall, DiffCall, ListCall, Session, WriteCall, config, mapping};
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -136,6 +137,21 @@ impl ResourceProvider for Service {
         let response =
             found.map(|it| pb::ReadResponse { id: it.id, properties: message(it.outputs), inputs: message(it.inputs) });
         Ok(Response::new(response.unwrap_or_default()))
+    }
+
+    type ListStream = stream::Iter<vec::IntoIter<Result<pb::ListResponse, Status>>>;
+
+    async fn list(&self, request: Request<pb::ListRequest>) -> Reply<Self::ListStream> {
+        let (session, request) = self.open(request)?;
+        let call = ListCall {
+            token: request.token,
+            query: properties(request.query),
+            limit: request.limit.try_into().unwrap_or_default(),
+            page_size: request.page_size.try_into().unwrap_or_default(),
+            after: request.continuation_token,
+        };
+        let responses = convert::list_responses(session.list(call).await?);
+        Ok(Response::new(stream::iter(responses.map(Ok).collect::<Vec<_>>())))
     }
 
     async fn update(&self, request: Request<pb::UpdateRequest>) -> Reply<pb::UpdateResponse> {

@@ -1,6 +1,6 @@
 //! Everything that the package offers, by token.
 
-use super::{FunctionHandler, ResourceHandler, config};
+use super::{FunctionHandler, ResourceHandler, config, list};
 use crate::{
     error::{Error, Result},
     schema,
@@ -16,7 +16,9 @@ impl Catalog {
     pub fn schema(&self) -> String {
         let resources: Vec<_> = self.resources.iter().map(|resource| resource.signature()).collect();
         let functions: Vec<_> = self.functions.iter().map(|function| function.signature()).collect();
-        format!("{:#}\n", schema::package(&config::RECORD, &resources, &functions))
+        let mut package = schema::package(&config::RECORD, &resources, &functions);
+        list::declare(&mut package);
+        format!("{package:#}\n")
     }
 
     /// A URN reads `urn:pulumi:stack::project::parentType$type::name`.

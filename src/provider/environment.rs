@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::Options;
 use crate::{
     error::{Error, Result},
-    nomad::{JwtLogin, Pem, Proxies, Settings, TlsSettings, Trust},
+    nomad::{Client, JwtLogin, Pem, Proxies, Settings, TlsSettings, Trust},
 };
 
 /// Looks up an environment variable. One that is empty counts as unset.
@@ -13,6 +15,16 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 pub fn process_environment(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A connection as a provider with no options has it.
+pub fn connect_from_environment() -> Result<Client> {
+    let options = Options::default().completed(&process_environment)?;
+    if options.address.is_none() {
+        return Err(Error::new("there is no address for Nomad")
+            .hint("set NOMAD_ADDR to something like `https://nomad.example.com:4646`"));
+    }
+    Ok(Client::new(options.settings(&process_environment)?, CancellationToken::new())?)
 }
 
 impl Options {

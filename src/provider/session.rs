@@ -9,9 +9,10 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Catalog, CheckCall, Context, Diff, DiffCall, Entry, Options, Saved, WriteCall, catalog, config,
+    Catalog, CheckCall, Context, Diff, DiffCall, Entry, ListCall, Options, Page, Saved, WriteCall, catalog, config,
     environment::process_environment,
     guard::{Guard, Stage, Verdict},
+    list,
     log::Log,
     terraform::terraform_config,
 };
@@ -172,6 +173,12 @@ impl Session {
         let name = token.rsplit(':').next().unwrap_or(token);
         let result = function.invoke(&cx, arguments).await;
         cx.finish(result.map_err(|error| error.during(format_args!("run `{name}`")))).await
+    }
+
+    /// `None` if the query is not known yet.
+    pub async fn list(&self, call: ListCall) -> Result<Option<Page>> {
+        let cx = self.context(self.nomad.clone(), "", [&call.query]);
+        cx.finish(list::run(&cx, call).await).await
     }
 
     /// A method of the provider itself.

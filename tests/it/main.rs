@@ -10,6 +10,7 @@
 pub mod support;
 
 mod accidents;
+mod cli;
 mod configuration;
 mod drift;
 mod faults;

@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use serde_json::json;
 
-use crate::support::{Agent, NAMESPACE, Relay, Response, Stack, resource, sleeper, tools, unique};
+use crate::support::{Agent, NAMESPACE, Relay, Response, Run, Stack, resource, sleeper, tools, unique};
 
 /// Every block in this language on a page.
 fn snippets(page: &str, language: &str) -> Vec<String> {
@@ -18,11 +18,9 @@ fn run_by_hand_it_says_what_it_is_and_how_to_install_it() {
     assert!(version.status.success());
     assert_eq!(String::from_utf8(version.stdout).unwrap(), format!("{}\n", tools::VERSION));
 
-    let bare = Command::new(tools::plugin()).output().unwrap();
-    let install =
-        format!("plugin install resource nomad {} --exact --file {}", tools::VERSION, tools::plugin().display());
-    let said = String::from_utf8(bare.stderr).unwrap();
-    assert!(!bare.status.success() && said.contains("Pulumi provider") && said.contains(&install), "{said}");
+    let said = |flag| Run::of(Command::new(tools::plugin()).arg(flag));
+    said("--help").success().assert_says("Pulumi provider").assert_says("Run `install` in a project's folder");
+    said("instal").failure().assert_says("'install'");
 }
 
 #[test]

@@ -216,6 +216,31 @@ impl Plugin {
         self.read(&State { id: id.to_owned(), ..State::new(token, name) })
     }
 
+    /// List, to its last page. Each result has an `id` and a `name`.
+    pub fn list(&self, token: &str, query: &Value, page_size: i64) -> Result<Vec<Vec<Value>>> {
+        use pb::list_response::Response::{Computed, Continuation, Result};
+        let (mut pages, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(continuation_token) = next.take() {
+            let request = pb::ListRequest {
+                token: token.into(),
+                query: to_struct(query),
+                limit: 0,
+                page_size,
+                continuation_token,
+            };
+            let (mut stream, mut page) = (self.rpc(async |client| client.list(request).await)?, Vec::new());
+            while let Some(message) = RUNTIME.block_on(stream.message())? {
+                match message.response.unwrap() {
+                    Result(result) => page.push(json!({ "id": result.id, "name": result.name })),
+                    Continuation(more) => next = Some(more.continuation_token),
+                    Computed(_) => page.push(super::UNKNOWN.into()),
+                }
+            }
+            pages.push(page);
+        }
+        Ok(pages)
+    }
+
     /// Delete.
     pub fn delete(&self, old: &State) -> Result<()> {
         let (properties, old_inputs) = (to_struct(&old.outputs), to_struct(&old.inputs));

@@ -127,6 +127,14 @@ pub struct Step {
 }
 
 impl Run {
+    /// Runs any command that soon ends by itself.
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
+        Self { command: words.collect::<Vec<_>>().join(" "), status: output.status, stdout, stderr, events: Vec::new() }
+    }
+
     /// Standard output, then standard error.
     pub fn output(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)

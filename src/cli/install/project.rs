@@ -1,0 +1,64 @@
+//! The Pulumi project that the working directory is in.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    entry::{self, Standing},
+    files::{self, failed},
+};
+use crate::error::{Error, Result};
+
+/// In the order in which Pulumi looks for them.
+const FILE_NAMES: [&str; 3] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub struct Project {
+    pub root: PathBuf,
+    pub file_name: &'static str,
+    /// The project file, without its byte order mark.
+    text: String,
+    mark: &'static str,
+}
+
+impl Project {
+    /// Looks in the working directory and then upwards, as Pulumi does.
+    pub fn find() -> Result<Self> {
+        let start = env::current_dir().map_err(failed("find", Path::new("the working directory")))?;
+        let mut places = start.ancestors().flat_map(|folder| FILE_NAMES.map(|name| (folder, name)));
+        let (root, file_name) = places.find(|(folder, name)| folder.join(name).is_file()).ok_or_else(|| {
+            Error::new(format_args!("there is no Pulumi.yaml in {} or above it", start.display()))
+                .hint("run this in the folder of a Pulumi project, or start one with `pulumi new`")
+        })?;
+        let file = root.join(file_name);
+        let text = String::from_utf8(fs::read(&file).map_err(failed("read", &file))?).ok();
+        let text = text.filter(|text| !text.contains('\0')).ok_or_else(|| {
+            Error::new(format_args!("{} is not in UTF-8", file.display())).hint("save it as UTF-8, and run again")
+        })?;
+        let (mark, text) = text.strip_prefix(BYTE_ORDER_MARK).map_or(("", &*text), |rest| (BYTE_ORDER_MARK, rest));
+        Ok(Self { root: root.to_owned(), file_name, text: text.to_owned(), mark })
+    }
+
+    pub fn plugin_folder(&self) -> PathBuf {
+        self.root.join(entry::FOLDER)
+    }
+
+    pub fn standing(&self) -> Result<Standing> {
+        entry::standing(&self.text).map_err(|error| error.during(format_args!("read {}", self.file_name)))
+    }
+
+    /// The text of the project file after an edit. Nothing is written yet.
+    pub fn edited(&self, edit: fn(&str) -> Result<String>) -> Result<String> {
+        edit(&self.text).map_err(|error| error.during(format_args!("edit {}", self.file_name)))
+    }
+
+    /// Writes the project file. If that is a link, it stays one.
+    pub fn save(&self, text: &str) -> Result<()> {
+        let named = self.root.join(self.file_name);
+        let file = named.canonicalize().map_err(failed("write", &named))?;
+        files::replace(&file, [self.mark, text].concat().as_bytes(), &file)
+    }
+}
