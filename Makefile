@@ -79,7 +79,13 @@ tools:
 
 sdks: target/sdk/nodejs target/sdk/go target/sdk/python
 
-drivers: target/drivers/typescript/host.js target/drivers/go/driver
+drivers: target/drivers/typescript/host.js target/drivers/go/driver target/older-sdk
+
+# An official Python SDK from before the last changes to its types, to put in front of the current one.
+target/older-sdk:
+	@tools/setup.sh python
+	@echo '==> Installing an older pulumi-nomad'
+	@.tools/venv/bin/python -m pip install --quiet --no-deps --target $@ pulumi-nomad==2.3.0
 
 target/tools/gensdk: tools/pulumi/gensdk/main.go tools/pulumi/go.mod
 	@tools/setup.sh go
