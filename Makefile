@@ -14,13 +14,16 @@ MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs or about old servers, as filters. The third-party jobspecs need the newest grammar.
 JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: replacement:: \
 	resources::versions scenarios:: waiting:: watch:: --skip resources::lifecycle --skip corpus::
+OLDEST_PULUMI ?= 3.125.0
+# Tests that take a stack through each kind of step, with no flag that the oldest CLI lacks.
+ENGINE_SUITE ?= cli::older_sdks::the_python_sdk_2_3_0_runs_on_this_plugin_after_install
 
 # Many tests spend their time waiting for Nomad, so more of them than there are cores can run at once.
 export RUST_TEST_THREADS ?= 5
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: bench build demo dist drivers fixtures install lint schema sdks test test-install test-matrix tools
+.PHONY: bench build demo dist drivers fixtures install lint schema sdks test test-install test-matrix test-oldest-pulumi tools
 
 build:
 	@tools/setup.sh rust
@@ -52,6 +55,10 @@ test-matrix: $(MATRIX:%=test-on-nomad-%)
 test-on-nomad-%: tools drivers
 	@tools/setup.sh nomad=$*
 	NOMAD_TEST_BIN=$(CURDIR)/.tools/nomad-$*/bin/nomad cargo test --locked --test it -- $(JOB_SUITE)
+
+test-oldest-pulumi: tools drivers
+	@tools/setup.sh pulumi=$(OLDEST_PULUMI)
+	PULUMI_TEST_BIN=$(CURDIR)/.tools/pulumi-$(OLDEST_PULUMI)/bin/pulumi cargo test --locked --test it -- --exact $(ENGINE_SUITE)
 
 # Building the drivers type-checks the TypeScript and the Go, examples included.
 lint: drivers

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts third-party programs into .tools/, each once. Remove that folder to start afresh.
-# usage: setup.sh (nomad | nomad=VERSION | pulumi | python | node | linters | rust | go)...
+# usage: setup.sh (nomad | nomad=VERSION | pulumi | pulumi=VERSION | python | node | linters | rust | go)...
 #
 # The last two are the user's to install, and are only looked for.
 # shellcheck source=tools/lib.sh
@@ -110,6 +110,17 @@ setup_pulumi() {
   quietly go build -C tools/yamlhost -o "$tools/bin/" -ldflags "-s -w" $module-yaml/cmd/pulumi-language-yaml
 }
 
+# fetch_pulumi VERSION FOLDER: an older CLI, with our YAML host beside it.
+fetch_pulumi() {
+  setup_pulumi
+  if [[ $(version_of "$2/bin/pulumi") != "$1" ]]; then
+    need micromamba "to install Pulumi $1"
+    step "Installing Pulumi $1 from conda-forge"
+    conda "$2" "pulumi-core=$1"
+  fi
+  ln -sf ../../bin/pulumi-language-yaml "$2/bin/"
+}
+
 setup_python() {
   is_current "$tools/venv" < tools/requirements.txt && return
   need python3 "for Pulumi's Python SDK"
@@ -145,6 +156,7 @@ setup_linters() {
 for tool in "$@"; do
   case $tool in
     nomad=*) fetch_nomad "${tool#*=}" "$tools/nomad-${tool#*=}" ;;
+    pulumi=*) fetch_pulumi "${tool#*=}" "$tools/pulumi-${tool#*=}" ;;
     nomad | pulumi | python | node | linters) "setup_$tool" ;;
     rust) need cargo "to build the plugin: install Rust 1.95 or later" && need cc "to build the plugin's TLS library" ;;
     openssl) need openssl "to make keys and certificates in the tests" ;;

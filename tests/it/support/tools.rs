@@ -18,10 +18,10 @@ pub fn plugin() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_pulumi-resource-nomad"))
 }
 
-/// The Pulumi CLI, which has the YAML host beside it.
+/// The Pulumi CLI, with the YAML host beside it: the one in `PULUMI_TEST_BIN`, or else the pinned one.
 pub fn pulumi() -> PathBuf {
     made_by("tools", ".tools/bin/pulumi-language-yaml");
-    made_by("tools", ".tools/bin/pulumi")
+    env::var_os("PULUMI_TEST_BIN").map_or_else(|| made_by("tools", ".tools/bin/pulumi"), PathBuf::from)
 }
 
 /// The Nomad that agents run: the one in `NOMAD_TEST_BIN`, which `make test-matrix` sets, or else the pinned one.
