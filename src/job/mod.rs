@@ -7,8 +7,10 @@
 //! | [`diff`] | Finds the fields that differ, and merges in those that others own | yes |
 //! | [`rollout`] | Judges whether a version has succeeded | yes |
 //! | [`dispatch`] | Decides when a parameterized job is dispatched | yes |
-//! | [`observe`] | Asks Nomad and the disk | no |
-//! | [`apply`] | Writes, waits and stops | no |
+//! | [`state`] | Says what is stored between runs | yes |
+//! | [`plan`] | Decides what to do | yes |
+//! | [`observe`] | Fetches what the plan needs | no |
+//! | [`apply`] | Carries a plan out: writes, waits and stops | no |
 
 pub mod apply;
 pub mod diff;
@@ -16,4 +18,6 @@ pub mod dispatch;
 pub mod hcl;
 pub mod model;
 pub mod observe;
+pub mod plan;
 pub mod rollout;
+pub mod state;

@@ -11,6 +11,7 @@ pub mod support;
 
 mod accidents;
 mod cli;
+mod architecture;
 mod configuration;
 mod drift;
 mod faults;
@@ -25,6 +26,7 @@ mod lifecycle;
 mod manual;
 mod oracle;
 mod permissions;
+mod plan;
 mod python;
 mod reference;
 mod replacement;

@@ -2,13 +2,14 @@
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering},
-    time::Instant,
+    thread,
 };
 
 use futures_util::future::{join, join_all};
 use pulumi_resource_nomad::{
     job::{
         apply::{self, Options, Outcome},
+        observe,
         rollout::Verdict,
     },
     nomad::{Client, Error, Job, JobKey, Request, Settings},
@@ -17,7 +18,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::support::{
-    Agent, Api, DEADLINE, LATE_RESCHEDULE, NO_RESCHEDULE, Relay, Reply, Response, SERVE, Script, Stage, wait_until,
+    Agent, Api, DEADLINE, JOB, LATE_RESCHEDULE, NO_RESCHEDULE, Plugin, Relay, Reply, Response, SERVE, Script, Stage,
+    State, wait_until,
 };
 
 fn client(address: &str) -> Client {
@@ -37,8 +39,8 @@ fn deploy(nomad: &Api, script: &Script) -> Job {
     live(nomad, script)
 }
 
-async fn wait(client: &Client, job: &Job, progress: impl FnMut(&str)) -> Outcome {
-    apply::wait(client, job, Options { deadline: Instant::now() + DEADLINE, secret: false }, progress).await
+async fn wait(client: &Client, job: &Job, progress: impl FnMut(&str) + Send) -> Outcome {
+    apply::wait(client, &key(job.id()), job, Options { patience: DEADLINE, secret: false }, progress).await
 }
 
 async fn register(client: &Client, job: &Value, index: u64) -> Result<(), Error> {
@@ -46,11 +48,11 @@ async fn register(client: &Client, job: &Value, index: u64) -> Result<(), Error>
     client.send(Request::put(["jobs"], &body)).await.map(drop)
 }
 
-async fn restart_and_wait(client: &Client, nomad: &Api, script: &Script) {
-    let program = nomad.parse(&script.hcl());
-    let restarted = apply::restart(client, &live(nomad, script), |index| register(client, &program, index)).await;
-    let outcome = wait(client, &restarted.unwrap().job, |_| {}).await;
-    assert!(matches!(outcome, Outcome::Healthy(_)), "{}: {outcome:?}", script.hcl());
+/// Adopts a job that is there, and gives the state that a failed wait for it would have left.
+fn adopt_as_failed(address: &str, script: &Script) -> State {
+    let mut state = Plugin::new(address).create(JOB, "job", &json!({ "jobspec": script.hcl() })).unwrap();
+    state.outputs["__memo"] = r#"{"failed":true,"verdictSeen":true}"#.into();
+    state
 }
 
 fn running(nomad: &Api, script: &Script) -> Vec<Value> {
@@ -83,11 +85,19 @@ async fn a_restart_replaces_what_failed_at_once_and_leaves_what_serves() {
     nomad.put(&format!("/v1/deployment/fail/{}", deployment.as_str().unwrap()), json!({ "DeploymentID": deployment }));
     for job in [&jobs[0], &jobs[1], &jobs[3]] {
         assert!(matches!(wait(&client, job, |_| {}).await, Outcome::Failed(_)));
-        assert!(matches!(apply::look(&client, job, false).await.unwrap(), Verdict::Failed(_)));
+        assert!(matches!(observe::look(&client, &key(job.id()), job, false).await.unwrap(), Verdict::Failed(_)));
     }
 
     stage.fix();
-    join_all(scripts.iter().map(|script| restart_and_wait(&client, nomad, script))).await;
+    thread::scope(|scope| {
+        for script in &scripts {
+            scope.spawn(|| {
+                let (state, inputs) =
+                    (adopt_as_failed(nomad.address(), script), json!({ "jobspec": script.hcl(), "detach": false }));
+                Plugin::new(nomad.address()).update(&state, &inputs, &[]).unwrap();
+            });
+        }
+    });
     for ((script, before), survivor) in scripts.iter().zip(&jobs).zip(&survivors) {
         let running = running(nomad, script);
         assert!(running.len() == 2 && running.contains(survivor), "{}", script.hcl());
@@ -96,8 +106,8 @@ async fn a_restart_replaces_what_failed_at_once_and_leaves_what_serves() {
     }
 }
 
-#[tokio::test]
-async fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost() {
+#[test]
+fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost() {
     let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());
     let relay = Relay::to(nomad.address());
     relay.once(
@@ -107,23 +117,27 @@ async fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost(
             Reply::Reset
         },
     );
-    let client = client(relay.address());
-    let scripts = ["batch", "sysbatch"].map(|kind| Script::new(kind, &stage.count_run()));
-    let reruns = scripts.iter().map(async |script| {
-        assert!(matches!(wait(&client, &deploy(nomad, script), |_| {}).await, Outcome::Healthy(_)));
-        if nomad.release() <= (1, 6) && script.id.starts_with("sysbatch") {
-            let program = nomad.parse(&script.hcl());
-            let restarted = apply::restart(&client, &live(nomad, script), |at| register(&client, &program, at)).await;
-            assert!(restarted.unwrap().warning.unwrap().contains("nomad system gc"));
-            assert_eq!(stage.runs(script), 1);
+    let rerun = |kind| {
+        let (script, plugin) = (Script::new(kind, &stage.count_run()), Plugin::new(relay.address()));
+        let inputs = |script: &Script, rerun| json!({ "jobspec": script.hcl(), "detach": false, "rerunIfDead": rerun });
+        let is_dead = || nomad.job(&script.id)["Status"] == "dead";
+        let state = plugin.create(JOB, kind, &inputs(&script, false)).unwrap();
+        wait_until("the first run", is_dead);
+        if nomad.release() <= (1, 6) && kind == "sysbatch" {
+            plugin.update(&state, &json!({ "jobspec": script.hcl(), "rerunIfDead": true }), &[]).unwrap();
+            assert!(plugin.take_messages().contains("nomad system gc"));
+            assert_eq!(stage.runs(&script), 1);
             return;
         }
-        restart_and_wait(&client, nomad, script).await;
-        assert_eq!(stage.runs(script), 2);
-        restart_and_wait(&client, nomad, &script.in_job("priority = 60")).await;
-        assert_eq!(stage.runs(script), 3);
+        let state = plugin.update(&state, &inputs(&script, true), &[]).unwrap();
+        assert_eq!(stage.runs(&script), 2);
+        wait_until("the second run", is_dead);
+        plugin.update(&state, &inputs(&script.in_job("priority = 60"), true), &[]).unwrap();
+        assert_eq!(stage.runs(&script), 3);
+    };
+    thread::scope(|scope| {
+        ["batch", "sysbatch"].map(|kind| scope.spawn(move || rerun(kind))).map(|it| it.join().unwrap())
     });
-    join_all(reruns).await;
 }
 
 #[tokio::test]

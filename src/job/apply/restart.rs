@@ -10,137 +10,102 @@
 //! | service | a forced reschedule of its failed allocations, and a new version if its deployment failed |
 //! | system | any evaluation, and a new version if its deployment failed |
 
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::observe::{key_of, list, look};
-use super::stop::{settle, stop};
-use crate::nomad::{self, Client, Error, Request};
-use crate::nomad::{Job, JobKey};
+use super::{
+    register::{CasResult, Landed, Registrar},
+    stop::{settle, stop},
+};
 use crate::{
-    job::rollout::{self, Verdict},
-    nomad::Allocation,
+    error::Result,
+    job::{
+        observe::look,
+        plan::Write,
+        rollout::{self, Verdict},
+    },
+    nomad::{self, Job},
 };
 
-#[derive(Clone, Debug)]
-pub struct Restarted {
-    /// The live job afterwards, to wait for.
-    pub job: Job,
-    /// Set if Nomad did not run it after all, as the rest of a sentence about the job.
-    pub warning: Option<String>,
-}
-
-/// Leaves Nomad holding the program's job and running it anew, whether or not that differs from `live`. The healthy
-/// allocations of a service or system job keep running.
-///
-/// `register` writes the program's job with the index to enforce, 0 after a purge. It must write even if nothing
-/// differs, and may be called twice.
-pub async fn restart<F, E>(nomad: &Client, live: &Job, register: impl Fn(u64) -> F) -> Result<Restarted, E>
-where
-    F: Future<Output = Result<(), E>>,
-    E: From<Error>,
-{
-    let (key, kind) = (key_of(live), live.shape().kind);
-    if kind == "sysbatch" {
-        stop(nomad, &key, true).await?;
-        let leftovers = allocations(nomad, &key).await?;
-        register(0).await?;
-        let warning = if leftovers.is_empty() { None } else { warn_unless_placed(nomad, &key).await? };
-        return Ok(Restarted { job: fetch(nomad, &key).await?, warning });
-    }
-
-    register(live.modify_index()).await?;
-    let job = fetch(nomad, &key).await?;
-    let is_new_version = job.version() != live.version();
-    if kind == "service" {
-        // A new version may replace the failed allocations by itself.
-        settle(nomad, &key).await?;
-        let stranded = rollout::stranded_groups(&job, &allocations(nomad, &key).await?);
-        if stranded.iter().any(|(_, reschedules)| !reschedules) {
-            let interim = allow_rescheduling(nomad, &key, &job).await?;
-            let forced = force_reschedule(nomad, &key).await;
-            register(interim.modify_index()).await?;
-            forced?;
-            return Ok(Restarted { job: fetch(nomad, &key).await?, warning: None });
+impl Registrar<'_> {
+    /// Leaves Nomad holding the job of `write` and running it anew, whether or not that differs from `live`. The healthy
+    /// allocations of a service or system job keep running.
+    pub(super) async fn restart(&mut self, live: &Job, write: &Write) -> Result<CasResult<Landed>> {
+        let (nomad, key, kind) = (self.nomad, self.key, live.shape().kind);
+        if kind == "sysbatch" {
+            return self.purge_and_run(write).await;
         }
-        if !stranded.is_empty() {
-            force_reschedule(nomad, &key).await?;
-        }
-    }
-    let needs_version = !is_new_version && (kind == "batch" || has_failed_deployment(nomad, &job).await?);
-    let job = if needs_version { make_version(nomad, &key, job).await? } else { job };
-    Ok(Restarted { job, warning: None })
-}
-
-async fn has_failed_deployment(nomad: &Client, job: &Job) -> Result<bool, Error> {
-    Ok(match look(nomad, job, true).await? {
-        Verdict::Failed(failure) => failure.findings.deployment.is_some_and(|each| each.status == "failed"),
-        _ => false,
-    })
-}
-
-/// Scales a group to the count that it has. A second scale would run a batch job twice, so a lost reply means looking.
-async fn make_version(nomad: &Client, key: &JobKey, job: Job) -> Result<Job, Error> {
-    let groups = job.0.get("TaskGroups").and_then(Value::as_array);
-    let Some(group) = groups.and_then(|groups| groups.first()) else { return Ok(job) };
-    let body = json!({
-        "Target": { "Group": group.get("Name") },
-        "Count": group.get("Count"),
-        "Message": "run again by Pulumi",
-        "JobModifyIndex": job.modify_index(),
-    });
-    write_once(nomad, key, &job, Request::put(["job", key.id.as_str(), "scale"], &body)).await
-}
-
-/// Registers a version that differs only in that its failed allocations can be rescheduled.
-async fn allow_rescheduling(nomad: &Client, key: &JobKey, job: &Job) -> Result<Job, Error> {
-    let body = json!({
-        "Job": rollout::with_rescheduling(job),
-        "EnforceIndex": true,
-        "JobModifyIndex": job.modify_index(),
-    });
-    write_once(nomad, key, job, Request::put(["jobs"], &body)).await
-}
-
-/// Sends a write that makes one new version of `job`, and returns that.
-async fn write_once(nomad: &Client, key: &JobKey, job: &Job, request: Request) -> Result<Job, Error> {
-    let request = request.at(key).needs("submit-job").once();
-    let (mut pauses, mut is_repeat) = (nomad::pauses(), false);
-    loop {
-        let error = match nomad.send(request.clone()).await {
-            Ok(_) => return fetch(nomad, key).await,
-            // A repeat may lose to an attempt that arrived late.
-            Err(error) if error.is_uncertain() || (is_repeat && matches!(error, Error::Conflict)) => error,
-            Err(error) => return Err(error),
+        let job = match self.write(write.job(), Some(live), write.yields).await? {
+            CasResult::Landed(landed) => landed.live,
+            CasResult::Unsure => match self.fetch().await? {
+                // A register that changed nothing is in no history, but the job is the program's, whoever wrote it.
+                job if self.merger.merge(Some(&job)).changes.is_empty() => Arc::new(job),
+                _ => return Ok(CasResult::Lost),
+            },
+            CasResult::Lost => return Ok(CasResult::Lost),
         };
-        nomad.pause(pauses.next().ok_or(error)?).await?;
-        let now = fetch(nomad, key).await?;
-        if now.version() != job.version() {
-            return Ok(now);
+        if kind == "service" {
+            // A new version may replace the failed allocations by itself.
+            settle(nomad, key).await?;
+            let stranded = rollout::stranded_groups(&job, &nomad.job_allocations(key, None).await?.items);
+            if stranded.iter().any(|(_, reschedules)| !reschedules) {
+                return self.reschedule_against_policy(&job, write).await;
+            }
+            if !stranded.is_empty() {
+                nomad.force_reschedule(key).await?;
+            }
         }
-        is_repeat = true;
+        let is_same_version = job.version() == live.version();
+        let needs_version = is_same_version && (kind == "batch" || self.has_failed_deployment(&job).await?);
+        let version = if needs_version { self.make_version(job).await } else { Ok(job) };
+        match version {
+            Ok(job) => Ok(CasResult::Landed(Landed { version: Arc::clone(&job), live: job, is_as_sent: false })),
+            Err(nomad::Error::Conflict) => Ok(CasResult::Lost),
+            Err(error) => Err(error.into()),
+        }
     }
-}
 
-/// Marks the failed allocations to be replaced without their delay. The mark outlasts a failed deployment, which
-/// replaces nothing, so the next version finds it.
-async fn force_reschedule(nomad: &Client, key: &JobKey) -> Result<(), Error> {
-    let body = json!({ "JobID": key.id, "EvalOptions": { "ForceReschedule": true } });
-    let request = Request::put(["job", key.id.as_str(), "evaluate"], &body);
-    nomad.send(request.at(key).needs("submit-job")).await.map(drop)
-}
+    /// Older servers, such as 1.6, keep a purged job's allocations, and take them for runs of the next job with that ID.
+    async fn purge_and_run(&mut self, write: &Write) -> Result<CasResult<Landed>> {
+        const WARNING: &str = "did not run again: this version of Nomad remembers the last run until it is garbage \
+                               collected; run `nomad system gc` first, or change one of the job's tasks";
+        let (nomad, key) = (self.nomad, self.key);
+        stop(nomad, key, true).await?;
+        let leftovers = nomad.job_allocations(key, None).await?.items;
+        let written = self.write(write.job(), None, write.yields).await?;
+        if !leftovers.is_empty() {
+            settle(nomad, key).await?;
+            self.warning = nomad.job_allocations(key, None).await?.items.is_empty().then(|| WARNING.to_owned());
+        }
+        Ok(written)
+    }
 
-/// Older servers, such as 1.6, keep a purged job's allocations, and take them for runs of the next job with that ID.
-async fn warn_unless_placed(nomad: &Client, key: &JobKey) -> Result<Option<String>, Error> {
-    const WARNING: &str = "did not run again: this version of Nomad remembers the last run until it is garbage \
-                           collected; run `nomad system gc` first, or change one of the job's tasks";
-    settle(nomad, key).await?;
-    Ok(allocations(nomad, key).await?.is_empty().then(|| WARNING.to_owned()))
-}
+    /// Goes by way of a version that differs only in that its failed allocations can be rescheduled.
+    async fn reschedule_against_policy(&mut self, job: &Job, write: &Write) -> Result<CasResult<Landed>> {
+        let CasResult::Landed(_) = self.register(&rollout::with_rescheduling(job), job.modify_index()).await? else {
+            return Ok(CasResult::Lost);
+        };
+        let interim = self.fetch().await?;
+        let forced = self.nomad.force_reschedule(self.key).await;
+        let written = self.write(write.job(), Some(&interim), false).await?;
+        forced?;
+        Ok(written)
+    }
 
-async fn fetch(nomad: &Client, key: &JobKey) -> Result<Job, Error> {
-    nomad.json(Request::read_job(key, None)).await
-}
+    async fn has_failed_deployment(&self, job: &Job) -> Result<bool, nomad::Error> {
+        Ok(match look(self.nomad, self.key, job, true).await? {
+            Verdict::Failed(failure) => failure.findings.deployment.is_some_and(|each| each.status == "failed"),
+            _ => false,
+        })
+    }
 
-async fn allocations(nomad: &Client, key: &JobKey) -> Result<Vec<Allocation>, Error> {
-    Ok(list(nomad, Request::read_job(key, Some("allocations"))).await?.0)
+    /// Scales a group to the count that it has. A second scale would run a batch job twice.
+    async fn make_version(&self, job: Arc<Job>) -> Result<Arc<Job>, nomad::Error> {
+        let is_scaled = || async { Ok((self.fetch().await?.version() != job.version()).then_some(())) };
+        self.nomad.write_once(|| self.nomad.scale_to_same_count(self.key, &job), is_scaled).await?;
+        self.fetch().await.map(Arc::new)
+    }
+
+    async fn fetch(&self) -> Result<Job, nomad::Error> {
+        self.nomad.job(self.key).await?.ok_or_else(|| nomad::Error::NotFound("the job has been purged".into()))
+    }
 }

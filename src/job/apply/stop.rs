@@ -4,14 +4,9 @@
 //! job run one at a time, and those that see it stopped place nothing. So a purge is safe after a stop whose own
 //! evaluation has ended, whatever dying allocations and reschedule timers set off afterwards.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use serde::{Deserialize, de::DeserializeOwned};
-
-use super::observe::list;
-use crate::nomad::JobKey;
-use crate::nomad::{self, Client, Error, Request};
-use crate::nomad::{Allocation, Evaluation};
+use crate::nomad::{Allocation, Blocking, Client, Condition, Error, Evaluation, Indexed, Job, JobKey, WaitError};
 
 /// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -22,27 +17,52 @@ const PACE: Duration = Duration::from_millis(20);
 
 /// Waits until none of the job's evaluations is queued or running. One that Nomad holds back for later, such as the
 /// timer of a reschedule delay, doesn't count: it may be an hour away, and stopping the job doesn't cancel it.
-pub async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
+pub(super) async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     let is_due = |each: &Evaluation| each.job_id == key.id && each.is_due();
-    let evaluations = list_until_none(nomad, Request::read_job(key, Some("evaluations")), is_due, PATIENCE).await?;
-    if evaluations.iter().any(is_due) { Err(Error::Unscheduled) } else { Ok(()) }
+    let list = |blocking| nomad.job_evaluations(key, blocking);
+    until_none(nomad, list, is_due, PATIENCE).await?.map(drop).ok_or(Error::Unscheduled)
 }
 
-/// Follows a list until none of its items `is_awaited`, or `patience` has run out. Returns it as it was last seen.
-async fn list_until_none<T: DeserializeOwned>(
+/// Follows a list until none of its items `is_awaited`, and returns it. `None` if `patience` has run out first.
+async fn until_none<T: Send, F: Future<Output = Result<Indexed<T>, Error>> + Send>(
     nomad: &Client,
-    mut request: Request,
-    is_awaited: impl Fn(&T) -> bool,
+    list: impl Fn(Option<Blocking>) -> F + Send,
+    is_awaited: impl Fn(&T) -> bool + Send,
     patience: Duration,
-) -> Result<Vec<T>, Error> {
-    let began = Instant::now();
-    loop {
-        let (items, index) = list(nomad, request.clone()).await?;
-        if !items.iter().any(&is_awaited) || began.elapsed() > patience {
-            return Ok(items);
-        }
-        nomad.pause(PACE).await?;
-        request = request.blocking(index, BLOCK);
+) -> Result<Option<Vec<T>>, Error> {
+    let seen = list(None).await?;
+    match nomad.await_condition(&mut NoneLeft { list, is_awaited, seen }, patience).await {
+        Ok(items) => Ok(Some(items)),
+        Err(WaitError::TimedOut) => Ok(None),
+        Err(WaitError::Cancelled) => Err(Error::Cancelled),
+        Err(WaitError::CannotLook(error)) => Err(error),
+    }
+}
+
+struct NoneLeft<L, P, T> {
+    list: L,
+    is_awaited: P,
+    seen: Indexed<T>,
+}
+
+impl<L, P, T, F> Condition for NoneLeft<L, P, T>
+where
+    L: Fn(Option<Blocking>) -> F + Send,
+    F: Future<Output = Result<Indexed<T>, Error>> + Send,
+    P: Fn(&T) -> bool + Send,
+    T: Send,
+{
+    type Output = Vec<T>;
+    type Error = Error;
+
+    async fn check(&mut self) -> Result<Option<Vec<T>>, Error> {
+        Ok((!self.seen.items.iter().any(&self.is_awaited)).then(|| std::mem::take(&mut self.seen.items)))
+    }
+
+    async fn await_news(&mut self) -> Result<(), Error> {
+        tokio::time::sleep(PACE).await;
+        self.seen = (self.list)(Some(Blocking { index: self.seen.index, wait: BLOCK })).await?;
+        Ok(())
     }
 }
 
@@ -50,13 +70,19 @@ async fn list_until_none<T: DeserializeOwned>(
 /// no error, so this can be repeated after any failure. The tasks may outlive the call by their `kill_timeout`.
 pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error> {
     let Some(job) = nomad.job(key).await? else { return Ok(()) };
-    let delete = Request::delete(["job", key.id.as_str()]).at(key).needs("submit-job");
+    stop_live(nomad, key, &job, purge).await
+}
+
+/// Like [`stop`], for a job that has just been read.
+pub async fn stop_live(nomad: &Client, key: &JobKey, job: &Job, purge: bool) -> Result<(), Error> {
     if !job.is_stopped() {
-        deregister(nomad, key, delete.clone().once()).await?;
+        // Each stop makes a version, even of a stopped job.
+        let is_stopped = || async { Ok(nomad.job(key).await?.is_none_or(|job| job.is_stopped()).then_some(())) };
+        nomad.write_once(|| nomad.stop_job(key, job), is_stopped).await?;
     }
     if purge {
         settle(nomad, key).await?;
-        nomad.remove(delete.query("purge", true)).await?;
+        nomad.purge_job(key, job).await?;
     }
     // The evaluation of a stop goes to the service scheduler, whatever the job's type, and would place the allocations
     // of a job that is registered next under this ID. But the job is stopped, whether or not we see that end.
@@ -70,27 +96,11 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
 ///
 /// Older servers, such as 1.6, keep such allocations, and evaluate the ID with the old type's scheduler as each one ends.
 /// If the new job is there by then, that evaluation fails again and again.
-pub async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<(), Error> {
+pub(super) async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<(), Error> {
     let is_old = |each: &Allocation| each.job_type != kind;
     let lingers = |each: &Allocation| is_old(each) && !each.has_ended();
-    let allocations =
-        list_until_none(nomad, Request::read_job(key, Some("allocations")), lingers, LONGEST_EXIT).await?;
-    if allocations.iter().any(is_old) { settle(nomad, key).await } else { Ok(()) }
-}
-
-/// Each stop makes a version, even of a stopped job, so a lost reply means looking.
-async fn deregister(nomad: &Client, key: &JobKey, request: Request) -> Result<(), Error> {
-    let mut pauses = nomad::pauses();
-    loop {
-        let error = match nomad.remove(request.clone()).await {
-            Err(error) if error.is_uncertain() => error,
-            outcome => return outcome,
-        };
-        nomad.pause(pauses.next().ok_or(error)?).await?;
-        if nomad.job(key).await?.is_none_or(|job| job.is_stopped()) {
-            return Ok(());
-        }
-    }
+    let left = until_none(nomad, |blocking| nomad.job_allocations(key, blocking), lingers, LONGEST_EXIT).await?;
+    if left.is_none_or(|allocations| allocations.iter().any(is_old)) { settle(nomad, key).await } else { Ok(()) }
 }
 
 /// Clears the way for a namespace to be deleted, if all that is left in it are jobs that have ended or were stopped.
@@ -98,15 +108,7 @@ async fn deregister(nomad: &Client, key: &JobKey, request: Request) -> Result<()
 /// A job that was stopped during a reschedule delay stays `pending` until the delay is over, up to an hour later, and
 /// Nomad refuses to delete its namespace until then. Only a purge ends that, and the record would be of no use anyway.
 pub async fn purge_lingering(nomad: &Client, namespace: &str) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Listed {
-        #[serde(rename = "ID")]
-        id: String,
-        status: String,
-        stop: bool,
-    }
-    let mut jobs: Vec<Listed> = nomad.list(Request::get(["jobs"]).namespace(namespace).needs("list-jobs")).await?;
+    let mut jobs = nomad.jobs_in(namespace, None, "").await?;
     jobs.retain(|job| job.status != "dead");
     if jobs.iter().all(|job| job.stop) {
         for job in jobs.into_iter().filter(|job| job.status == "pending") {

@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{sleep, sleep_until};
 
-use super::observe::Observer;
+use crate::job::observe::RolloutWatcher;
 use crate::job::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
-use crate::nomad::Job;
-use crate::nomad::{Client, Error};
+use crate::nomad::{Client, Condition, Error, Job, JobKey, WaitError};
 
 /// How long tasks that no deployment watches must keep running. A client reports a crash well within this.
 const PROOF: Duration = Duration::from_secs(1);
@@ -27,7 +26,7 @@ static WAITS: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    pub deadline: Instant,
+    pub patience: Duration,
     /// The job is secret, so no message may quote its values.
     pub secret: bool,
 }
@@ -37,15 +36,15 @@ pub struct Options {
 pub enum Outcome {
     Healthy(Health),
     Failed(Failure),
-    TimedOut(Failure),
-    Cancelled(Failure),
+    /// The wait ended before Nomad's verdict: it timed out, was cancelled, or could not look.
+    NotSeen(Failure),
 }
 
 impl Outcome {
     pub fn into_result(self) -> Result<Health, Failure> {
         match self {
             Self::Healthy(health) => Ok(health),
-            Self::Failed(failure) | Self::TimedOut(failure) | Self::Cancelled(failure) => Err(failure),
+            Self::Failed(failure) | Self::NotSeen(failure) => Err(failure),
         }
     }
 }
@@ -53,33 +52,44 @@ impl Outcome {
 /// Waits until the version that `job` is has succeeded or failed. `progress` gets each new status line.
 ///
 /// It ends at once on the deadline and on cancellation. Until then it outlasts every fault that may pass.
-pub async fn wait(nomad: &Client, job: &Job, options: Options, progress: impl FnMut(&str)) -> Outcome {
+pub async fn wait(
+    nomad: &Client,
+    key: &JobKey,
+    job: &Job,
+    options: Options,
+    progress: impl FnMut(&str) + Send,
+) -> Outcome {
     let shape = job.shape();
     if shape.periodic || shape.parameterized {
         return Outcome::Healthy(Health::default());
     }
     let mut waiter = Waiter {
-        observer: Observer::new(nomad, job, options.secret),
+        watcher: RolloutWatcher::new(nomad, key, job, options.secret),
         report: progress,
         last: Progress { line: "not seen yet".to_owned(), ..Progress::default() },
+        outcome: None,
         fault: None,
         started: None,
         stuck: None,
         routine_turn: None,
         _count: Counted::new(),
     };
-    tokio::select! {
-        biased;
-        () = nomad.cancelled() => waiter.cancelled(),
-        outcome = waiter.run() => outcome,
-        () = sleep_until(options.deadline.into()) => waiter.timed_out(),
+    match nomad.await_condition(&mut waiter, options.patience).await {
+        Ok(outcome) => outcome,
+        Err(WaitError::TimedOut) => waiter.timed_out(),
+        Err(WaitError::Cancelled | WaitError::CannotLook(Error::Cancelled)) => waiter.cancelled(),
+        Err(WaitError::CannotLook(error)) => {
+            let findings = Findings { hints: error.hint().into_iter().collect(), ..Findings::default() };
+            Outcome::NotSeen(Failure { summary: format!("cannot be watched: {error}"), findings })
+        }
     }
 }
 
 struct Waiter<'a, F> {
-    observer: Observer<'a>,
+    watcher: RolloutWatcher<'a>,
     report: F,
     last: Progress,
+    outcome: Option<Outcome>,
     /// Why Nomad cannot be read at present.
     fault: Option<Error>,
     /// Since when the verdict has been [`Verdict::Started`].
@@ -90,34 +100,40 @@ struct Waiter<'a, F> {
     _count: Counted,
 }
 
-impl<F: FnMut(&str)> Waiter<'_, F> {
-    async fn run(&mut self) -> Outcome {
-        loop {
-            match self.step().await {
-                Ok(Some(outcome)) => return outcome,
-                Ok(None) => {}
-                Err(Error::Cancelled) => return self.cancelled(),
-                Err(error) if error.is_transient() => {
-                    (self.report)(&format!("{}; {error}", self.last.line));
-                    self.fault = Some(error);
-                    sleep(RECOVERY).await;
-                }
-                Err(error) => {
-                    let findings = Findings { hints: error.hint().into_iter().collect(), ..Findings::default() };
-                    return Outcome::Failed(Failure { summary: format!("cannot be watched: {error}"), findings });
-                }
-            }
-        }
+impl<F: FnMut(&str) + Send> Condition for Waiter<'_, F> {
+    type Output = Outcome;
+    type Error = Error;
+
+    async fn check(&mut self) -> Result<Option<Outcome>, Error> {
+        Ok(self.outcome.take())
     }
 
+    /// All the reading is done here, so that the deadline and Ctrl-C end the wait even while Nomad is silent.
+    async fn await_news(&mut self) -> Result<(), Error> {
+        match self.step().await {
+            Ok(outcome) => self.outcome = outcome,
+            Err(error) if error.is_transient() => {
+                (self.report)(&format!("{}; {error}", self.last.line));
+                self.fault = Some(error);
+                sleep(RECOVERY).await;
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+}
+
+impl<F: FnMut(&str)> Waiter<'_, F> {
     /// Looks once and, unless that settles it, waits for a reason to look again.
     async fn step(&mut self) -> Result<Option<Outcome>, Error> {
-        let seen = self.observer.look().await;
+        let seen = self.watcher.look().await;
         self.routine_turn = None;
         let Some(verdict) = seen? else { return Ok(None) };
         let has_recovered = self.fault.take().is_some();
         let (source, limit) = match verdict {
             Verdict::Healthy(health) => return Ok(Some(Outcome::Healthy(health))),
+            // A job that is gone may have succeeded, and been collected while Nomad could not be read.
+            Verdict::Failed(failure) if !self.watcher.has_job() => return Ok(Some(Outcome::NotSeen(failure))),
             Verdict::Failed(failure) => return Ok(Some(Outcome::Failed(failure))),
             Verdict::Started(health) => {
                 match PROOF.checked_sub(self.started.get_or_insert_with(Instant::now).elapsed()) {
@@ -140,7 +156,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
                 }
             }
         };
-        self.await_news(source, limit).await?;
+        self.await_change(source, limit).await?;
         Ok(None)
     }
 
@@ -153,7 +169,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
     }
 
     /// Returns when `source` has changed, after `limit`, or when it is this wait's turn for a routine look.
-    async fn await_news(&mut self, source: Source, limit: Duration) -> Result<(), Error> {
+    async fn await_change(&mut self, source: Source, limit: Duration) -> Result<(), Error> {
         let began = Instant::now();
         let mut routine_at = began + Counted::interval();
         while let Some(left) = limit.checked_sub(began.elapsed()) {
@@ -166,7 +182,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
                 routine_at = now + Counted::interval().mul_f32(fastrand::f32());
             }
             let left = left.min(routine_at - now);
-            if self.observer.has_news(source, left).await? {
+            if self.watcher.has_news(source, left).await? {
                 sleep_until((began + PACE).into()).await;
                 break;
             }
@@ -178,13 +194,13 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
     fn timed_out(&self) -> Outcome {
         let mut failure = self.ended("was not ready in time");
         failure.findings.hints.push("run again to go on waiting, or allow more time with `customTimeouts`".to_owned());
-        Outcome::TimedOut(failure)
+        Outcome::NotSeen(failure)
     }
 
     fn cancelled(&self) -> Outcome {
         let mut failure = self.ended("was not ready when the run was cancelled");
         failure.findings.hints.push("Nomad goes on with the rollout; run again to wait for it".to_owned());
-        Outcome::Cancelled(failure)
+        Outcome::NotSeen(failure)
     }
 
     fn ended(&self, what: &str) -> Failure {

@@ -15,20 +15,37 @@ pub struct Change {
     /// The live value as a user reads it, with durations as text. `None` if it is unset.
     pub old: Option<Value>,
     pub new: Option<Value>,
-    /// Whether the live value is not the one that the last run asked for.
-    pub outside: bool,
+    pub origin: Origin,
+    /// Either value may be a secret, so only the path is shown.
+    pub is_secret: bool,
     pub(super) place: Place,
     /// A list's elements change places, and the values are their labels.
     pub(super) reorders: bool,
 }
 
+/// What has made the live value differ from the program's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The program's own edit, or nothing that is known.
+    Program,
+    /// The live value is not the one that the last run asked for.
+    Outside,
+    /// Nomad put it back after a failed deployment.
+    Revert,
+}
+
 impl Change {
-    pub(super) fn new(difference: Difference, outside: bool) -> Self {
+    /// Whether all that it does is to start a stopped job.
+    pub fn is_stop(&self) -> bool {
+        self.place.is_field("Stop")
+    }
+
+    pub(super) fn new(difference: Difference, origin: Origin) -> Self {
         let Difference { place, kind, old, new, nature, .. } = difference;
         let is_field = matches!(place.0.last(), Some(Hop::Field(_)));
         let show = |value: Option<Value>| if is_field { field(value, kind) } else { Some(readable(value?, kind)) };
         let (old, new) = (show(old), show(new));
-        Self { path: place.path(), old, new, outside, place, reorders: nature == Nature::Order }
+        Self { path: place.path(), old, new, origin, is_secret: false, place, reorders: nature == Nature::Order }
     }
 }
 

@@ -1,8 +1,8 @@
-//! The one decision behind Diff, preview and Update.
+//! Which fields of the live job an update would change, and the job that it would write.
 
 use serde_json::Value;
 
-use super::change::Change;
+use super::change::{Change, Origin};
 use super::compare::{Difference, Nature, alike, diff};
 use super::desired::{Declared, DesiredJob, Last, as_job, stored_form};
 use super::doubt::{Doubt, doubt};
@@ -24,13 +24,17 @@ pub struct Decision {
     pub program_unchanged: bool,
     /// What the ignore rules hold back in this run. [`IgnoreRules::warnings`] has their faults.
     pub warnings: Vec<Warning>,
+    /// Whether `job` has a live value only because an ignore path covers it.
+    pub keeps_ignored: bool,
+    /// Whether a dry run has checked the changes.
+    pub(super) is_confirmed: bool,
     /// `None` if there is no live job.
-    pub(super) comparison: Option<Comparison>,
+    pub(super) basis: Option<Basis>,
 }
 
-/// What the referee needs to know of how a decision came about.
+/// What a dry run needs to know of how a decision came about.
 #[derive(Clone, Debug)]
-pub(super) struct Comparison {
+pub(super) struct Basis {
     /// The `JobModifyIndex` of the live job.
     pub index: u64,
     /// The normal form of the job to write.
@@ -54,7 +58,7 @@ impl Decision {
     /// Whether registering the job would alter `current` in any field, owned or not.
     /// After a lost race, this tells whether there is anything to put back.
     pub fn would_alter(&self, current: &Job) -> bool {
-        let Some(Comparison { form, .. }) = &self.comparison else { return true };
+        let Some(Basis { form, .. }) = &self.basis else { return true };
         let job = Value::Object(self.job.0.clone());
         diff(&stored_form(current), form, &Patterns::default()).iter().any(|found| doubt(found, &job, form).is_none())
     }
@@ -69,7 +73,15 @@ fn create(program: &DesiredJob, last: Last<'_>, rules: &IgnoreRules) -> Decision
         warnings.push(Warning::FallsBack(rules.entries()));
     }
     let program_unchanged = run.is_unedited() == Some(true);
-    Decision { job: program.job().clone(), changes: Vec::new(), program_unchanged, warnings, comparison: None }
+    Decision {
+        job: program.job().clone(),
+        changes: Vec::new(),
+        program_unchanged,
+        warnings,
+        keeps_ignored: false,
+        is_confirmed: false,
+        basis: None,
+    }
 }
 
 fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRules) -> Decision {
@@ -86,8 +98,7 @@ fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRu
     let owner = Ownership { program, wanted: &run.wanted, last: &declared, ignored: &run.ignored, draws };
     let mut merged = owner.merge(&live, &like);
     let (mut changes, mut doubts) = run.changes(&merged);
-    let program_unchanged =
-        run.is_unedited().unwrap_or_else(|| changes.iter().all(|change| change.place.is_field("Stop")));
+    let program_unchanged = run.is_unedited().unwrap_or_else(|| changes.iter().all(Change::is_stop));
     // Fresh random values go out with a change, and are never the only one.
     if !program_unchanged && !changes.is_empty() && !program.draws.is_empty() {
         merged = Ownership { draws: Keep::None, ..owner }.merge(&live, &like);
@@ -105,8 +116,17 @@ fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRu
         Last::None => false,
     };
     let index = live_job.modify_index();
-    let comparison = Some(Comparison { index, form: merged.form, doubts, touched, ignored: run.ignored });
-    Decision { job: as_job(merged.job), changes, program_unchanged, warnings, comparison }
+    let keeps_ignored = merged.kept.iter().chain(&merged.differences).any(|found| found.ignored);
+    let basis = Some(Basis { index, form: merged.form, doubts, touched, ignored: run.ignored });
+    Decision {
+        job: as_job(merged.job),
+        changes,
+        program_unchanged,
+        warnings,
+        keeps_ignored,
+        is_confirmed: false,
+        basis,
+    }
 }
 
 /// The program's job, held against the last run's.
@@ -160,7 +180,8 @@ impl<'a> Run<'a> {
     fn changes(&self, merged: &Merged) -> (Vec<Change>, Vec<(Doubt, Change)>) {
         let (mut changes, mut doubts) = (Vec::new(), Vec::new());
         for difference in merged.differences.iter().filter(|difference| !difference.ignored) {
-            let change = Change::new(difference.clone(), self.is_from_outside(difference));
+            let origin = if self.is_from_outside(difference) { Origin::Outside } else { Origin::Program };
+            let change = Change::new(difference.clone(), origin);
             match doubt(difference, &merged.job, &merged.form) {
                 Some(doubt) if self.edits_at(difference).next().is_none() => doubts.push((doubt, change)),
                 _ => changes.push(change),

@@ -5,8 +5,8 @@
 
 use serde_json::Value;
 
-use super::change::Change;
-use super::decide::{Comparison, Decision};
+use super::change::{Change, Origin};
+use super::decide::{Basis, Decision};
 use super::doubt::Doubt;
 use super::place::{Hop, Place};
 use super::reply::{DryRun, Node};
@@ -15,20 +15,26 @@ use crate::job::model::schema::{JOB, Kind, same_name};
 impl Decision {
     /// Whether a plan could alter the changes, or say what they will do.
     pub fn needs_dry_run(&self) -> bool {
-        !self.changes.is_empty() || self.comparison.as_ref().is_none_or(|it| it.touched || !it.doubts.is_empty())
+        !self.changes.is_empty() || self.basis.as_ref().is_none_or(|it| it.touched || !it.doubts.is_empty())
+    }
+
+    /// Whether the live job surely matches the program: nothing differs, and no doubt is left for want of a dry run.
+    pub fn proves_match(&self) -> bool {
+        self.changes.is_empty() && self.basis.is_some() && (self.is_confirmed || !self.needs_dry_run())
     }
 
     /// Corrects `changes` by the plan of `job`. A plan that was made against another live job says nothing about ours.
     pub fn apply_dry_run(&mut self, plan: &DryRun) {
-        let (Some(comparison), Some(job)) = (&self.comparison, &plan.diff) else { return };
-        if plan.job_modify_index != comparison.index {
+        let (Some(basis), Some(job)) = (&self.basis, &plan.diff) else { return };
+        if plan.job_modify_index != basis.index {
             return;
         }
+        self.is_confirmed = true;
         self.changes.retain(|change| !dismisses(job, change));
-        let confirmed = comparison.doubts.iter().filter(|(doubt, change)| confirms(job, *doubt, change, &self.changes));
+        let confirmed = basis.doubts.iter().filter(|(doubt, change)| confirms(job, *doubt, change, &self.changes));
         self.changes.extend(confirmed.map(|(_, change)| change.clone()).collect::<Vec<_>>());
-        if self.changes.is_empty() && comparison.touched {
-            self.changes = named_fields(job, comparison);
+        if self.changes.is_empty() && basis.touched {
+            self.changes = named_fields(job, basis);
             self.program_unchanged &= self.changes.is_empty();
         }
     }
@@ -68,10 +74,10 @@ fn is_called(node: &Node, field: &str) -> bool {
 }
 
 /// The fields that a plan names, for an edit that the local comparison missed.
-fn named_fields(job: &Node, comparison: &Comparison) -> Vec<Change> {
+fn named_fields(job: &Node, basis: &Basis) -> Vec<Change> {
     let mut found = Vec::new();
     collect(job, JOB, &Place::default(), &mut found);
-    found.retain(|change| !comparison.ignored.cover(&change.place));
+    found.retain(|change| !basis.ignored.cover(&change.place));
     found
 }
 
@@ -102,7 +108,15 @@ fn change(member: &Node, place: Place) -> Option<Change> {
         _ => Some(fields.iter().map(|field| (field.name.as_str(), text(field))).collect()),
     };
     let (old, new) = (side(|field| &field.old), side(|field| &field.new));
-    (!fields.is_empty()).then(|| Change { path: place.path(), old, new, outside: false, place, reorders: false })
+    (!fields.is_empty()).then(|| Change {
+        path: place.path(),
+        old,
+        new,
+        origin: Origin::Program,
+        is_secret: false,
+        place,
+        reorders: false,
+    })
 }
 
 fn changed_fields<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {

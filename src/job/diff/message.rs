@@ -1,18 +1,17 @@
 //! What a preview says about a job that will change.
 
-use super::change::Change;
-use super::decide::Decision;
+use super::change::{Change, Origin};
 use super::place::Hop;
 use super::reply::{DryRun, Unplaced, Updates};
-use crate::nomad::JobKey;
+use crate::nomad::{Job, JobKey};
 use crate::property::show::{ChangedValue, Detail, counted, printable};
 
-/// One message for a job: its changes and, from Nomad's plan, their effects.
+/// One message for a job: its changes and, from the job to write and its dry run, their effects.
 /// For a `secret` job it holds paths and numbers of allocations, but no value and no text of Nomad's.
-pub fn describe(key: &JobKey, decision: &Decision, plan: Option<&DryRun>, secret: bool) -> String {
-    let mut lines: Vec<String> = decision.changes.iter().flat_map(|change| change_lines(change, secret)).collect();
-    if let Some(plan) = plan {
-        let rolls = !decision.job.shape().kind.ends_with("batch");
+pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>, secret: bool) -> String {
+    let mut lines: Vec<String> = changes.iter().flat_map(|change| change_lines(change, secret)).collect();
+    if let Some((job, plan)) = plan {
+        let rolls = !job.shape().kind.ends_with("batch");
         for (name, updates) in &plan.annotations.groups {
             lines.extend(effects(name, updates, plan.unplaced.get(name).map_or(0, Unplaced::count), rolls));
         }
@@ -32,11 +31,16 @@ fn change_lines(change: &Change, secret: bool) -> Vec<String> {
     let Change { path, old, new, .. } = change;
     let is_whole_part = old.is_some() != new.is_some() && matches!(change.place.0.last(), Some(Hop::Named(..)));
     let detail = match change.reorders {
-        _ if secret || is_whole_part => Detail::PathAlone,
+        _ if secret || change.is_secret || is_whole_part => Detail::PathAlone,
         true => Detail::Order,
         false => Detail::Values,
     };
-    ChangedValue { path, old: old.as_ref(), new: new.as_ref(), is_outside: change.outside }.lines(detail)
+    let is_outside = change.origin == Origin::Outside;
+    let mut lines = ChangedValue { path, old: old.as_ref(), new: new.as_ref(), is_outside }.lines(detail);
+    if let Some(first) = lines.first_mut().filter(|_| change.origin == Origin::Revert) {
+        first.push_str("   (reverted by Nomad)");
+    }
+    lines
 }
 
 /// A plan covers the first step of a rollout. In a job that `rolls`, what that step ignores is replaced later.

@@ -1,12 +1,11 @@
-//! Decides whether a job has changed, and what to write if so.
+//! Finds the fields in which a job has changed, and the job to write.
 //!
-//! [`decide`] takes the [`DesiredJob`]'s job, the [`Last`] run's, the live one and the [`IgnoreRules`], and returns a
+//! [`decide`] takes the [`DesiredJob`], the [`Last`] run's, the live one and the [`IgnoreRules`], and returns a
 //! [`Decision`]. Nomad's own plan, where the token may ask for one, corrects it through [`Decision::apply_dry_run`], and
 //! [`describe`] puts it into words. After a write, [`check_race`] tells whether another writer's work was lost.
 
 mod change;
 mod compare;
-mod course;
 mod decide;
 mod desired;
 mod doubt;
@@ -26,13 +25,12 @@ mod suggest;
 mod tests;
 mod warning;
 
-pub use change::Change;
-pub use course::{Course, Presence, Situation};
+pub use change::{Change, Origin};
 pub use decide::{Decision, decide};
 pub use desired::{Declared, DesiredJob, Last};
 pub use ignore::IgnoreRules;
 pub use import::importable;
 pub use message::{describe, nomad_warnings};
-pub use race::{Race, check_race, find_written};
+pub use race::{Race, check_race, find_written, first_claim};
 pub use reply::DryRun;
 pub use warning::Warning;

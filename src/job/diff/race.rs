@@ -59,6 +59,16 @@ pub fn check_race(read: Option<&Job>, reply_index: u64, versions: &[Job]) -> Rac
     Race::MergeAgain { from, current: current.clone() }
 }
 
+/// The version that got under the ID between our read and our write, unless it was a stop. Two creators can both pass
+/// Nomad's check, and only the later one can see the other in the history.
+pub fn first_claim<'a>(read: Option<&Job>, reply_index: u64, versions: &'a [Job]) -> Option<&'a Job> {
+    let since = read.map_or(0, Job::modify_index);
+    let is_between = |version: &&Job| since < version.modify_index() && version.modify_index() < reply_index;
+    let has_ours = versions.iter().any(|version| version.modify_index() == reply_index);
+    let rivals = versions.iter().filter(is_between).filter(|version| has_ours && !version.is_stopped());
+    rivals.min_by_key(|version| version.modify_index())
+}
+
 /// The version after `index` that holds `job`, for a register whose reply was lost.
 pub fn find_written<'a>(job: &Job, index: u64, versions: &'a [Job]) -> Option<&'a Job> {
     let (written, tree) = (DesiredJob::from_json(job.clone()), Value::Object(job.0.clone()));

@@ -1,3 +1,118 @@
-//! Asks Nomad and the disk about a job.
+//! Answers what the plan needs: parses, reads and dry runs.
 
 pub mod parser;
+mod rollout;
+
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+pub use rollout::{RolloutWatcher, look};
+
+use super::plan::{Against, DryRunOutcome, LastApplied, Live, Need, Observed, Parsed, Plan, Policy, Source, plan};
+use crate::{
+    error::Result,
+    nomad::{self, Client, JobKey, Purpose, RegisterOptions},
+};
+
+/// Turns a resource's inputs into jobs.
+pub trait Parse: Sync {
+    fn parse(&self) -> impl Future<Output = Result<Parsed>> + Send;
+}
+
+/// Makes plans for one job during one call of the engine.
+pub struct Observer<'a, P> {
+    pub nomad: &'a Client,
+    pub inputs: P,
+    pub source: Source,
+    pub last: Option<LastApplied>,
+    pub policy: Policy,
+    pub options: RegisterOptions<'a>,
+    /// Set if the job list may stand in for a read. It never may before a write.
+    pub list: Option<Purpose>,
+    pub observed: Observed,
+}
+
+impl<P: Parse> Observer<'_, P> {
+    pub async fn plan(&mut self) -> Result<Plan> {
+        loop {
+            match plan(&self.source, self.last.as_ref(), &self.observed, &self.policy) {
+                Ok(plan) => return Ok(plan),
+                Err(need) => self.fetch(need).await?,
+            }
+        }
+    }
+
+    /// Reads again every live job that has been read.
+    pub async fn read_again(&mut self) -> Result<()> {
+        let keys: Vec<JobKey> = self.observed.live.keys().cloned().collect();
+        let jobs = try_join_all(keys.iter().map(|key| read(self.nomad, key))).await?;
+        self.observed.stub = None;
+        keys.into_iter().zip(jobs).for_each(|(key, live)| self.observed.record_live(key, live));
+        Ok(())
+    }
+
+    /// The live job, which is read unless it has been.
+    pub async fn live(&mut self, key: &JobKey) -> Result<Option<Arc<nomad::Job>>> {
+        if matches!(self.observed.live.get(key), None | Some(Live::NoRegion)) {
+            self.fetch(Need::Live(key.clone())).await?;
+        }
+        Ok(self.observed.live.get(key).and_then(Live::job).cloned())
+    }
+
+    async fn fetch(&mut self, need: Need) -> Result<()> {
+        let nomad = self.nomad;
+        match need {
+            Need::Stub(key) => {
+                if let Some(purpose) = self.list {
+                    self.observed.stub = nomad.listed_job(&key, purpose).await;
+                }
+                if self.observed.stub.is_none() {
+                    self.observed.record_live(key.clone(), read(nomad, &key).await?);
+                }
+            }
+            Need::Parsed(key) => {
+                let key = key.filter(|key| !self.observed.live.contains_key(key));
+                let (parsed, live) =
+                    tokio::join!(self.inputs.parse(), try_join_all(key.iter().map(|key| read(nomad, key))));
+                self.observed.parsed = Some(Arc::new(parsed?));
+                key.into_iter().zip(live?).for_each(|(key, live)| self.observed.record_live(key, live));
+            }
+            Need::Live(key) => self.observed.record_live(key.clone(), nomad.job(&key).await?.into()),
+            Need::HomeRegion => self.observed.home_region = Some(nomad.home_region().await?),
+            Need::DryRun(key, against) => {
+                let outcome = self.dry_run(&key, against).await?;
+                self.observed.record_dry_run(against, outcome);
+            }
+            Need::Rollout(key, job) => self.observed.rollout = Some(look(nomad, &key, &job, true).await?),
+            Need::Deployments(key) => {
+                // They serve only a note, so a failure to read them is passed over.
+                let deployments = nomad.job_deployments(&key, None).await;
+                self.observed.deployments = Some(deployments.map(|list| list.items).unwrap_or_default());
+            }
+            Need::History(key) => self.observed.history = Some(nomad.job_versions(&key).await?),
+        }
+        Ok(())
+    }
+
+    async fn dry_run(&self, key: &JobKey, against: Against) -> Result<DryRunOutcome> {
+        let comparison = self.observed.comparison(against);
+        let comparison = comparison.ok_or_else(|| crate::error::Error::new("there is no job to plan"))?;
+        match self.nomad.plan_job(key, &comparison.decision.job, &self.options).await {
+            Ok(reply) => Ok(DryRunOutcome::Made(reply)),
+            Err(nomad::Error::Forbidden { .. }) => Ok(DryRunOutcome::Forbidden),
+            Err(error @ nomad::Error::MissingParent(_)) => Ok(DryRunOutcome::MissingParent(error)),
+            Err(error @ (nomad::Error::Rejected { .. } | nomad::Error::Enterprise(_))) => {
+                Ok(DryRunOutcome::Rejected(error))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// A region that can't be reached is no error yet, since the plan may find that it is the wrong one to ask.
+async fn read(nomad: &Client, key: &JobKey) -> Result<Live, nomad::Error> {
+    match nomad.job(key).await {
+        Err(nomad::Error::NoRegion(_)) => Ok(Live::NoRegion),
+        found => found.map(Live::from),
+    }
+}

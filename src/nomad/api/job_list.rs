@@ -11,7 +11,7 @@ use std::{
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use crate::nomad::{Client, Job, JobKey, Request};
+use crate::nomad::{Client, Error, JobKey, JobStub, Request};
 
 /// A stack with no more jobs than this reads each by itself, however many others the cluster has.
 const FEW: usize = 3;
@@ -21,29 +21,6 @@ const SHELF_LIFE: Duration = Duration::from_secs(30);
 
 /// Past this, reading the jobs one by one is the better bet.
 const PATIENCE: Duration = Duration::from_secs(10);
-
-/// What changes in a job whenever anything does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct JobStub {
-    pub job_modify_index: u64,
-    pub submit_time: u64,
-    /// Moves with the status and with stability too.
-    pub modify_index: u64,
-    pub is_stopped: bool,
-    pub is_dead: bool,
-}
-
-impl From<&Job> for JobStub {
-    fn from(job: &Job) -> Self {
-        Self {
-            job_modify_index: job.modify_index(),
-            submit_time: job.number("SubmitTime"),
-            modify_index: job.number("ModifyIndex"),
-            is_stopped: job.is_stopped(),
-            is_dead: job.is_dead(),
-        }
-    }
-}
 
 /// A list answers each of these once for a job. Whoever asks a second time expects news.
 #[derive(Clone, Copy)]
@@ -68,20 +45,31 @@ struct Listed {
     for_diff: Option<JobStub>,
 }
 
+/// An entry of `/v1/jobs`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Stub {
+pub struct ListedJob {
     #[serde(rename = "ID")]
-    id: String,
+    pub id: String,
+    #[serde(rename = "ParentID", default)]
+    pub parent_id: String,
     namespace: String,
+    #[serde(default)]
+    create_index: u64,
     job_modify_index: u64,
     submit_time: u64,
     modify_index: u64,
-    stop: bool,
-    status: String,
+    pub stop: bool,
+    pub status: String,
 }
 
 impl Client {
+    /// The jobs of a namespace whose IDs begin with `prefix`, children included.
+    pub async fn jobs_in(&self, namespace: &str, region: Option<&str>, prefix: &str) -> Result<Vec<ListedJob>, Error> {
+        let request = Request::get(["jobs"]).namespace(namespace).region(region).query_opt("prefix", Some(prefix));
+        self.list(request.needs("list-jobs")).await
+    }
+
     /// `None` says nothing about the job: the stack may be small, or the token unable to list it.
     pub async fn listed_job(&self, key: &JobKey, purpose: Purpose) -> Option<JobStub> {
         let lists = self.cache::<JobLists>();
@@ -105,17 +93,28 @@ impl Client {
     /// Empty if it fails. It is dropped before a client could give up on it, since a slow list is no sign of an outage.
     async fn fetch_list(&self, region: Option<&str>) -> HashMap<(String, String), Listed> {
         let request = Request::get(["jobs"]).namespace("*").region(region).query("filter", r#"ParentID == """#);
-        let stubs = tokio::time::timeout(PATIENCE.min(self.timeout()), self.patient().list::<Stub>(request)).await;
-        let entry = |stub: Stub| {
-            let Stub { id, namespace, job_modify_index, submit_time, modify_index, stop, status } = stub;
-            let glance = Some(JobStub {
+        let stubs = tokio::time::timeout(PATIENCE.min(self.timeout()), self.patient().list::<ListedJob>(request)).await;
+        let entry = |stub: ListedJob| {
+            let ListedJob {
+                id,
+                namespace,
+                create_index,
                 job_modify_index,
                 submit_time,
+                modify_index,
+                stop,
+                status,
+                ..
+            } = stub;
+            let stub = Some(JobStub {
+                job_modify_index,
+                submit_time,
+                create_index,
                 modify_index,
                 is_stopped: stop,
                 is_dead: status == "dead",
             });
-            ((namespace, id), Listed { for_refresh: glance, for_diff: glance })
+            ((namespace, id), Listed { for_refresh: stub, for_diff: stub })
         };
         stubs.into_iter().flatten().flatten().map(entry).collect()
     }

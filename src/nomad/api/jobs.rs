@@ -1,6 +1,8 @@
 //! The calls about one job.
 
-use serde::{Deserialize, de::DeserializeOwned};
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::nomad::{Client, Error, Job, JobKey, Request, Submission, Submitted};
@@ -33,12 +35,34 @@ pub fn routed_ending(id: &str) -> Option<&'static str> {
     ROUTED_ENDINGS.into_iter().find(|ending| id.strip_suffix(ending).is_some_and(|rest| rest.ends_with('/')))
 }
 
-/// A job to plan or to register, and what goes with it.
-pub struct Registration<'a> {
-    pub job: &'a Job,
-    pub submission: Option<&'a Submission>,
+/// What goes with a job when it is planned or registered. No `Debug`: it holds tokens.
+#[derive(Clone, Copy, Default)]
+pub struct RegisterOptions<'a> {
     pub policy_override: bool,
     pub preserve_counts: bool,
+    /// Servers before 1.10 take a Consul and a Vault token with the job, and store neither.
+    pub consul_token: Option<&'a str>,
+    pub vault_token: Option<&'a str>,
+}
+
+/// The body of a plan and of a register. It borrows the job, which may be large.
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Body<'a> {
+    job: BTreeMap<&'a str, Cow<'a, Value>>,
+    policy_override: bool,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+impl<'a> RegisterOptions<'a> {
+    fn body(&self, job: &'a Job, rest: Value) -> Body<'a> {
+        let mut job: BTreeMap<_, _> = job.0.iter().map(|(name, value)| (name.as_str(), Cow::Borrowed(value))).collect();
+        for (field, token) in [("ConsulToken", self.consul_token), ("VaultToken", self.vault_token)] {
+            job.extend(token.map(|token| (field, Cow::Owned(token.into()))));
+        }
+        Body { job, policy_override: self.policy_override, rest }
+    }
 }
 
 #[derive(Deserialize)]
@@ -98,23 +122,76 @@ impl Client {
         Ok(allocations.into_iter().map(|allocation| allocation.id).collect())
     }
 
-    pub async fn plan_job<T: DeserializeOwned>(&self, key: &JobKey, what: &Registration<'_>) -> Result<T, Error> {
-        let body = json!({ "Job": what.job, "Diff": true, "PolicyOverride": what.policy_override });
-        self.json(Request::put(["job", &key.id, "plan"], &body).at(key).needs("submit-job")).await
+    pub async fn plan_job<T: DeserializeOwned>(
+        &self,
+        key: &JobKey,
+        job: &Job,
+        options: &RegisterOptions<'_>,
+    ) -> Result<T, Error> {
+        let request = Request::put(["job", &key.id, "plan"], &options.body(job, json!({ "Diff": true })));
+        self.json(request.at(key).needs("submit-job")).await
     }
 
     /// Registers a job if its `JobModifyIndex` is still `index`, or with 0 if there is none. It is [sent once](Request::once).
-    pub async fn register_job(&self, key: &JobKey, what: &Registration<'_>, index: u64) -> Result<Registered, Error> {
-        let body: Value = json!({
-            "Job": what.job,
-            "Submission": what.submission,
+    pub async fn register_job(
+        &self,
+        key: &JobKey,
+        job: &Job,
+        submission: Option<&Submission>,
+        options: &RegisterOptions<'_>,
+        index: u64,
+    ) -> Result<Registered, Error> {
+        let rest = json!({
+            "Submission": submission,
             "EnforceIndex": true,
             "JobModifyIndex": index,
-            "PolicyOverride": what.policy_override,
-            "PreserveCounts": what.preserve_counts,
+            "PreserveCounts": options.preserve_counts,
         });
-        self.json(Request::put(["jobs"], &body).at(key).needs("submit-job").once()).await
+        self.json(Request::put(["jobs"], &options.body(job, rest)).at(key).needs("submit-job").once()).await
     }
+
+    /// Makes a new version from `version`, if the job is still at `current`. It is [sent once](Request::once).
+    pub async fn revert_job(&self, key: &JobKey, version: u64, current: u64) -> Result<(), Error> {
+        let body = json!({ "JobID": key.id, "JobVersion": version, "EnforcePriorVersion": current });
+        let request = Request::put(["job", &key.id, "revert"], &body).at(key).needs("submit-job").once();
+        self.json::<Registered>(request).await.map(drop)
+    }
+
+    /// Makes a new version of `live` that changes nothing. It is [sent once](Request::once).
+    pub async fn scale_to_same_count(&self, key: &JobKey, live: &Job) -> Result<(), Error> {
+        let Some(group) = live.0.get("TaskGroups").and_then(|groups| groups.get(0)) else { return Ok(()) };
+        let body = json!({
+            "Target": { "Group": group.get("Name") },
+            "Count": group.get("Count"),
+            "Message": "run again by Pulumi",
+            "JobModifyIndex": live.modify_index(),
+        });
+        let request = Request::put(["job", &key.id, "scale"], &body).at(key).needs("submit-job").once();
+        self.json::<Registered>(request).await.map(drop)
+    }
+
+    /// Marks the failed allocations to be replaced without their delay. The mark outlasts a failed deployment, which
+    /// replaces nothing, so the next version finds it.
+    pub async fn force_reschedule(&self, key: &JobKey) -> Result<(), Error> {
+        let body = json!({ "JobID": key.id, "EvalOptions": { "ForceReschedule": true } });
+        let request = Request::put(["job", &key.id, "evaluate"], &body).at(key).needs("submit-job");
+        self.json::<Registered>(request).await.map(drop)
+    }
+
+    /// It is [sent once](Request::once).
+    pub async fn stop_job(&self, key: &JobKey, live: &Job) -> Result<(), Error> {
+        self.remove(deregister(key, live).once()).await
+    }
+
+    pub async fn purge_job(&self, key: &JobKey, live: &Job) -> Result<(), Error> {
+        self.remove(deregister(key, live).query("purge", true)).await
+    }
+}
+
+/// A multiregion job stops in all of its regions only if the request says so.
+fn deregister(key: &JobKey, live: &Job) -> Request {
+    let request = Request::delete(["job", key.id.as_str()]).at(key).needs("submit-job");
+    if live.regions().is_empty() { request } else { request.query("global", true) }
 }
 
 #[cfg(test)]

@@ -5,8 +5,10 @@ mod cluster;
 mod deployments;
 mod dispatch;
 mod job_list;
+mod job_rollouts;
 mod jobs;
 
 pub use cluster::Fingerprint;
-pub use job_list::{JobStub, Purpose};
-pub use jobs::{Registration, routed_ending};
+pub use job_list::{ListedJob, Purpose};
+pub use job_rollouts::{Blocking, Indexed};
+pub use jobs::{RegisterOptions, routed_ending};

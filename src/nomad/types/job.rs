@@ -54,6 +54,12 @@ impl Job {
         self.text("Region")
     }
 
+    /// The regions that a multiregion job lists, in order. Empty for any other job.
+    pub fn regions(&self) -> Vec<&str> {
+        let regions = self.0.get("Multiregion").and_then(|block| block.get("Regions")?.as_array());
+        regions.into_iter().flatten().filter_map(|region| region.get("Name")?.as_str()).collect()
+    }
+
     pub fn shape(&self) -> Shape {
         let has = |field| self.0.get(field).is_some_and(Value::is_object);
         Shape {
@@ -89,5 +95,30 @@ impl Job {
     /// A top-level whole number, or 0.
     pub fn number(&self, field: &str) -> u64 {
         self.0.get(field).and_then(Value::as_u64).unwrap_or(0)
+    }
+}
+
+/// What changes in a job whenever anything does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JobStub {
+    pub job_modify_index: u64,
+    pub submit_time: u64,
+    pub create_index: u64,
+    /// Moves with the status and with stability too.
+    pub modify_index: u64,
+    pub is_stopped: bool,
+    pub is_dead: bool,
+}
+
+impl From<&Job> for JobStub {
+    fn from(job: &Job) -> Self {
+        Self {
+            job_modify_index: job.modify_index(),
+            create_index: job.number("CreateIndex"),
+            submit_time: job.number("SubmitTime"),
+            modify_index: job.number("ModifyIndex"),
+            is_stopped: job.is_stopped(),
+            is_dead: job.is_dead(),
+        }
     }
 }

@@ -1,23 +1,21 @@
-//! Diff: is it a change, and what does the user read about it?
+//! Diff: prints the plan, and puts it into the engine's terms.
 
 use super::{
-    Job,
-    assess::{Assessment, Sighting, locate, situation},
-    compare::{Comparer, Plan},
-    files,
-    report::{self, unchecked},
-    source::{self, SOURCES},
+    Job, files,
+    planning::{self, Handover},
+    report,
+    source::SOURCES,
     stored::StoredJob,
 };
 use crate::{
     error::{Error, Result},
-    job::{apply, diff::Course, rollout::Verdict},
-    nomad::{self, JobKey, JobStub, Purpose},
+    job::plan::{Action, Cause, Order, Plan, Step},
+    nomad::Purpose,
     provider::{Context, Diff, Stored},
     schema::Change,
 };
 
-/// No property has this name. It stands in the CLI's summary for a change that no input accounts for.
+/// No property has these names. They stand in the CLI's summary for a change that no input accounts for.
 const DRIFT: &str = "drift";
 const ROLLOUT: &str = "rollout";
 
@@ -28,170 +26,66 @@ const NO_CHANGE_ALONE: [&str; 8] =
 /// `generic` has every input that differs from the outputs.
 pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff) -> Result<Diff> {
     if cx.is_refresh {
-        return Differ { cx, inputs: stored.last_run(), stored, edits: Vec::new(), diff: Diff::default() }
-            .finish()
-            .await;
+        return refresh(cx, stored).await;
     }
+    let mut observer = planning::observer(cx, inputs, Some(stored), Step::Deploy);
+    (observer.list, observer.policy.explains) = (Some(Purpose::Diff), true);
+    let describe = |error: Error| error.during(format_args!("compare {} with the program", stored.key()));
+    let plan = planning::plan_or_compare_inputs(&mut observer).await.map_err(describe)?;
+    // The engine may delete the old job before it creates the new one, so this refusal can't wait for the Create.
+    if let (Action::Refuse(refusal), true) = (&plan.action, plan.causes.contains(&Cause::Identity)) {
+        return Err(refusal.to_error(&plan.key).during(format_args!("replace {}", stored.key())));
+    }
+    report::print(cx, &plan, &inputs.file_edits_since(stored.last_run()));
+
     let (edits, changes) = generic.changes.into_iter().partition(|change| NO_CHANGE_ALONE.contains(&change.key()));
-    let mut differ = Differ { cx, inputs, stored, edits, diff: Diff { changes, delete_first: false } };
-    if stored.memo().failed {
-        differ.diff.update(ROLLOUT);
+    let diff = Diff { changes, delete_first: plan.order == Order::DeleteFirst };
+    let diff = Differ { cx, inputs, stored, edits, diff }.translate(&plan);
+    if !diff.changes.is_empty() {
+        Handover::leave(observer, stored);
     }
-    if source::is_unknown(cx) {
-        differ.report_edits();
-        return Ok(differ.diff);
+    Ok(diff)
+}
+
+/// The Diff of a refresh follows its Read, which has just stored what the live job is at.
+async fn refresh(cx: &Context, stored: &Stored<Job>) -> Result<Diff> {
+    let mut observer = planning::observer(cx, stored.last_run(), Some(stored), Step::Refresh);
+    observer.policy.explains = true;
+    let has_read = |address: &String| *address == observer.policy.address;
+    observer.observed.stub = stored.state().address.as_ref().is_none_or(has_read).then(|| stored.stub());
+    let plan = observer.plan().await;
+    let plan = plan.map_err(|error| error.during(format_args!("compare {} with the program", stored.key())))?;
+    report::print(cx, &plan, &[]);
+    let mut diff = Diff::default();
+    if !plan.causes.is_empty() {
+        diff.update(DRIFT);
     }
-    differ.finish().await
+    Ok(diff)
 }
 
 struct Differ<'a> {
     cx: &'a Context,
     inputs: &'a Job,
     stored: &'a Stored<Job>,
-    /// The edits to the job's source, held back until it is clear that they change the job.
+    /// The edits to the job's source, which count only if they change the job.
     edits: Vec<Change>,
     diff: Diff,
 }
 
 impl Differ<'_> {
-    async fn finish(mut self) -> Result<Diff> {
-        match self.compare().await {
-            Err(error) if error.nomad().is_some() && !self.cx.is_refresh => {
-                unchecked(self.cx, &error);
-                self.compare_inputs()?;
-            }
-            compared => compared
-                .map_err(|error| error.during(format_args!("compare {} with the program", self.stored.key())))?,
-        }
-        Ok(self.diff)
-    }
-
-    async fn compare(&mut self) -> Result<()> {
-        let (cx, inputs, stored) = (self.cx, self.inputs, self.stored);
-        let (memo, key) = (stored.memo(), stored.key());
-        let mut seen = None;
-        if inputs.has_source_of(stored.last_run()) && memo.is_about(cx, inputs) && memo.holds_under(&cx.ignore_changes)
-        {
-            let live = match self.glance(&key).await {
-                Some(glance) => Ok(Some(glance)),
-                None => cx.nomad.job(&key).await.map(|live| seen.insert(live).as_ref().map(JobStub::from)),
-            };
-            // A failed read is repeated below, where it may turn out that the job's region is the wrong one to ask.
-            let is_as_it_was = |live: Option<JobStub>| {
-                live.is_none_or(|live| memo.is_at(live)) && situation(cx, inputs, stored, live).course() == Course::Keep
-            };
-            match live {
-                Ok(live) if is_as_it_was(live) => {
-                    report::ignore_faults(cx, &inputs.rules(&cx.ignore_changes), None);
-                    self.diff.delete_first = true;
-                    return Ok(());
-                }
-                Ok(_) | Err(crate::nomad::Error::NoRegion(_)) => {}
-                Err(error) => return Err(error.into()),
+    fn translate(mut self, plan: &Plan) -> Diff {
+        for cause in &plan.causes {
+            match cause {
+                Cause::Edit | Cause::Identity => self.report_edits(),
+                Cause::Drift | Cause::Cluster => self.diff.update(DRIFT),
+                Cause::Rollout => self.diff.update(ROLLOUT),
+                Cause::Region => self.diff.update("region"),
             }
         }
-        match locate(cx, inputs, stored, seen).await? {
-            Sighting::Elsewhere(comparer) => self.moved(&comparer.key),
-            Sighting::InPlace(comparer, live) => self.in_place(&comparer, live.as_ref()).await?,
-        }
-        Ok(())
-    }
-
-    /// What is known of the live job without a request of its own. The Diff of a refresh follows its Read.
-    async fn glance(&self, key: &JobKey) -> Option<JobStub> {
-        if self.cx.is_refresh { Some(self.stored.glance()) } else { self.cx.nomad.listed_job(key, Purpose::Diff).await }
-    }
-
-    fn moved(&mut self, new: &JobKey) {
-        // A refresh reads the job where it is. Where it should be is for the next `up` to say.
-        if self.cx.is_refresh {
-            return;
-        }
-        let old = self.stored.key();
-        let replaces = !self.inputs.leaves_behind(&old, new);
-        report::moved(self.cx, &old, new, replaces && self.stored.inputs.deregister_on_destroy);
-        self.report_edits();
-        if replaces {
+        if matches!(plan.action, Action::Replace) {
             self.replace();
         }
-    }
-
-    async fn in_place(&mut self, comparer: &Comparer<'_>, live: Option<&nomad::Job>) -> Result<()> {
-        let assessment = Assessment::make(comparer, self.stored, live).await?;
-        report::assessed(comparer, self.stored, &assessment, live).await;
-        let is_refused = matches!(assessment.plan, Plan::Refused(_) | Plan::Early(_));
-        // The old job must not make way for one that Nomad won't take.
-        self.diff.delete_first = !is_refused;
-
-        let course = assessment.course();
-        if self.cx.is_refresh {
-            let is_stop = course == Course::KeepStopped && !comparer.rules.ignores_modify_index();
-            if course.is_change() || is_stop || assessment.is_reshaped {
-                self.diff.update(DRIFT);
-            }
-        } else if assessment.is_reshaped {
-            self.reshape(&comparer.key, assessment.plan)?;
-        } else if course.is_change() && assessment.situation.program_changed {
-            self.report_edits();
-        } else if course.is_change() && course != Course::Retry {
-            self.diff.update(DRIFT);
-        } else if course == Course::Keep && assessment.situation.program_changed && self.is_unproven(live).await? {
-            self.cx.info(format_args!("{} has the program's changes already, and is not healthy yet", comparer.key));
-            self.diff.update(ROLLOUT);
-        } else if live.is_some_and(|live| self.stored.key().region.is_some_and(|region| live.region() != Some(&region)))
-        {
-            self.diff.update("region");
-        }
-        Ok(())
-    }
-
-    /// Whether `detach: false` still has something to wait for. An update that is killed after its write leaves no trace
-    /// in the state, and the next run must not take its rollout for a success.
-    async fn is_unproven(&self, live: Option<&nomad::Job>) -> Result<bool> {
-        let is_awaited =
-            |live: &&nomad::Job| !self.inputs.detach && !live.shape().periodic && !live.shape().parameterized;
-        let Some(live) = live.filter(is_awaited) else { return Ok(false) };
-        Ok(matches!(apply::look(&self.cx.nomad, live, true).await?, Verdict::Going(_) | Verdict::Failed(_)))
-    }
-
-    fn reshape(&mut self, key: &JobKey, plan: Plan) -> Result<()> {
-        if !self.stored.inputs.deregister_on_destroy {
-            return Err(Error::new(
-                "Nomad can't change a job's type or whether it is periodic or parameterized, so the job must be stopped \
-                 and purged, which `deregisterOnDestroy: false` forbids",
-            )
-            .hint("give the job a new ID, or deploy `deregisterOnDestroy: true` first and change the type after that"));
-        }
-        // Nomad's own error would make this a cluster that can't be read.
-        let explain = |error: crate::nomad::Error| Error::new(report::concealed(self.cx, error.into()));
-        match plan {
-            Plan::Refused(error) => return Err(explain(error).during(format_args!("replace {key}"))),
-            Plan::Early(error) => self.cx.warn(explain(error).during(format_args!("replace {key} yet"))),
-            Plan::Made(_) | Plan::None => {}
-        }
-        self.report_edits();
-        self.replace();
-        Ok(())
-    }
-
-    /// All that can be said without the cluster.
-    fn compare_inputs(&mut self) -> Result<()> {
-        if self.inputs.has_source_of(self.stored.last_run()) {
-            return Ok(());
-        }
-        let (jobspec, old) = (self.inputs.read_jobspec(self.cx)?, self.stored.key());
-        let or_old = |new: Option<&str>, old: &str| new.unwrap_or(old).to_owned();
-        let new = JobKey {
-            id: or_old(jobspec.id(), &old.id),
-            namespace: or_old(jobspec.namespace(), &old.namespace),
-            ..old.clone()
-        };
-        if new == old {
-            self.report_edits()
-        } else {
-            self.moved(&new)
-        }
-        Ok(())
+        self.diff
     }
 
     /// Names the inputs that the user has edited, so that `--diff` shows them and `replaceOnChanges` fires on them.
@@ -216,14 +110,5 @@ impl Differ<'_> {
     fn replace(&mut self) {
         let cause = ["jobspec", "hcl2", "files"].into_iter().find(|key| self.diff.touches(key));
         self.diff.replace(cause.unwrap_or("jobspec"));
-    }
-}
-
-impl Job {
-    /// Whether a move from `old` to `new` is an update that leaves the old job running.
-    pub(super) fn leaves_behind(&self, old: &JobKey, new: &JobKey) -> bool {
-        !self.deregister_on_id_change
-            && new.namespace == old.namespace
-            && (old.region.is_none() || new.region == old.region)
     }
 }

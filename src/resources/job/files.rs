@@ -8,13 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Job, memo, source};
+use super::{Job, source};
 use crate::{
     error::Result,
     job::{
         diff::{Declared, DesiredJob},
         hcl::{Digests, Jobspec, Query},
         observe::parser,
+        state,
     },
     provider::Context,
 };
@@ -46,7 +47,7 @@ impl Files {
         }
         match parser::parse(&cx.nomad, jobspec, &source::folder()).await {
             Ok(parsed) => {
-                let job = if jobspec.is_volatile() { String::new() } else { memo::hash(&json!(parsed.job), "") };
+                let job = if jobspec.is_volatile() { String::new() } else { state::digest(&json!(parsed.job), "") };
                 let declared = serde_json::to_string(&DesiredJob::from_hcl(parsed.job).declared()).unwrap_or_default();
                 Ok(Self { digests: parsed.files, declared, job, partial: false })
             }

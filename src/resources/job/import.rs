@@ -1,14 +1,19 @@
 //! Import and `get`: inputs that describe a job which is there already.
 
-use super::{Job, Outputs, compare::Comparer, memo::Memo, stored::StoredJob};
+use std::sync::Arc;
+
+use super::{Job, planning, record::Record, stored::StoredJob};
 use crate::{
     error::Result,
-    job::{diff::importable, hcl::Digests},
+    job::{
+        diff::importable,
+        plan::{Action, Live, Merger, Proof, Step},
+    },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
     provider::{Context, State, Stored},
 };
 
-/// `given` is what the program passed to `get`, which may name the namespace.
+/// `given` is what the program passed to `get`, which may name the namespace and set options.
 pub async fn run(cx: &Context, id: &str, given: Option<&Stored<Job>>) -> Result<Option<State<Job>>> {
     let bare = given
         .map_or_else(|| JobKey { region: None, namespace: DEFAULT_NAMESPACE.into(), id: id.into() }, StoredJob::key);
@@ -17,33 +22,29 @@ pub async fn run(cx: &Context, id: &str, given: Option<&Stored<Job>>) -> Result<
     // An ID may hold an `@` of its own.
     for key in qualified.into_iter().chain([bare]) {
         if let Some(live) = cx.nomad.job(&key).await? {
-            let reads_allocations = given.is_some_and(|given| given.inputs.read_allocation_ids);
-            return Ok(Some(describe(cx, &key, &live, reads_allocations).await?));
+            return Ok(Some(describe(cx, &key, &Arc::new(live), given.map(|given| &given.inputs)).await?));
         }
     }
     Ok(None)
 }
 
-async fn describe(cx: &Context, key: &JobKey, live: &nomad::Job, read_allocation_ids: bool) -> Result<State<Job>> {
-    let as_json = || Job::new(format!("{:#}\n", serde_json::json!(importable(live))), true, None);
-    let inputs =
-        Job { imported: Some(true), read_allocation_ids, ..submitted(cx, key, live).await?.unwrap_or_else(as_json) };
+async fn describe(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>, options: Option<&Job>) -> Result<State<Job>> {
+    let as_json =
+        || (Job::new(format!("{:#}\n", serde_json::json!(importable(live))), true, None), Some(Proof::default()));
+    let (source, proof) = submitted(cx, key, live).await?.unwrap_or_else(as_json);
+    let inputs = Job { imported: Some(true), ..options.unwrap_or(&source).with_source_of(&source) };
 
-    let mut outputs = Outputs::default();
-    outputs.update(live)?;
-    outputs.read_allocations(cx, &inputs).await?;
-    let mut memo = Memo::default();
-    memo.one_shot = live.shape().is_one_shot();
-    memo.record_read(live.into());
-    if !live.is_stopped() {
-        memo.record(cx, &inputs, &Digests::new(), &[], live.into());
+    let mut record = Record::new(&planning::observer(cx, &inputs, None, Step::Deploy), key, None);
+    (record.state.one_shot, record.state.multiregion) = (live.shape().is_one_shot(), !live.regions().is_empty());
+    record.read(live).await?;
+    if let Some(proof) = proof.filter(|_| !live.is_stopped()) {
+        record.prove(live, None, proof);
     }
-    outputs.memo = memo.print();
-    Ok(State::new(&key.id, inputs, outputs))
+    Ok(record.finish(inputs.clone()))
 }
 
-/// The text that the job was submitted as, if it still gives this very job.
-async fn submitted(cx: &Context, key: &JobKey, live: &nomad::Job) -> Result<Option<Job>> {
+/// The text that the job was submitted as, if it still gives this very job, and the proof of that if there is one.
+async fn submitted(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>) -> Result<Option<(Job, Option<Proof>)>> {
     let submission = match cx.nomad.job_submission(key, live.version()).await {
         Err(error) if error.is_transient() => return Err(error.into()),
         // A server before 1.6 keeps none.
@@ -51,15 +52,22 @@ async fn submitted(cx: &Context, key: &JobKey, live: &nomad::Job) -> Result<Opti
     };
     let Some(nomad::Submitted { source, format, variable_flags }) = submission else { return Ok(None) };
     let inputs = Job::new(source, format == "json", variable_flags);
-    let is_true = match Comparer::first(cx, &inputs).await {
-        Ok(comparer) => {
-            let (there, job) = (&comparer.key, comparer.wanted.program.job());
-            (&there.namespace, &there.id, job.shape()) == (&key.namespace, &key.id, live.shape())
-                && there.region.as_deref().is_none_or(|region| live.region() == Some(region))
-                && comparer.decide(Some(live)).program_unchanged
-        }
+    let mut observer = planning::observer(cx, &inputs, None, Step::Deploy);
+    let region = live.region().map(str::to_owned);
+    for region in [None, region] {
+        observer.observed.record_live(JobKey { region, ..key.clone() }, Live::Found(Arc::clone(live)));
+    }
+    let plan = match observer.plan().await {
+        Ok(plan) if plan.live.as_ref().is_some_and(|found| Arc::ptr_eq(found, live)) => plan,
         Err(error) if error.nomad().is_some_and(nomad::Error::is_transient) => return Err(error),
-        Err(_) => false,
+        _ => return Ok(None),
     };
-    Ok(is_true.then_some(inputs))
+    // Create would start a stopped job whatever its text, so there the plan doesn't say.
+    let is_only_stopped = |merger: &Merger| live.is_stopped() && merger.merge(Some(live)).program_unchanged;
+    let is_true = match &plan.action {
+        Action::Adopt => true,
+        Action::Register(write) | Action::Restart(write) => is_only_stopped(&write.merger),
+        _ => false,
+    };
+    Ok(is_true.then_some((inputs, plan.proof)))
 }

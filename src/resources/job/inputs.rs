@@ -137,6 +137,17 @@ impl Job {
         self.hcl2.as_ref().is_some_and(|hcl2| hcl2.allow_fs == Some(true))
     }
 
+    /// False for the arguments of a `get`, which name no job.
+    pub(super) fn has_source(&self) -> bool {
+        !self.jobspec.is_empty()
+    }
+
+    /// These options, with the job that `other` gives.
+    pub(super) fn with_source_of(&self, other: &Self) -> Self {
+        let Self { jobspec, json, hcl2, files, imported, .. } = other.clone();
+        Self { jobspec, json, hcl2, files, imported, ..self.clone() }
+    }
+
     /// Whether the two give the same job from the same files.
     pub(super) fn has_text_of(&self, other: &Self) -> bool {
         (&self.jobspec, self.vars(), self.allows_fs()) == (&other.jobspec, other.vars(), other.allows_fs())

@@ -1,21 +1,18 @@
 //! `Job`. Unlike the other resources it doesn't trust its state: every Diff looks at the cluster.
 //!
-//! [`source`] turns the inputs into the program's job, [`compare`] holds that against a live one, and [`assess`] says
-//! what to do about it. [`diff`], [`preview`] and [`write`] act on that answer. The decisions themselves are pure, and
-//! live in [`crate::job::diff`].
+//! The handlers here decide nothing. [`planning`] describes the resource to [`crate::job::plan`]; [`diff`] and
+//! [`preview`] print the plan, [`write`] and [`delete`] carry it out, and [`read`] stores what it has proved.
 
-mod assess;
-mod compare;
-mod conclude;
+mod delete;
 mod diff;
 mod files;
 mod import;
 mod inputs;
-mod memo;
 pub mod outputs;
+mod planning;
 mod preview;
 mod read;
-mod register;
+mod record;
 mod report;
 mod source;
 mod stored;
@@ -28,9 +25,9 @@ use stored::StoredJob;
 
 use crate::{
     error::Result,
-    job::apply,
+    job::plan::Outline,
     property::{Object, Properties},
-    provider::{Context, Diff, Identity, Resource, State, Stored, Written},
+    provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
     schema,
 };
 
@@ -41,7 +38,15 @@ impl Resource for Job {
     type Outputs = Outputs;
 
     fn identity(id: &str, _: &Self, outputs: &Outputs) -> Identity {
-        stored::identity(stored::key(id, outputs))
+        stored::identity(id, outputs)
+    }
+
+    /// As much as the text says. The job may be in any region.
+    fn intended(&self, cx: &Context) -> Identity {
+        let Outline { id, namespace } = self.outline(cx).unwrap_or_default();
+        let (name, namespace) = id.zip(namespace).unzip();
+        let name = name.unwrap_or_else(|| Identity::UNKNOWN.into());
+        Identity { noun: Self::NOUN.into(), name, namespace, scope: Scope::Federation }
     }
 
     /// Check is serial, so for a job that is as it was, it makes no request and doesn't even read the text.
@@ -76,20 +81,16 @@ impl Resource for Job {
     }
 
     async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
-        preview::run(cx, self, stored).await
+        preview::run(cx, self, stored).await.map_err(|error| concealed(cx, error))
     }
 
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let written = match stored {
-            Some(stored) => write::update(cx, self, stored).await,
-            None => write::create(cx, self).await,
-        };
-        written.map_err(|error| concealed(cx, error))
+        write::run(cx, self, stored).await.map_err(|error| concealed(cx, error))
     }
 
     async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
         let found = match stored {
-            Some(stored) if cx.is_refresh => {
+            Some(stored) if cx.is_refresh && stored.declared.has_source() => {
                 read::refresh(cx, stored).await.map_err(|error| error.during(format_args!("read {}", stored.key())))
             }
             given => import::run(cx, id, given).await,
@@ -98,9 +99,6 @@ impl Resource for Job {
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
-        if stored.inputs.deregister_on_destroy {
-            apply::stop(&cx.nomad, &stored.key(), stored.inputs.purge_on_destroy == Some(true)).await?;
-        }
-        Ok(())
+        delete::run(cx, stored).await.map_err(|error| concealed(cx, error))
     }
 }

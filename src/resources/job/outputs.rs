@@ -7,7 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Job, stored};
-use crate::{error::Result, nomad, provider::Context, schema::from_nomad, units::GoDuration};
+use crate::{
+    error::Result,
+    nomad::{self, JobKey},
+    provider::Context,
+    schema::from_nomad,
+    units::GoDuration,
+};
 
 /// An update may change any of them, so its preview says which ones it knows.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -38,11 +44,11 @@ pub struct Outputs {
     #[schemars(extend("nomad" = "JobModifyIndex"))]
     pub(super) modify_index: String,
     /// The Raft index at which the job was first registered.
-    create_index: u64,
+    pub(super) create_index: u64,
     /// When this version was registered, in nanoseconds since 1970, in decimal.
     pub(super) submit_time: String,
     /// The job's version, counted from 0.
-    version: u64,
+    pub(super) version: u64,
     /// The job's scheduling priority.
     priority: i64,
     /// Whether the scheduler places all allocations together or none.
@@ -187,10 +193,14 @@ pub fn with_volume_lists(job: &nomad::Job) -> Value {
 
 impl Outputs {
     /// Takes from the live job all that it tells.
-    pub(super) fn update(&mut self, live: &nomad::Job) -> Result<()> {
+    pub(super) fn update(&mut self, key: &JobKey, live: &nomad::Job) -> Result<()> {
         let read = from_nomad(&with_volume_lists(live))?;
         let Self { allocation_ids, deployment_id, deployment_status, memo, .. } = std::mem::take(self);
         *self = Self { allocation_ids, deployment_id, deployment_status, memo, ..read };
+        // A multiregion job may say `global`, and has to be found again where it was read.
+        if let Some(region) = key.region.as_ref().filter(|_| !live.regions().is_empty()) {
+            self.region.clone_from(region);
+        }
         Ok(())
     }
 

@@ -2,23 +2,22 @@
 
 use std::path::PathBuf;
 
-use super::Job;
+use super::{Job, stored::StoredJob};
 use crate::{
     error::{Error, Result},
     job::{
-        diff::{Declared, DesiredJob, IgnoreRules, Last},
-        hcl::{self, Form, Jobspec, Source},
-        observe::parser::{self, Parsed},
+        diff::{Declared, DesiredJob, IgnoreRules},
+        hcl::{self, Digests, Form, Jobspec, Source},
+        observe::{Parse, parser},
+        plan::{Outline, Parsed, Previous},
+        state,
     },
-    nomad::{self, JobKey},
-    provider::Context,
+    nomad,
+    provider::{Context, Stored},
 };
 
 /// The inputs that make up the job. The others say how to treat it.
 pub const SOURCES: [&str; 2] = ["jobspec", "hcl2"];
-
-/// In a job, this name stands for whichever region the agent is in.
-const ANY_REGION: &str = "global";
 
 pub fn is_secret(cx: &Context) -> bool {
     SOURCES.iter().any(|input| cx.is_secret(input))
@@ -33,21 +32,27 @@ pub fn folder() -> PathBuf {
     std::env::current_dir().unwrap_or_default()
 }
 
-/// The program's job.
-pub struct Wanted {
-    pub program: DesiredJob,
-    pub parsed: Parsed,
+/// The inputs of this run, and the state that holds those of the last.
+pub struct Sources<'a> {
+    pub cx: &'a Context,
+    pub inputs: &'a Job,
+    pub stored: Option<&'a Stored<Job>>,
 }
 
-/// The job of the last run.
-pub enum Previous {
-    Same,
-    Other(Box<DesiredJob>),
-    /// What an import found. No program has declared its meta, so it stands in only for a job that has gone since.
-    Imported(Box<DesiredJob>),
-    /// Its files have changed since.
-    Summary(Declared),
-    None,
+impl Parse for Sources<'_> {
+    async fn parse(&self) -> Result<Parsed> {
+        let Self { cx, inputs, stored } = *self;
+        let Some(stored) = stored else { return inputs.desired(cx, false).await };
+        let last = stored.last_run();
+        let is_edited = !inputs.has_source_of(last) || !inputs.has_source_of(&stored.declared);
+        let (parsed, previous) = tokio::join!(inputs.desired(cx, is_edited), inputs.previous(cx, last));
+        let mut parsed = parsed?;
+        parsed.previous = previous?;
+        if stored.state().is_unfinished() {
+            parsed.desired = parsed.desired.with_settled(declared(inputs.previous(cx, &stored.declared).await?));
+        }
+        Ok(parsed)
+    }
 }
 
 impl Job {
@@ -69,91 +74,79 @@ impl Job {
         IgnoreRules::new(&paths).preserving_counts(self.preserve_counts)
     }
 
-    async fn parse(&self, cx: &Context) -> Result<(Jobspec, Wanted), parser::Error> {
+    /// What the text says of where the job goes, without asking Nomad.
+    pub(super) fn outline(&self, cx: &Context) -> Result<Outline> {
         let jobspec = self.read_jobspec(cx)?;
-        let parsed = parser::parse(&cx.nomad, &jobspec, &folder()).await?;
-        let job = parsed.job.clone();
-        let program =
-            if parsed.form() == Form::ApiJson { DesiredJob::from_json(job) } else { DesiredJob::from_hcl(job) };
-        Ok((jobspec, Wanted { program, parsed }))
+        Ok(Outline { id: jobspec.id().map(str::to_owned), namespace: jobspec.namespace().map(str::to_owned) })
     }
-}
 
-impl Wanted {
-    /// `is_edited` asks for what only a comparison with another run's job needs.
-    pub async fn load(cx: &Context, job: &Job, is_edited: bool) -> Result<Self> {
-        let (jobspec, Self { mut program, parsed }) = job.parse(cx).await?;
-        if let Some(ending) = nomad::routed_ending(program.job().id()) {
+    /// A digest of everything that decides the job, its place and which counts are its own.
+    pub(super) fn digest(&self, cx: &Context, files: &Digests) -> String {
+        let rest = serde_json::json!([self.vars(), self.allows_fs(), files, self.preserve_counts, cx.nomad.region()]);
+        state::digest(&rest, &self.jobspec)
+    }
+
+    /// The program's job. `is_edited` asks for what only a comparison with another run's job needs.
+    async fn desired(&self, cx: &Context, is_edited: bool) -> Result<Parsed> {
+        let jobspec = self.read_jobspec(cx)?;
+        let mut parsed = parser::parse(&cx.nomad, &jobspec, &folder()).await?;
+        let mut desired = take_job(&mut parsed);
+        if let Some(ending) = nomad::routed_ending(desired.job().id()) {
             return Err(Error::new(format_args!(
                 "Nomad can neither read nor delete a job whose ID ends in `/{ending}`"
             ))
             .hint("give the job another ID"));
         }
-        if jobspec.calls_files() && !job.allows_fs() && !cx.is_refresh {
+        if jobspec.calls_files() && !self.allows_fs() && !cx.is_refresh {
             cx.warn_once(format_args!(
                 "job `{}` calls a file function, but `hcl2.allowFs` is not set, so the call fails and its fallback is \
                  used\n\nhint: set `hcl2.allowFs` to true to let the jobspec read this machine's files",
-                program.job().id()
+                desired.job().id()
             ));
         }
         if jobspec.is_volatile() {
-            program = program.with_second_parse(&parsed.again(&cx.nomad, true).await?);
+            desired = desired.with_second_parse(&parsed.again(&cx.nomad, true).await?);
         }
-        if is_edited && program.needs_plain_parse() {
-            program = program.with_plain_parse(&parsed.again(&cx.nomad, false).await?);
+        if is_edited && desired.needs_plain_parse() {
+            desired = desired.with_plain_parse(&parsed.again(&cx.nomad, false).await?);
         }
-        Ok(Self { program, parsed })
+        let submission = parsed.submission().cloned();
+        Ok(Parsed { desired, previous: Previous::None, submission, files: parsed.files })
     }
 
-    /// Where the job goes. The provider's region beats the job's own, as it does in Nomad.
-    pub fn key(&self, cx: &Context) -> JobKey {
-        let job = self.program.job();
-        let region = cx.nomad.region().or(named_region(&self.program)).map(str::to_owned);
-        JobKey { region, namespace: job.namespace().to_owned(), id: job.id().to_owned() }
-    }
-}
-
-pub fn named_region(program: &DesiredJob) -> Option<&str> {
-    program.job().region().filter(|region| *region != ANY_REGION)
-}
-
-impl Previous {
-    pub async fn load(cx: &Context, job: &Job, last: &Job) -> Result<Self> {
+    /// The job that the inputs of an earlier run gave.
+    async fn previous(&self, cx: &Context, last: &Self) -> Result<Previous> {
         // The engine can hold every input back but the files.
-        if job.has_source_of(last) || job.has_job_of(last) || cx.ignore_changes.iter().any(|path| path == "*") {
-            return Ok(Self::Same);
+        if self.has_source_of(last) || self.has_job_of(last) || cx.ignore_changes.iter().any(|path| path == "*") {
+            return Ok(Previous::Same);
         }
-        let summary = || last.files.as_ref().map_or(Self::None, |files| Self::Summary(files.declared()));
-        if job.has_text_of(last) {
+        let summary = || last.files.as_ref().map_or(Previous::None, |files| Previous::Summary(files.declared()));
+        if self.has_text_of(last) {
             return Ok(summary());
         }
-        match last.parse(cx).await {
-            Ok((_, then)) if last.imported == Some(true) => Ok(Self::Imported(Box::new(then.program))),
-            Ok((_, then)) if last.files.as_ref().is_none_or(|files| files.digests == then.parsed.files) => {
-                Ok(Self::Other(Box::new(then.program)))
+        match async { parser::parse(&cx.nomad, &last.read_jobspec(cx)?, &folder()).await }.await {
+            Ok(mut then) if last.imported == Some(true) => Ok(Previous::Imported(Box::new(take_job(&mut then)))),
+            Ok(mut then) if last.files.as_ref().is_none_or(|files| files.digests == then.files) => {
+                Ok(Previous::Other(Box::new(take_job(&mut then))))
             }
             // A newer Nomad may refuse what an older one took, and the program must be able to move on from it.
             Ok(_) | Err(parser::Error::Jobspec(_)) => Ok(summary()),
             Err(parser::Error::Cluster(error)) => Err(error.into()),
         }
     }
+}
 
-    pub fn last<'a>(&'a self, wanted: &'a Wanted) -> Last<'a> {
-        match self {
-            Self::Same => Last::Job(&wanted.program),
-            Self::Other(program) => Last::Job(program),
-            Self::Summary(declared) => Last::Declared(declared),
-            Self::Imported(_) | Self::None => Last::None,
-        }
-    }
+fn take_job(parsed: &mut parser::Parsed) -> DesiredJob {
+    let job = std::mem::take(&mut parsed.job);
+    if parsed.form() == Form::ApiJson { DesiredJob::from_json(job) } else { DesiredJob::from_hcl(job) }
+}
 
-    /// Its meta keys and counts, unless they are the program's own or not known.
-    pub fn declared(self) -> Option<Declared> {
-        match self {
-            Self::Other(program) => Some(program.declared()),
-            Self::Summary(declared) => Some(declared),
-            Self::Same | Self::Imported(_) | Self::None => None,
-        }
+/// The meta keys and counts of an earlier run, unless they are the program's own or not known.
+fn declared(previous: Previous) -> Option<Declared> {
+    match previous {
+        Previous::Other(job) => Some(job.declared()),
+        Previous::Summary(declared) => Some(declared),
+        Previous::Same | Previous::Imported(_) | Previous::None => None,
     }
 }
 

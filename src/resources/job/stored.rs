@@ -1,18 +1,19 @@
 //! What the state says of a job.
 
-use super::{Job, Outputs, memo::Memo};
+use super::{Job, Outputs};
 use crate::{
+    job::state::JobState,
     nomad::{DEFAULT_NAMESPACE, JobKey, JobStub},
     provider::{Identity, Resource, Scope, Stored},
 };
 
 pub trait StoredJob {
     fn key(&self) -> JobKey;
-    fn memo(&self) -> Memo;
+    fn state(&self) -> JobState;
     /// The inputs that gave the job of the last run.
     fn last_run(&self) -> &Job;
     /// The job as the last write or refresh saw it.
-    fn glance(&self) -> JobStub;
+    fn stub(&self) -> JobStub;
 }
 
 impl StoredJob for Stored<Job> {
@@ -20,19 +21,20 @@ impl StoredJob for Stored<Job> {
         key(&self.id, &self.outputs)
     }
 
-    fn memo(&self) -> Memo {
-        Memo::parse(self.outputs.memo.as_deref())
+    fn state(&self) -> JobState {
+        JobState::parse(self.outputs.memo.as_deref())
     }
 
     fn last_run(&self) -> &Job {
-        if self.memo().failed { &self.inputs } else { &self.declared }
+        if self.state().is_unfinished() { &self.inputs } else { &self.declared }
     }
 
-    fn glance(&self) -> JobStub {
+    fn stub(&self) -> JobStub {
         let outputs = &self.outputs;
         JobStub {
             job_modify_index: outputs.modify_index.parse().unwrap_or(0),
             submit_time: outputs.submit_time.parse().unwrap_or(0),
+            create_index: outputs.create_index,
             modify_index: 0,
             is_stopped: outputs.stop,
             is_dead: outputs.status == "dead",
@@ -46,6 +48,10 @@ pub fn key(id: &str, outputs: &Outputs) -> JobKey {
     JobKey { region: given(&outputs.region), namespace, id: id.to_owned() }
 }
 
-pub fn identity(key: JobKey) -> Identity {
-    Identity { noun: Job::NOUN.into(), name: key.id, namespace: Some(key.namespace), scope: Scope::Region(key.region) }
+/// A multiregion job is one job in all of its regions.
+pub fn identity(id: &str, outputs: &Outputs) -> Identity {
+    let JobKey { region, namespace, id } = key(id, outputs);
+    let is_multiregion = JobState::parse(outputs.memo.as_deref()).multiregion;
+    let scope = if is_multiregion { Scope::Federation } else { Scope::Region(region) };
+    Identity { noun: Job::NOUN.into(), name: id, namespace: Some(namespace), scope }
 }

@@ -1,180 +1,114 @@
-//! Create and Update: observe, choose, write, and observe again if another writer came first.
+//! Create and Update: carry the plan out, and put the job into the state whatever came of its rollout.
+
+use std::time::Duration;
 
 use super::{
     Job,
-    assess::{Assessment, Sighting, locate},
-    compare::Comparer,
-    conclude::{Outcome, conclude},
-    register::{CasResult, outrun},
-    source,
-    stored::{StoredJob, identity},
+    planning::{Handover, JobObserver},
+    record::Record,
+    report, source,
+    stored::StoredJob,
 };
 use crate::{
     error::{Error, Result},
     job::{
-        apply,
-        diff::{Course, Situation},
+        apply::{self, Applied, Failed, Outcome, Writes},
+        diff::nomad_warnings,
+        model::Dropped,
+        plan::{Cause, Plan},
+        state::LastRollout,
     },
-    nomad,
-    provider::{Context, Identity, Resource, Scope, Stored, Written},
+    nomad::{self, JobKey},
+    provider::{Context, Stored, Written},
 };
 
-/// What to do with the live job as it has just been observed.
-pub enum Move {
-    Leave,
-    Register(nomad::Job),
-    /// Make a job that is over run again.
-    Restart(nomad::Job),
-    /// Purge a job that is over and of another type, then register.
-    Supplant(nomad::Job),
-}
+/// How long a rollout may take unless `customTimeouts` says otherwise. It is the official plugin's five minutes for the
+/// evaluation and five for the deployment, and Nomad's own default `progress_deadline` with time for its verdict.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60 + 30);
 
-pub async fn create(cx: &Context, inputs: &Job) -> Result<Written<Job>> {
-    let comparer = Comparer::first(cx, inputs).await.inspect_err(|_| cx.declare(unparsed_identity(cx, inputs)))?;
-    claim(&comparer).await
-}
-
-/// As much as the text says of a job that Nomad has not parsed. It may be in any region.
-fn unparsed_identity(cx: &Context, inputs: &Job) -> Identity {
-    let jobspec = inputs.read_jobspec(cx).ok();
-    let named = jobspec.as_ref().and_then(|jobspec| jobspec.id().zip(jobspec.namespace()));
-    let (name, namespace) = named.map_or((Identity::UNKNOWN, None), |(id, namespace)| (id, Some(namespace.into())));
-    Identity { noun: Job::NOUN.into(), name: name.into(), namespace, scope: Scope::Federation }
-}
-
-pub async fn update(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Result<Written<Job>> {
-    let old = stored.key();
-    let described = |error: Error| error.during(format_args!("update {old}"));
-    match locate(cx, inputs, stored, None).await.map_err(described)? {
-        Sighting::InPlace(comparer, live) => {
-            let outcome = converge(&comparer, Some(stored), live).await.map_err(described)?;
-            Ok(conclude(&comparer, Some(stored), outcome).await)
+pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Result<Written<Job>> {
+    let mut handover = Handover::take(cx);
+    let mut observer = handover.observer(cx, inputs, stored, false);
+    let applied = apply::apply(&mut observer).await;
+    let record = |plan: &Plan| {
+        let is_same_job = |stored: &&Stored<Job>| stored.id == plan.key.id && !plan.causes.contains(&Cause::Cluster);
+        Record::new(&observer, &plan.key, stored.filter(is_same_job))
+    };
+    let (record, result, key) = match applied {
+        Ok(applied) => {
+            let (mut record, key) = (record(&applied.plan), applied.plan.key.clone());
+            let result = conclude(&observer, &mut record, applied).await;
+            (record, result, key)
         }
-        Sighting::Elsewhere(comparer) if inputs.leaves_behind(&old, &comparer.key) => {
-            claim(&Comparer { previous: source::Previous::None, ..comparer }).await
+        Err(Failed { error, plan: Some(plan), writes }) if belongs_in_state(&plan, writes, stored) => {
+            let mut record = record(&plan);
+            plan.action.write().iter().for_each(|write| record.written_unseen(write.job()));
+            record.state.rollout = LastRollout::NotSeen;
+            (record, Err(error), plan.key)
         }
-        Sighting::Elsewhere(_) => Err(described(needs_replacement("ID, namespace or region"))),
-    }
-}
-
-/// Writes a job that the state doesn't have yet.
-async fn claim(comparer: &Comparer<'_>) -> Result<Written<Job>> {
-    comparer.cx.declare(identity(comparer.key.clone()));
-    let attempt = async { converge(comparer, None, comparer.cx.nomad.job(&comparer.key).await?).await };
-    let outcome = attempt.await.map_err(|error| error.during(format_args!("create {}", comparer.key)))?;
-    Ok(conclude(comparer, None, outcome).await)
-}
-
-async fn converge(
-    comparer: &Comparer<'_>,
-    stored: Option<&Stored<Job>>,
-    mut live: Option<nomad::Job>,
-) -> Result<Outcome> {
-    let (nomad, key) = (&comparer.cx.nomad, &comparer.key);
-    let (mut may_have_written, mut was_beaten) = (false, false);
-    let mut may_follow_a_purge = comparer.cx.is_replacement;
-    for pause in nomad::pauses() {
-        let next = match stored {
-            Some(stored) => next_update(comparer, stored, live.as_ref(), may_have_written, was_beaten).await?,
-            None => next_create(comparer, live.as_ref()).await?,
-        };
-        match (next, live) {
-            (Move::Leave, Some(live)) if may_have_written => return Ok(Outcome::Wrote(live)),
-            (Move::Leave, live) => return Ok(Outcome::Left(live)),
-            (Move::Restart(job), Some(live)) => {
-                if let Some(restarted) = comparer.restart(&live, &job).await? {
-                    return Ok(Outcome::Wrote(restarted));
-                }
-            }
-            (Move::Supplant(_), Some(_)) => {
-                apply::stop(nomad, key, true).await?;
-                may_follow_a_purge = true;
-            }
-            (Move::Register(job) | Move::Restart(job) | Move::Supplant(job), read) => {
-                if read.is_none() && may_follow_a_purge {
-                    apply::outlast_predecessor(nomad, key, &job.shape().kind).await?;
-                }
-                match comparer.register(&job, read.as_ref().map_or(0, nomad::Job::modify_index)).await? {
-                    CasResult::Landed(index) => return Ok(Outcome::Registered { job, read, index }),
-                    CasResult::Unsure => may_have_written = true,
-                    CasResult::Beaten => {
-                        was_beaten = true;
-                        nomad.pause(pause).await?;
-                    }
-                }
-            }
+        Err(Failed { error, plan, .. }) => {
+            return Err(match (stored, plan) {
+                (Some(stored), _) => error.during(format_args!("update {}", stored.key())),
+                (None, Some(plan)) => error.during(format_args!("create {}", plan.key)),
+                (None, None) => error,
+            });
         }
-        live = nomad.job(key).await?;
-    }
-    Err(outrun())
-}
-
-/// Create takes nothing over. It adopts a job that is the program's already, which is also how a killed run recovers.
-pub async fn next_create(comparer: &Comparer<'_>, live: Option<&nomad::Job>) -> Result<Move> {
-    let fresh = comparer.decide(None).job;
-    let Some(live) = live else { return Ok(Move::Register(fresh)) };
-    let (shape, is_same_shape) = (live.shape(), live.shape() == fresh.shape());
-    if !live.is_stopped() && is_same_shape && comparer.matches(live).await? {
-        return Ok(Move::Leave);
-    }
-    let is_over = live.is_stopped() || (shape.is_one_shot() && live.is_dead());
-    match (is_over, is_same_shape) {
-        (true, false) => Ok(Move::Supplant(fresh)),
-        (true, true) if shape.is_one_shot() => Ok(Move::Restart(fresh)),
-        (true, true) => Ok(Move::Register(fresh)),
-        (false, true) if comparer.cx.options.adopt_existing == Some(true) => {
-            Ok(Move::Register(comparer.decide(Some(live)).job))
-        }
-        (false, _) => Err(taken(comparer)),
-    }
-}
-
-async fn next_update(
-    comparer: &Comparer<'_>,
-    stored: &Stored<Job>,
-    live: Option<&nomad::Job>,
-    may_have_written: bool,
-    was_beaten: bool,
-) -> Result<Move> {
-    let Assessment { decision, mut situation, is_reshaped, .. } =
-        Assessment::make_again(comparer, stored, live, was_beaten).await?;
-    if is_reshaped && live.is_some() {
-        return Err(needs_replacement("type"));
-    }
-    if may_have_written {
-        situation = Situation { rerun_if_dead: false, wait_failed: false, ..situation };
-    }
-    let may_have_succeeded = stored.memo().cut_short && situation.is_one_shot;
-    Ok(match (situation.course(), live) {
-        (Course::Retry, None) if may_have_succeeded && !situation.program_changed && !situation.rerun_if_dead => {
-            return Err(Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
-                .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run"));
-        }
-        (Course::Keep | Course::KeepStopped | Course::Tolerate, _) => Move::Leave,
-        (Course::Register, _) | (_, None) => Move::Register(decision.job),
-        (Course::Rerun, _) => Move::Restart(decision.job),
-        (Course::Retry, Some(live)) => match apply::look(&comparer.cx.nomad, live, true).await? {
-            verdict if verdict.needs_restart() => Move::Restart(decision.job),
-            _ if situation.differs && live.is_dead() && live.shape().is_one_shot() => Move::Restart(decision.job),
-            _ if situation.differs || live.is_stopped() => Move::Register(decision.job),
-            _ => Move::Leave,
-        },
+    };
+    let state = record.finish(inputs.clone());
+    Ok(match result {
+        Ok(()) => Written::State(state),
+        Err(error) => Written::Failed(state, report::concealed(cx, error).during(format_args!("deploy {key}"))),
     })
 }
 
-fn taken(comparer: &Comparer<'_>) -> Error {
-    let key = &comparer.key;
-    Error::new("a job with that ID is running already, and it differs from the program's").hint(format_args!(
-        "to manage that job, import it as `{}@{}`. If this resource was renamed, give it an alias. If it is being \
-         replaced, set `deleteBeforeReplace`. To overwrite the job, set the provider's `adoptExisting` \
-         (PULUMI_NOMAD_ADOPT_EXISTING=true)",
-        key.id, key.namespace
-    ))
+/// A one-shot that may have been started is saved too, or the next run could start it again once Nomad has collected it.
+fn belongs_in_state(plan: &Plan, writes: Writes, stored: Option<&Stored<Job>>) -> bool {
+    let is_awaited_once = || plan.waits && plan.action.write().is_some_and(|write| write.job().shape().is_one_shot());
+    writes == Writes::Made || (writes == Writes::Unconfirmed && stored.is_some() && is_awaited_once())
 }
 
-fn needs_replacement(what: &str) -> Error {
-    Error::new(format_args!(
-        "the job has a new {what}, which takes a replacement, and that was not known when the run was planned"
-    ))
-    .hint("nothing was written; run `pulumi up` again")
+async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: Applied) -> Result<()> {
+    let Applied { plan, live, version, proof, nomad_warnings: warnings, warning } = applied;
+    let (cx, parsed, key) = (observer.inputs.cx, observer.observed.parsed.as_deref(), &plan.key);
+    // Before an update, Diff has shown the same warnings from its dry run.
+    if plan.action.write().is_some_and(|write| write.merger.is_first_run) {
+        nomad_warnings(&warnings, source::is_secret(cx)).iter().for_each(|text| cx.warn(format_args!("{key}: {text}")));
+    }
+    warning.iter().for_each(|warning| cx.warn(format_args!("{key} {warning}")));
+
+    if let Some((live, version)) = live.zip(version) {
+        record.state.rollout = LastRollout::NotSeen;
+        if let Some(proof) = proof {
+            record.prove(&version, parsed, proof);
+        }
+        record.read(&live).await?;
+        if let Some(Dropped { field, release }) = parsed.and_then(|it| it.desired.job().dropped_from(&version)) {
+            return Err(nomad::Error::TooOld { release: release.into(), sign: format!("has ignored `{field}`") }.into());
+        }
+        if plan.waits {
+            wait(cx, key, &version, record).await?;
+        }
+    }
+    record.state.rollout = LastRollout::Succeeded;
+    Ok(())
+}
+
+async fn wait(cx: &Context, key: &JobKey, version: &nomad::Job, record: &mut Record<'_>) -> Result<()> {
+    let options = apply::Options { patience: cx.timeout.unwrap_or(DEFAULT_TIMEOUT), secret: source::is_secret(cx) };
+    let outcome = apply::wait(&cx.nomad, key, version, options, |line| cx.progress(line)).await;
+    let is_verdict = !matches!(outcome, Outcome::NotSeen(_));
+    if matches!(outcome, Outcome::Failed(_)) {
+        record.state.rollout = LastRollout::Failed;
+    }
+    let verdict = outcome.into_result();
+    let deployment = verdict.as_ref().map_or_else(|failure| &failure.findings.deployment, |health| &health.deployment);
+    (record.outputs.deployment_id, record.outputs.deployment_status) =
+        deployment.clone().map(|deployment| (deployment.id, deployment.status)).unwrap_or_default();
+    // The status and the allocations have moved on. The outputs from before the wait will do if this fails.
+    if is_verdict && let Ok(Some(live)) = cx.nomad.brief().job(key).await {
+        let _ = record.read(&live).await;
+    }
+    let health = verdict.map_err(|failure| Error::new(format_args!("it {failure}")))?;
+    health.note.iter().for_each(|note| cx.info(format_args!("{key}: {note}")));
+    Ok(())
 }

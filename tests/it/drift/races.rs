@@ -1,5 +1,6 @@
 //! Other writers, at the worst moments.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -137,12 +138,33 @@ fn skip_the_check(call: &mut Call) {
 
 /// Updates run while a scaler and a stamper write as they please. `RACE_ROUNDS` sets how many.
 ///
-/// Nomad leaves a window that no client can close, so this counts the losses, and fails only if most races end in one.
+/// Nomad leaves a window that no client can close, so a few writes may be lost. That window is a millisecond or so of an
+/// update, and without a repair few rounds would fall into it. So the relay holds it open: it checks the index as Nomad
+/// does, and lets the write through only some time later.
 #[test]
 fn an_unforced_race_loses_next_to_nothing() {
     let rounds: u32 = env::var("RACE_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
     let nomad = Agent::builder().start();
     let relay = Relay::to(nomad.address());
+    let (api, held) = (Api::new(nomad.address()), Mutex::new(HashSet::new()));
+    relay.on(move |call| {
+        let body = call.request.json();
+        let is_current = || {
+            body["Job"]["ID"]
+                .as_str()
+                .and_then(|id| api.try_job(id))
+                .is_some_and(|live| live["JobModifyIndex"] == body["JobModifyIndex"])
+        };
+        if call.request.is_register()
+            && body["Job"]["TaskGroups"][0]["Tasks"][0]["Config"]["image"] == "app:2"
+            && is_current()
+            && held.lock().unwrap().insert(body["Job"]["ID"].to_string())
+        {
+            thread::sleep(Duration::from_millis(60));
+            skip_the_check(call);
+        }
+        Reply::Pass
+    });
     let plugin = Plugin::new(relay.address());
     let mut tally = Tally::default();
     for round in 0..rounds {
@@ -155,8 +177,8 @@ fn an_unforced_race_loses_next_to_nothing() {
         tally.crossed += u32::from(landed > 1);
     }
     eprintln!("{rounds} updates: {tally:?}");
-    assert!(tally.rival_writes >= rounds);
-    assert!(tally.lost_counts + tally.lost_stamps + tally.lost_updates <= 1 + tally.crossed / 2, "{tally:?}");
+    assert!(tally.lost_counts + tally.lost_stamps + tally.lost_updates <= 1 + rounds / 20, "{tally:?}");
+    assert!(tally.crossed > 0, "no write crossed another, so nothing was tested: {tally:?}");
 }
 
 #[derive(Debug, Default)]

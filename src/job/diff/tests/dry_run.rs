@@ -10,7 +10,7 @@ fn edited(object: &str, field: &str, old: &str, new: &str) -> Value {
     json!({"Type": "Edited", "Name": object, "Fields": [{"Type": "Edited", "Name": field, "Old": old, "New": new}]})
 }
 
-fn refereed(mut decision: Decision, plan: &DryRun) -> Vec<String> {
+fn corrected(mut decision: Decision, plan: &DryRun) -> Vec<String> {
     decision.apply_dry_run(plan);
     paths(&decision)
 }
@@ -25,8 +25,11 @@ fn an_unchanged_job_needs_no_plan() {
 #[test]
 fn a_plan_dismisses_what_it_can_see_and_does_not_find() {
     let live = web().with(COUNT, 7).with("/NodePool", "of-the-namespace");
-    assert_eq!(refereed(run(&web(), &web(), &live, &[]), &plan_with("None", Value::Null)), NONE);
-    assert_eq!(refereed(run(&web(), &web(), &live, &[]), &plan_with("Edited", Value::Null)), ["taskGroups.web.count!"]);
+    assert_eq!(corrected(run(&web(), &web(), &live, &[]), &plan_with("None", Value::Null)), NONE);
+    assert_eq!(
+        corrected(run(&web(), &web(), &live, &[]), &plan_with("Edited", Value::Null)),
+        ["taskGroups.web.count!"]
+    );
 }
 
 #[test]
@@ -40,14 +43,14 @@ fn a_plan_dismisses_nothing_in_its_blind_spots() {
         ("/TaskGroups", json!([base["TaskGroups"][1], base["TaskGroups"][0]])),
     ] {
         let decision = run(&base.with(pointer, value), &base, &base, &[]);
-        assert_ne!(refereed(decision, &plan_with("None", Value::Null)), NONE, "{pointer}");
+        assert_ne!(corrected(decision, &plan_with("None", Value::Null)), NONE, "{pointer}");
     }
 }
 
 #[test]
 fn a_plan_of_another_live_job_is_no_evidence() {
     let live = web().with(COUNT, 7).with("/JobModifyIndex", 9);
-    assert_eq!(refereed(run(&web(), &web(), &live, &[]), &plan_with("None", Value::Null)), ["taskGroups.web.count!"]);
+    assert_eq!(corrected(run(&web(), &web(), &live, &[]), &plan_with("None", Value::Null)), ["taskGroups.web.count!"]);
 }
 
 #[test]
@@ -61,8 +64,8 @@ fn a_doubt_counts_if_the_plan_names_it_or_the_last_run_set_it() {
         let live = base.with(pointer, value);
         let decision = run(&base, &base, &live, &[]);
         assert!(decision.changes.is_empty() && decision.needs_dry_run());
-        assert_eq!(refereed(decision.clone(), &plan_with("Edited", json!([edited("Other", "A", "1", "2")]))), NONE);
-        assert_eq!(refereed(decision, &plan_with("Edited", json!([named]))), [format!("{path}!")]);
+        assert_eq!(corrected(decision.clone(), &plan_with("Edited", json!([edited("Other", "A", "1", "2")]))), NONE);
+        assert_eq!(corrected(decision, &plan_with("Edited", json!([named]))), [format!("{path}!")]);
         assert_eq!(paths(&run(&base, &live, &live, &[])), [path]);
     }
 }
@@ -71,11 +74,11 @@ fn a_doubt_counts_if_the_plan_names_it_or_the_last_run_set_it() {
 fn a_field_that_the_plan_names_counts_only_after_an_edit() {
     let named = plan_with("Edited", json!([edited("EphemeralDisk", "SizeMB", "300", "301")]));
     let respelled = web().with("/Priority", 50);
-    assert_eq!(refereed(run(&web(), &web(), &web(), &[]), &named), NONE);
-    assert_eq!(refereed(run(&respelled, &web(), &web(), &[]), &named), ["taskGroups.web.ephemeralDisk.sizeMB"]);
-    assert_eq!(refereed(run(&respelled, &web(), &web(), &["taskGroups.web.ephemeralDisk"]), &named), NONE);
+    assert_eq!(corrected(run(&web(), &web(), &web(), &[]), &named), NONE);
+    assert_eq!(corrected(run(&respelled, &web(), &web(), &[]), &named), ["taskGroups.web.ephemeralDisk.sizeMB"]);
+    assert_eq!(corrected(run(&respelled, &web(), &web(), &["taskGroups.web.ephemeralDisk"]), &named), NONE);
 
     let native = json!({"Type": "Edited", "Name": "Service", "Objects": [edited("Check", "TaskName", "app", "")]});
     let phantoms = plan_with("Edited", json!([{"Type": "Edited", "Name": "Scaling"}, native]));
-    assert_eq!(refereed(run(&respelled, &web(), &web(), &[]), &phantoms), NONE);
+    assert_eq!(corrected(run(&respelled, &web(), &web(), &[]), &phantoms), NONE);
 }

@@ -7,7 +7,7 @@ const TEMPLATES: &str = "/TaskGroups/0/Tasks/0/Templates";
 
 fn message(decision: &Decision, reply: Option<Value>, secret: bool) -> String {
     let key = JobKey { region: None, namespace: "shop".into(), id: "web".into() };
-    describe(&key, decision, reply.map(plan).as_ref(), secret)
+    describe(&key, &decision.changes, reply.map(plan).as_ref().map(|reply| (&decision.job, reply)), secret)
 }
 
 fn eventful_plan() -> Value {

@@ -70,7 +70,11 @@ fn run(now: &Value, last: &Value, live: &Value, ignore: &[&str]) -> Decision {
 
 /// The paths that change, with `!` after those that were changed outside Pulumi.
 fn paths(decision: &Decision) -> Vec<String> {
-    decision.changes.iter().map(|change| format!("{}{}", change.path, if change.outside { "!" } else { "" })).collect()
+    decision
+        .changes
+        .iter()
+        .map(|change| format!("{}{}", change.path, if change.origin == Origin::Outside { "!" } else { "" }))
+        .collect()
 }
 
 fn written(decision: &Decision, pointer: &str) -> Value {

@@ -1,0 +1,103 @@
+//! Reads what a verdict needs.
+
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+use crate::{
+    job::rollout::{self, Observation, Source, Verdict},
+    nomad::{Blocking, Client, Error, Evaluation, Indexed, Job, JobKey},
+};
+
+/// Looks share the client's connections with writes, and may take half of them however many jobs are waiting.
+static LOOKS: Semaphore = Semaphore::const_new(6);
+
+/// How a job stands now: healthy, still going, or given up on. That holds after garbage collection too, when a failure
+/// shows only in the allocations that are missing.
+pub async fn look(nomad: &Client, key: &JobKey, job: &Job, secret: bool) -> Result<Verdict, Error> {
+    let mut watcher = RolloutWatcher::new(nomad, key, job, secret);
+    loop {
+        if let Some(verdict) = watcher.look().await? {
+            return Ok(verdict);
+        }
+    }
+}
+
+/// Keeps the last look at a job, to tell when there is something new.
+pub struct RolloutWatcher<'a> {
+    nomad: &'a Client,
+    written: &'a Job,
+    key: &'a JobKey,
+    secret: bool,
+    seen: Observation,
+    evaluations_index: u64,
+    deployments_index: u64,
+    allocations_index: u64,
+}
+
+impl<'a> RolloutWatcher<'a> {
+    pub fn new(nomad: &'a Client, key: &'a JobKey, written: &'a Job, secret: bool) -> Self {
+        let seen = Observation::default();
+        Self { nomad, written, key, secret, seen, evaluations_index: 0, deployments_index: 0, allocations_index: 0 }
+    }
+
+    /// The verdict, or `None` if the scheduler acted between two reads and what looks like a failure may not be one.
+    pub async fn look(&mut self) -> Result<Option<Verdict>, Error> {
+        let _turn = LOOKS.acquire().await;
+        let (nomad, key) = (self.nomad, self.key);
+        let Indexed { items: evaluations, index: evaluations_index } = nomad.job_evaluations(key, None).await?;
+        let Indexed { items: deployments, index: deployments_index } = nomad.job_deployments(key, None).await?;
+        let Indexed { items: allocations, index: allocations_index } = nomad.job_allocations(key, None).await?;
+        // Every write to a job makes an evaluation, so the job, which is the largest read, is rarely needed.
+        let job = match self.seen.job.take().filter(|_| evaluations == self.seen.evaluations) {
+            Some(job) => Some(job),
+            None => nomad.job(key).await?,
+        };
+        self.seen = Observation { evaluations, deployments, allocations, job };
+        (self.evaluations_index, self.deployments_index, self.allocations_index) =
+            (evaluations_index, deployments_index, allocations_index);
+
+        let verdict = rollout::judge(self.written, &self.seen, self.secret);
+        if matches!(verdict, Verdict::Failed(_)) {
+            let evaluations = nomad.job_evaluations(key, None).await?.items;
+            let is_ours = |each: &&Evaluation| each.job_id == key.id;
+            let is_certain = evaluations.iter().filter(is_ours).eq(self.seen.evaluations.iter().filter(is_ours));
+            return Ok(is_certain.then_some(verdict));
+        }
+        Ok(Some(verdict))
+    }
+
+    /// Whether the job was there at the last look.
+    pub fn has_job(&self) -> bool {
+        self.seen.job.is_some()
+    }
+
+    /// Whether `source` differs from the last look, after one blocking query of at most `wait`.
+    pub async fn has_news(&mut self, source: Source, wait: Duration) -> Result<bool, Error> {
+        let Self { nomad, key, seen, evaluations_index, deployments_index, allocations_index, .. } = self;
+        let from = |index: &u64| Some(Blocking { index: *index, wait });
+        Ok(match source {
+            Source::Evaluations => differs(
+                nomad.job_evaluations(key, from(evaluations_index)).await?,
+                &seen.evaluations,
+                evaluations_index,
+            ),
+            Source::Deployments => differs(
+                nomad.job_deployments(key, from(deployments_index)).await?,
+                &seen.deployments,
+                deployments_index,
+            ),
+            Source::Allocations => differs(
+                nomad.job_allocations(key, from(allocations_index)).await?,
+                &seen.allocations,
+                allocations_index,
+            ),
+        })
+    }
+}
+
+/// The index is that of the whole table and moves with other jobs too, so only the contents tell.
+fn differs<T: PartialEq>(now: Indexed<T>, known: &[T], index: &mut u64) -> bool {
+    *index = now.index;
+    now.items != known
+}

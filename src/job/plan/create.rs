@@ -1,0 +1,96 @@
+//! The plan for a job that the state doesn't know. It takes over nobody's job.
+
+use std::sync::Arc;
+
+use super::{
+    Action, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Step, Write, identity::new_key, rejection,
+};
+use crate::nomad::{Job, JobKey};
+
+impl Planner<'_> {
+    pub(super) fn create(&self) -> Result<Plan, Need> {
+        let parsed = self.parsed(None)?;
+        let key = new_key(&parsed.desired, self.policy);
+        self.claim(parsed, &key, self.live(&key)?)
+    }
+
+    /// The Create of a replacement, which may find the job of the resource that it replaces.
+    pub(super) fn recreate(&self, last: &LastApplied) -> Result<Plan, Need> {
+        let parsed = self.parsed(None)?;
+        let key = new_key(&parsed.desired, self.policy);
+        let live = self.live(&key)?;
+        let is_namesake = (&key.id, &key.namespace) == (&last.key.id, &last.key.namespace)
+            && (key.region.is_none() || last.key.region.is_none() || key.region == last.key.region);
+        let Some(old) = live.filter(|_| is_namesake) else { return self.claim(parsed, &key, live) };
+        if self.is_foreign(last, &key, old)? {
+            return self.claim(parsed, &key, live);
+        }
+        let shape = parsed.desired.job().shape();
+        if self.policy.step == Step::PreviewRecreate && last.deregister_on_destroy {
+            // Diff has told of a change of type.
+            let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
+            return Ok(Plan::new(key, Action::Undecided).noting(note));
+        }
+        if old.is_stopped() || old.shape() != shape || (shape.is_one_shot() && old.is_dead()) {
+            return self.claim(parsed, &key, live);
+        }
+        let mut plan = self.overwrite(self.merger(parsed, false), &key, old)?;
+        // Diff has listed the changes.
+        plan.changes.clear();
+        Ok(plan.noting([Note::TakesOverFromPredecessor]))
+    }
+
+    /// Adopts a job that is the program's already, which is also how a killed run recovers. Registers if the ID is
+    /// free, or its job is over.
+    pub(super) fn claim(&self, parsed: &Arc<Parsed>, key: &JobKey, live: Option<&Arc<Job>>) -> Result<Plan, Need> {
+        let merger = self.merger(parsed, true);
+        let Some(live) = live else { return self.register_fresh(merger, key, None, Action::Register) };
+        let shape = live.shape();
+        let is_same_shape = shape == parsed.desired.job().shape();
+        let is_over = live.is_stopped() || (shape.is_one_shot() && live.is_dead());
+        if is_same_shape && !live.is_stopped() {
+            let plan = self.overwrite(merger.clone(), key, live)?;
+            match plan.action {
+                Action::Adopt => return Ok(plan.noting([Note::Adopts])),
+                _ if self.policy.adopt_existing && !is_over => return Ok(plan.noting([Note::Overwrites])),
+                _ => {}
+            }
+        }
+        let (action, note): (fn(Write) -> Action, _) = match (is_over, is_same_shape) {
+            (false, _) => return Ok(Plan::new(key.clone(), Action::Refuse(Refusal::Taken))),
+            (true, false) => (Action::PurgeAndRegister, Note::PurgesOtherType),
+            (true, true) if shape.is_one_shot() => (Action::Restart, Note::RunsAgain),
+            (true, true) => (Action::Register, Note::Starts),
+        };
+        Ok(self.register_fresh(merger, key, Some(live), action)?.noting([note]))
+    }
+
+    /// Writes the program's own values, and keeps nothing of a job that is over.
+    fn register_fresh(
+        &self,
+        merger: Merger,
+        key: &JobKey,
+        live: Option<&Arc<Job>>,
+        action: fn(Write) -> Action,
+    ) -> Result<Plan, Need> {
+        let comparison = self.compare(&merger, None);
+        self.dry_run(key, comparison, None)?;
+        let write = Write { comparison: Arc::clone(comparison), merger, yields: !self.policy.adopt_existing };
+        let plan = Plan { waits: !self.policy.detach, live: live.cloned(), ..Plan::new(key.clone(), action(write)) };
+        Ok(plan.noting(rejection(comparison)))
+    }
+
+    /// Adopts a live job that matches the program, and updates one that doesn't.
+    fn overwrite(&self, merger: Merger, key: &JobKey, live: &Arc<Job>) -> Result<Plan, Need> {
+        let comparison = self.compare(&merger, Some(live));
+        self.dry_run(key, comparison, Some(live))?;
+        let changes = comparison.decision.changes.clone();
+        let action = if changes.is_empty() {
+            Action::Adopt
+        } else {
+            Action::Register(Write { comparison: Arc::clone(comparison), merger, yields: false })
+        };
+        let (waits, live, proof) = (!self.policy.detach, Some(Arc::clone(live)), self.proof(comparison));
+        Ok(Plan { waits, changes, live, proof, ..Plan::new(key.clone(), action) }.noting(rejection(comparison)))
+    }
+}

@@ -1,0 +1,144 @@
+//! The one decision about a job's life.
+//!
+//! [`plan`] says whether to create, adopt, update, move, replace, rerun, refuse, wait or stop. Diff and the previews
+//! print its answer. Create, Update and Delete carry it out, and a refresh stores what it has proved. Where it lacks a
+//! fact it returns a [`Need`], and [`observe`](super::observe) fetches that fact and calls it again.
+
+mod create;
+mod facts;
+mod identity;
+mod note;
+mod outcome;
+mod situation;
+#[cfg(test)]
+mod tests;
+mod update;
+
+use std::sync::Arc;
+
+pub use facts::{
+    Against, Attempt, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Observed, Outline, Parsed, Policy,
+    Previous, Source, Step,
+};
+pub use note::{Note, Placement, Refusal};
+pub use outcome::{Action, Cause, Order, Plan, Proof, Write};
+
+use crate::{
+    job::{
+        diff::{Decision, IgnoreRules},
+        rollout::Verdict,
+    },
+    nomad::{DEFAULT_NAMESPACE, Job, JobKey},
+};
+
+pub fn plan(source: &Source, last: Option<&LastApplied>, observed: &Observed, policy: &Policy) -> Result<Plan, Need> {
+    let planner = Planner { source, observed, policy };
+    let mut plan = match (last, policy.step) {
+        _ if *source == Source::Unknown || observed.offline.is_some() => planner.by_inputs(last),
+        (None, _) => planner.create()?,
+        (Some(last), Step::Recreate | Step::PreviewRecreate) => planner.recreate(last)?,
+        (Some(last), Step::Delete) => planner.delete(last)?,
+        (Some(last), Step::Deploy | Step::Retry | Step::Refresh) => planner.update(last)?,
+    };
+    // Only an update can clear a failure from the state, even if all that it does is to accept the job.
+    if policy.step != Step::Refresh && last.is_some_and(|last| last.state.is_unfinished()) {
+        plan = plan.because(Cause::Rollout);
+    }
+    Ok(plan)
+}
+
+struct Planner<'a> {
+    source: &'a Source,
+    observed: &'a Observed,
+    policy: &'a Policy,
+}
+
+impl<'a> Planner<'a> {
+    /// All that can be said without the program's job, or without the cluster.
+    fn by_inputs(&self, last: Option<&LastApplied>) -> Plan {
+        let Outline { id, namespace } = self.observed.offline.clone().unwrap_or_default();
+        let Some(last) = last else {
+            let namespace = namespace.unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned());
+            return Plan::new(JobKey { region: None, namespace, id: id.unwrap_or_default() }, Action::Undecided);
+        };
+        let old = last.key.clone();
+        let key = JobKey { id: id.unwrap_or(old.id), namespace: namespace.unwrap_or(old.namespace), ..old };
+        match self.source {
+            Source::AsLastRun(_) => Plan::new(last.key.clone(), Action::Undecided),
+            _ if key == last.key => Plan::new(key, Action::Undecided).because(Cause::Edit),
+            _ => {
+                let action = if self.leaves_behind(last, &key) { Action::Undecided } else { Action::Replace };
+                let note = self.move_note(last, &key);
+                Plan::new(key, action).because(Cause::Edit).noting([note])
+            }
+        }
+    }
+
+    fn parsed(&self, read_too: Option<&JobKey>) -> Result<&'a Arc<Parsed>, Need> {
+        self.observed.parsed.as_ref().ok_or_else(|| Need::Parsed(read_too.cloned()))
+    }
+
+    fn live(&self, key: &JobKey) -> Result<Option<&'a Arc<Job>>, Need> {
+        match self.observed.live.get(key) {
+            Some(Live::Found(job)) => Ok(Some(job)),
+            Some(Live::Gone) => Ok(None),
+            Some(Live::NoRegion) | None => Err(Need::Live(key.clone())),
+        }
+    }
+
+    fn rollout(&self, key: &JobKey, live: &Arc<Job>) -> Result<&'a Verdict, Need> {
+        self.observed.rollout.as_ref().ok_or_else(|| Need::Rollout(key.clone(), Arc::clone(live)))
+    }
+
+    fn history(&self, key: &JobKey) -> Result<&'a [Job], Need> {
+        self.observed.history.as_deref().ok_or_else(|| Need::History(key.clone()))
+    }
+
+    fn merger(&self, parsed: &Arc<Parsed>, is_first_run: bool) -> Merger {
+        Merger { parsed: Arc::clone(parsed), rules: self.policy.rules.clone(), is_first_run }
+    }
+
+    /// The local comparison, as corrected by a dry run if there has been one.
+    fn compare(&self, merger: &Merger, live: Option<&Arc<Job>>) -> &'a Arc<Comparison> {
+        let compare = || Arc::new(Comparison { decision: merger.merge(live.map(Arc::as_ref)), dry_run: None });
+        self.observed.cell(against(live)).get_or_init(compare)
+    }
+
+    /// Asks for a dry run, but only where one can alter the comparison or say what the write will do.
+    fn dry_run(&self, key: &JobKey, comparison: &Comparison, live: Option<&Arc<Job>>) -> Result<(), Need> {
+        // After a lost race the changes have been checked once, and another dry run would only give the rival time.
+        let is_checked = self.observed.attempt == Attempt::Lost && !comparison.decision.changes.is_empty();
+        let is_useful = comparison.decision.needs_dry_run() && (live.is_some() || self.policy.explains);
+        if comparison.dry_run.is_none() && is_useful && !is_checked {
+            return Err(Need::DryRun(key.clone(), against(live)));
+        }
+        Ok(())
+    }
+
+    /// `Some` if the comparison has left no doubt that the live job matches the program.
+    fn proof(&self, comparison: &Comparison) -> Option<Proof> {
+        comparison.decision.proves_match().then(|| Proof::of(&comparison.decision, &self.policy.ignore_changes))
+    }
+}
+
+impl Proof {
+    /// For the job that `decision` has found or is about to write.
+    pub fn of(decision: &Decision, ignore_changes: &[String]) -> Self {
+        // A match is a match of content, so it doesn't lapse when `modifyIndex` is taken off the list.
+        let is_path = |path: &&String| !IgnoreRules::new(&[path]).ignores_modify_index();
+        let relied_on = ignore_changes.iter().filter(|_| decision.keeps_ignored).filter(is_path);
+        Self { ignored: relied_on.cloned().collect() }
+    }
+}
+
+fn against(live: Option<&Arc<Job>>) -> Against {
+    if live.is_some() { Against::Live } else { Against::Nothing }
+}
+
+/// The note for a dry run that Nomad has rejected.
+fn rejection(comparison: &Comparison) -> Option<Note> {
+    match &comparison.dry_run {
+        Some(DryRunOutcome::Rejected(error)) => Some(Note::Rejected(error.clone())),
+        _ => None,
+    }
+}

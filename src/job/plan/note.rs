@@ -1,0 +1,192 @@
+//! What a plan has to tell besides the fields that change, and the words for it.
+
+use crate::{
+    error::Error,
+    job::{
+        diff::{Change, Warning},
+        rollout::AutoRevert,
+    },
+    nomad::{self, JobKey},
+};
+
+#[derive(Clone, Debug)]
+pub enum Note {
+    Adopts,
+    PurgesOtherType,
+    Overwrites,
+    ChangesType,
+    /// The old resource of a replacement is deleted first.
+    StopsAndStarts {
+        runs_again: bool,
+    },
+    /// The old resource of a replacement leaves its job running.
+    TakesOverFromPredecessor,
+    Moves {
+        from: JobKey,
+        stops_old: bool,
+    },
+    RegistersAgain,
+    Starts,
+    RunsAgain,
+    RestartsRollout,
+    AwaitsRollout,
+    Reverted(AutoRevert),
+    /// The job has the program's edit already, as after an update that was killed.
+    NotHealthyYet,
+    StaysStopped,
+    StaysReverted(AutoRevert),
+    /// Differences that are left, and that may come from an edit to a file.
+    MayHideFileEdit(Vec<Change>),
+    NeverRanHere,
+    /// The job of this ID is not the one in the state, and is left alone.
+    SomeoneElses,
+    RegionUnreachable(String),
+    Ignore(Warning),
+    /// Nomad's dry run says that it will not take the job, or not yet.
+    Rejected(nomad::Error),
+}
+
+/// Where a note is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Under the job's changes, in the same message.
+    Detail,
+    Info,
+    Warning,
+    /// It would read the same for every job of a stack.
+    WarningOnce,
+}
+
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    /// A job that the state doesn't know is running under the ID.
+    Taken,
+    /// The same, where the state does know a job of that ID.
+    NotTheStoredJob,
+    /// A one-shot may have succeeded, and nobody saw it.
+    OutcomeUnknown,
+    /// A change of type needs a stop, which `deregisterOnDestroy: false` forbids.
+    MayNotStop,
+    /// The job would be stopped for a successor that Nomad will not take.
+    Rejected(nomad::Error),
+}
+
+impl Note {
+    /// `conceal` takes out of an error of Nomad's whatever may quote a secret.
+    pub fn describe(&self, key: &JobKey, conceal: impl Fn(Error) -> Error) -> (Placement, String) {
+        let detail = |text: &str| (Placement::Detail, text.to_owned());
+        let warning = |text: String, hint: &str| (Placement::Warning, format!("{text}\n\nhint: {hint}"));
+        match self {
+            Self::Adopts => {
+                (Placement::Info, format!("{key} exists and matches the program, so it will be adopted as it is"))
+            }
+            Self::PurgesOtherType => {
+                detail("a stopped or finished job of another type has this ID, and will be purged with its history")
+            }
+            Self::Overwrites => detail("a running job has this ID, and `adoptExisting` lets it be overwritten"),
+            Self::ChangesType => detail(
+                "Nomad can't change a job's type, or whether it is periodic or parameterized: \
+                 the job will be stopped, purged with its history, and registered anew",
+            ),
+            Self::StopsAndStarts { runs_again: true } => detail("the replacement stops the job, and runs it again"),
+            Self::StopsAndStarts { runs_again: false } => detail("the replacement stops the job, and starts it again"),
+            Self::TakesOverFromPredecessor => {
+                detail("the replacement leaves the job running, and the new resource goes on managing it")
+            }
+            Self::Moves { from, stops_old } => {
+                let place = |it: &JobKey| match it.region.as_ref().filter(|_| from.region != key.region) {
+                    Some(region) => format!("{it} of region `{region}`"),
+                    None => it.to_string(),
+                };
+                let fate = if *stops_old { "is stopped afterwards" } else { "keeps running, unmanaged" };
+                (Placement::Info, format!("{} takes the place of {}, which {fate}", place(key), place(from)))
+            }
+            Self::RegistersAgain => detail("it is gone from Nomad, and will be registered again"),
+            Self::Starts => detail("it was stopped, and will be started"),
+            Self::RunsAgain => detail("it has finished, and will run again"),
+            Self::RestartsRollout => {
+                detail("its last rollout failed and Nomad has given up, so it will be started anew")
+            }
+            Self::AwaitsRollout => detail("nothing will be written, and the update waits for the job to succeed"),
+            Self::Reverted(revert) => (Placement::Detail, revert.to_string()),
+            Self::NotHealthyYet => {
+                (Placement::Info, format!("{key} has the program's changes already, and its rollout has not ended"))
+            }
+            Self::StaysStopped => warning(
+                format!("{key} was stopped outside Pulumi, and stays stopped"),
+                "set `rerunIfDead` to start it again",
+            ),
+            Self::StaysReverted(revert) => warning(
+                format!("{key} is not running the program's version: {revert}"),
+                "`modifyIndex` is in ignoreChanges, so this is no change; mend the job in the program, or take that \
+                 path out",
+            ),
+            Self::MayHideFileEdit(changes) => warning(
+                format!(
+                    "{key} differs from the program in {}. These differences are left as they are. If they come from \
+                     an edit to a file, that edit will not be deployed: the state doesn't say what the files held in \
+                     the last run.",
+                    changes.iter().map(|change| format!("`{}`", change.path)).collect::<Vec<_>>().join(", ")
+                ),
+                "edit the file once more after this run",
+            ),
+            Self::NeverRanHere => warning(
+                format!(
+                    "{key} runs only once, and will not run at the provider's new address, where Nomad has no record \
+                     of it"
+                ),
+                "if this is another cluster, set `rerunIfDead` for one `up`. If it is the same one, `pulumi refresh` \
+                 ends this warning",
+            ),
+            Self::SomeoneElses => warning(
+                format!("{key} is not the job that this stack deployed, so it is left alone"),
+                "if the provider's address has changed, the stack's own job may still be running at the old one",
+            ),
+            Self::RegionUnreachable(region) => (
+                Placement::WarningOnce,
+                format!(
+                    "this cluster has no path to region `{region}`, so the jobs that were there are managed in the \
+                     provider's region from now on\n\nhint: if that region is only down, its jobs will go on running \
+                     unmanaged; stop them by hand"
+                ),
+            ),
+            Self::Ignore(warning) => (Placement::Warning, warning.to_string()),
+            Self::Rejected(error) => {
+                (Placement::Warning, conceal(error.clone().into()).during(format_args!("plan {key}")).to_string())
+            }
+        }
+    }
+}
+
+impl Refusal {
+    pub fn to_error(&self, key: &JobKey) -> Error {
+        let JobKey { id, namespace, .. } = key;
+        let overwrite = "To overwrite the job, set the provider's `adoptExisting` (PULUMI_NOMAD_ADOPT_EXISTING=true)";
+        match self {
+            Self::Taken => Error::new("a job with that ID is running already, and it differs from the program's").hint(
+                format_args!(
+                    "to manage that job, import it as `{id}@{namespace}`. If this resource was renamed, give it an \
+                     alias. If it is being replaced, set `deleteBeforeReplace`. {overwrite}"
+                ),
+            ),
+            Self::NotTheStoredJob => Error::new(
+                "a job with that ID is running already, but it is not the one that this stack deployed, and it differs \
+                 from the program's",
+            )
+            .hint(format_args!(
+                "check that the provider's address leads to the right cluster. To manage that job as it is, remove \
+                 this resource with `pulumi state delete` and import `{id}@{namespace}`. {overwrite}"
+            )),
+            Self::OutcomeUnknown => {
+                Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
+                    .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run")
+            }
+            Self::MayNotStop => Error::new(
+                "Nomad can't change a job's type or whether it is periodic or parameterized, so the job must be stopped \
+                 and purged, which `deregisterOnDestroy: false` forbids",
+            )
+            .hint("give the job a new ID, or deploy `deregisterOnDestroy: true` first and change the type after that"),
+            Self::Rejected(error) => error.clone().into(),
+        }
+    }
+}

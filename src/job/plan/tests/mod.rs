@@ -1,0 +1,285 @@
+//! A job's life as tables. Each row is a [`World`], and the plan for it as `Action [waits] Cause… / Note…`.
+//! A row with no cause is no change.
+
+mod world;
+
+use self::world::{World, name};
+use super::*;
+use crate::job::diff::Origin;
+
+fn summary(plan: &Plan) -> String {
+    let action = match &plan.action {
+        Action::Keep => "Keep".into(),
+        Action::Adopt => "Adopt".into(),
+        Action::Register(_) => "Register".into(),
+        Action::Restart(_) => "Restart".into(),
+        Action::PurgeAndRegister(_) => "PurgeAndRegister".into(),
+        Action::Replace => format!("Replace({:?})", plan.order),
+        Action::Stop => "Stop".into(),
+        Action::Forget => "Forget".into(),
+        Action::Undecided => "Undecided".into(),
+        Action::Refuse(refusal) => format!("Refuse({})", name(refusal)),
+    };
+    let mut words = vec![action];
+    words.extend(plan.waits.then(|| "waits".to_owned()));
+    words.extend(plan.causes.iter().map(name));
+    words.extend((!plan.notes.is_empty()).then(|| "/".to_owned()));
+    words.extend(plan.notes.iter().map(name));
+    words.join(" ")
+}
+
+#[track_caller]
+fn assert_rows(rows: &[(&'static str, &str)]) {
+    let wrong = rows.iter().filter_map(|(words, want)| {
+        let got = summary(&World::new(words).plan().0);
+        (got != *want).then(|| format!("`{words}`: got `{got}`, want `{want}`"))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
+    assert_rows(&[
+        // Part of the job is unknown.
+        ("unknown", "Undecided Edit"),
+        // A new ID, namespace or region.
+        ("new-id", "Replace(CreateFirst) Edit / Moves"),
+        ("new-namespace", "Replace(CreateFirst) Edit / Moves"),
+        ("new-region", "Replace(CreateFirst) Edit / Moves"),
+        ("new-id new-type never-stops", "Replace(CreateFirst) Edit / Moves"),
+        ("new-id keeps-old-id", "Register Edit / Moves"),
+        ("new-namespace keeps-old-id", "Replace(CreateFirst) Edit / Moves"),
+        ("new-id taken", "Refuse(Taken) Identity"),
+        ("new-id taken keeps-old-id", "Refuse(Taken) Edit / Moves"),
+        ("new-id taken stopped other-type", "Replace(CreateFirst) Edit / Moves"),
+        ("new-region multiregion", "Keep"),
+        // A new address.
+        ("new-address", "Keep"),
+        ("new-address drifted", "Register Drift"),
+        ("new-address stranger drifted", "Refuse(NotTheStoredJob) Cluster"),
+        ("new-address stranger drifted ignores-index", "Refuse(NotTheStoredJob) Cluster"),
+        ("new-address twin drifted", "Refuse(NotTheStoredJob) Cluster"),
+        ("new-address stranger drifted adopt-existing", "Register Cluster / Overwrites"),
+        ("new-address stranger", "Adopt Cluster / Adopts"),
+        ("new-address stranger stopped", "Register Cluster / Starts"),
+        ("new-address gone", "Register Drift / RegistersAgain"),
+        ("new-address gone one-shot", "Keep / NeverRanHere"),
+        ("new-address gone one-shot rerun", "Register Drift / RegistersAgain"),
+        ("stranger drifted", "Register Drift"),
+        ("no-address stranger drifted", "Refuse(NotTheStoredJob) Cluster"),
+        ("no-address stranger edited", "Register Edit"),
+        ("no-address drifted", "Register Drift"),
+        // A new type.
+        ("new-type", "Replace(DeleteFirst) Edit / ChangesType"),
+        ("one-shot periodic", "Replace(DeleteFirst) Edit / ChangesType"),
+        ("new-type never-stops", "Refuse(MayNotStop) Identity / ChangesType"),
+        ("new-type rejected", "Refuse(Rejected) Identity / ChangesType"),
+        ("new-type no-pool", "Replace(CreateFirst) Edit / Rejected ChangesType"),
+        // The last wait failed.
+        ("awaits last-failed failing", "Restart waits Rollout / RestartsRollout"),
+        ("awaits last-failed failing ignores-index", "Restart waits Rollout / RestartsRollout"),
+        ("awaits last-failed", "Keep waits Rollout / AwaitsRollout"),
+        ("awaits last-unseen going", "Keep waits Rollout / AwaitsRollout"),
+        ("awaits last-unseen drifted", "Register waits Rollout"),
+        ("awaits last-unseen gone", "Register waits Rollout / RegistersAgain"),
+        ("last-failed failing", "Keep Rollout"),
+        // A one-shot has finished, or is gone.
+        ("one-shot dead", "Keep"),
+        ("one-shot dead drifted", "Keep"),
+        ("one-shot dead comment", "Keep"),
+        ("one-shot dead edited caught-up", "Keep"),
+        ("one-shot dead edited", "Restart Edit / RunsAgain"),
+        ("one-shot dead rerun ignores-index", "Restart Drift / RunsAgain"),
+        ("one-shot rerun", "Keep"),
+        ("one-shot gone", "Keep"),
+        ("one-shot gone last-stopped", "Keep"),
+        ("one-shot gone edited", "Register Edit / RegistersAgain"),
+        ("one-shot gone rerun", "Register Drift / RegistersAgain"),
+        // Someone stopped the job.
+        ("stopped", "Keep / StaysStopped"),
+        ("stopped one-shot", "Keep / StaysStopped"),
+        ("gone last-stopped", "Keep / StaysStopped"),
+        ("stopped edited", "Register Edit / Starts"),
+        ("stopped rerun ignores-index", "Register Drift / Starts"),
+        ("stopped one-shot edited", "Restart Edit / Starts"),
+        ("gone last-stopped edited", "Register Edit / RegistersAgain"),
+        // The job is gone.
+        ("gone", "Register Drift / RegistersAgain"),
+        ("gone ignores-index", "Register Drift / RegistersAgain"),
+        // `modifyIndex` is ignored.
+        ("ignores-index drifted", "Keep"),
+        ("ignores-index reverted", "Keep / StaysReverted"),
+        ("ignores-index drifted edited", "Register Edit"),
+        // The live job differs.
+        ("drifted", "Register Drift"),
+        ("dead drifted", "Register Drift"),
+        ("one-shot drifted", "Register Drift"),
+        ("edited", "Register Edit"),
+        ("edited awaits", "Register waits Edit"),
+        ("edited rejected", "Register Edit / Rejected"),
+        ("reverted", "Register Drift / Reverted"),
+        ("sidecar", "Register Drift"),
+        // Anything else.
+        ("", "Keep"),
+        ("moved", "Keep"),
+        ("comment", "Keep"),
+        ("autoscaled scaled", "Keep"),
+        ("edited caught-up", "Keep"),
+        ("dead rerun", "Keep"),
+    ]);
+}
+
+#[test]
+fn a_one_shot_runs_again_only_on_a_verdict_or_when_asked() {
+    assert_rows(&[
+        ("awaits one-shot last-failed gone", "Register waits Rollout / RegistersAgain"),
+        ("awaits one-shot last-failed dead failing", "Restart waits Rollout / RestartsRollout"),
+        ("awaits one-shot last-unseen dead failing", "Restart waits Rollout / RestartsRollout"),
+        ("awaits one-shot last-unseen dead", "Keep waits Rollout / AwaitsRollout"),
+        ("awaits one-shot last-unseen going", "Keep waits Rollout / AwaitsRollout"),
+        ("awaits one-shot last-unseen gone", "Refuse(OutcomeUnknown) Rollout"),
+        ("awaits one-shot last-unseen gone comment", "Refuse(OutcomeUnknown) Rollout"),
+        ("awaits one-shot last-unseen stopped vanished", "Refuse(OutcomeUnknown) Rollout"),
+        ("awaits one-shot last-unseen dead vanished", "Refuse(OutcomeUnknown) Rollout"),
+        ("awaits one-shot last-unseen dead drifted", "Refuse(OutcomeUnknown) Rollout"),
+        ("awaits one-shot last-unseen gone rerun", "Register waits Rollout / RegistersAgain"),
+        ("awaits one-shot last-unseen gone edited", "Register waits Edit Rollout / RegistersAgain"),
+        ("one-shot last-unseen gone", "Keep Rollout"),
+        ("awaits one-shot dead rerun may-have-landed moved", "Keep waits Rollout / AwaitsRollout"),
+    ]);
+}
+
+#[test]
+fn a_comment_never_decides_whether_the_update_waits() {
+    assert_rows(&[
+        ("detach-turned-off going", "Keep waits Rollout / AwaitsRollout"),
+        ("detach-turned-off going comment", "Keep waits Rollout / AwaitsRollout"),
+        ("detach-turned-off stopped", "Keep / StaysStopped"),
+        ("awaits going", "Keep"),
+        ("awaits going comment", "Keep"),
+        ("awaits going retry no-cache", "Keep waits Rollout / AwaitsRollout"),
+        ("awaits going edited caught-up", "Keep waits Rollout / NotHealthyYet"),
+        ("awaits canary edited caught-up", "Keep waits Rollout / NotHealthyYet"),
+        ("awaits edited caught-up", "Keep waits"),
+    ]);
+}
+
+#[test]
+fn create_takes_over_nobodys_job() {
+    assert_rows(&[
+        ("first-run gone", "Register"),
+        ("first-run gone awaits", "Register waits"),
+        ("first-run", "Adopt / Adopts"),
+        ("first-run one-shot dead", "Adopt / Adopts"),
+        ("first-run drifted", "Refuse(Taken)"),
+        ("first-run sidecar", "Refuse(Taken)"),
+        ("first-run other-type adopt-existing", "Refuse(Taken)"),
+        ("first-run drifted adopt-existing", "Register / Overwrites"),
+        ("first-run stopped", "Register / Starts"),
+        ("first-run one-shot dead drifted", "Restart / RunsAgain"),
+        ("first-run stopped other-type", "PurgeAndRegister / PurgesOtherType"),
+    ]);
+}
+
+#[test]
+fn the_create_of_a_replacement_knows_what_it_replaces() {
+    assert_rows(&[
+        ("preview-recreate edited", "Undecided / StopsAndStarts"),
+        ("preview-recreate new-type", "Undecided"),
+        ("recreate edited stopped", "Register / Starts"),
+        ("recreate new-type stopped", "PurgeAndRegister / PurgesOtherType"),
+        ("preview-recreate edited never-stops", "Register / TakesOverFromPredecessor"),
+        ("recreate edited never-stops", "Register / TakesOverFromPredecessor"),
+        ("recreate never-stops", "Adopt / TakesOverFromPredecessor"),
+        ("recreate never-stops new-address stranger drifted", "Refuse(Taken)"),
+        ("preview-recreate new-id taken stopped other-type", "PurgeAndRegister / PurgesOtherType"),
+    ]);
+}
+
+#[test]
+fn delete_stops_only_the_job_that_the_state_knows() {
+    assert_rows(&[
+        ("delete", "Stop"),
+        ("delete awaits drifted", "Stop waits"),
+        ("delete never-stops", "Keep"),
+        ("delete gone", "Keep"),
+        ("delete stranger", "Stop"),
+        ("delete stranger drifted", "Keep / SomeoneElses"),
+        ("delete no-address stranger drifted", "Keep / SomeoneElses"),
+        ("delete new-address drifted", "Stop"),
+        ("delete new-address stranger", "Keep / SomeoneElses"),
+        ("delete new-address twin", "Keep / SomeoneElses"),
+    ]);
+}
+
+#[test]
+fn a_refresh_finds_drift_and_no_work() {
+    assert_rows(&[
+        ("refresh gone", "Forget"),
+        ("refresh gone no-cache", "Forget"),
+        ("refresh gone one-shot", "Keep"),
+        ("refresh gone one-shot no-cache", "Keep"),
+        ("refresh gone one-shot rerun", "Keep"),
+        ("refresh gone last-stopped", "Keep Drift / StaysStopped"),
+        ("refresh gone last-failed awaits", "Register waits Drift / RegistersAgain"),
+        ("refresh last-failed awaits failing", "Keep"),
+        ("refresh stopped", "Keep Drift / StaysStopped"),
+        ("refresh stopped ignores-index", "Keep / StaysStopped"),
+        ("refresh drifted", "Register Drift"),
+        ("refresh new-address stranger", "Keep Cluster / SomeoneElses"),
+    ]);
+}
+
+#[test]
+fn only_a_match_without_doubt_is_a_proof() {
+    for (words, is_proved) in [
+        ("refresh moved", true),
+        ("refresh moved read-only", true),
+        ("refresh drifted", false),
+        ("refresh stopped", false),
+        ("refresh sidecar", false),
+        ("refresh sidecar read-only", false),
+        ("first-run sidecar read-only", false),
+    ] {
+        assert_eq!(World::new(words).plan().0.proof.is_some(), is_proved, "{words}");
+    }
+}
+
+#[test]
+fn without_the_cluster_the_inputs_decide() {
+    assert_rows(&[
+        ("offline drifted", "Undecided"),
+        ("offline comment", "Undecided Edit"),
+        ("offline new-id", "Replace(CreateFirst) Edit / Moves"),
+        ("offline new-id keeps-old-id", "Undecided Edit / Moves"),
+        ("offline last-failed", "Undecided Rollout"),
+    ]);
+}
+
+#[test]
+fn a_change_says_where_it_comes_from_and_hides_what_may_be_an_old_secret() {
+    for (words, want) in [
+        ("drifted", vec![(Origin::Outside, false)]),
+        ("reverted edited", vec![(Origin::Program, false), (Origin::Revert, false)]),
+        ("drifted edited had-secret", vec![(Origin::Program, false), (Origin::Outside, true)]),
+        ("reverted had-secret", vec![(Origin::Revert, true)]),
+    ] {
+        let changes = World::new(words).plan().0.changes;
+        assert_eq!(changes.iter().map(|change| (change.origin, change.is_secret)).collect::<Vec<_>>(), want, "{words}");
+    }
+}
+
+#[test]
+fn the_cheap_path_stays_cheap() {
+    for (words, needs) in [
+        ("", "Stub"),
+        ("one-shot gone", "Stub"),
+        ("moved", "Stub Parsed"),
+        ("ignores-index edited", "Parsed DryRun"),
+        ("first-run gone", "Parsed Live DryRun"),
+        ("delete", "Live"),
+        ("refresh gone", ""),
+    ] {
+        assert_eq!(World::new(words).plan().1.join(" "), needs, "{words}");
+    }
+}

@@ -1,0 +1,60 @@
+//! The lists that tell how a job's rollout stands.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+
+use crate::nomad::{Allocation, Client, Deployment, Error, Evaluation, JobKey, Request};
+
+/// A list, and the index from which a blocking query goes on.
+pub struct Indexed<T> {
+    pub items: Vec<T>,
+    pub index: u64,
+}
+
+/// Holds the reply back until the list's index has passed `index`, for at most `wait`.
+#[derive(Clone, Copy)]
+pub struct Blocking {
+    pub index: u64,
+    pub wait: Duration,
+}
+
+impl Client {
+    pub async fn job_evaluations(
+        &self,
+        key: &JobKey,
+        blocking: Option<Blocking>,
+    ) -> Result<Indexed<Evaluation>, Error> {
+        self.indexed_list(Request::read_job(key, Some("evaluations")), blocking).await
+    }
+
+    pub async fn job_deployments(
+        &self,
+        key: &JobKey,
+        blocking: Option<Blocking>,
+    ) -> Result<Indexed<Deployment>, Error> {
+        self.indexed_list(Request::read_job(key, Some("deployments")), blocking).await
+    }
+
+    pub async fn job_allocations(
+        &self,
+        key: &JobKey,
+        blocking: Option<Blocking>,
+    ) -> Result<Indexed<Allocation>, Error> {
+        self.indexed_list(Request::read_job(key, Some("allocations")), blocking).await
+    }
+
+    /// A job that doesn't exist has empty lists.
+    async fn indexed_list<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        blocking: Option<Blocking>,
+    ) -> Result<Indexed<T>, Error> {
+        let request = match blocking {
+            Some(Blocking { index, wait }) => request.blocking(index, wait),
+            None => request,
+        };
+        let (items, index) = self.indexed::<Option<Vec<T>>>(request).await?;
+        Ok(Indexed { items: items.unwrap_or_default(), index })
+    }
+}

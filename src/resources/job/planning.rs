@@ -1,0 +1,161 @@
+//! Describes a resource to the plan, and hands what its Diff has found out to the call that follows.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError},
+};
+
+use serde_json::Value;
+
+use super::{
+    Job, report,
+    source::{self, Sources},
+    stored::StoredJob,
+};
+use crate::{
+    error::Result,
+    job::{
+        observe::Observer,
+        plan::{LastApplied, Observed, Plan, Policy, Source, Step},
+        state,
+    },
+    nomad::RegisterOptions,
+    provider::{Context, Stored},
+    schema,
+};
+
+pub type JobObserver<'a> = Observer<'a, Sources<'a>>;
+
+pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<Job>>, step: Step) -> JobObserver<'a> {
+    let source = match stored {
+        _ if source::is_unknown(cx) => Source::Unknown,
+        Some(stored) if inputs.has_source_of(stored.last_run()) => {
+            Source::AsLastRun(inputs.digest(cx, inputs.file_digests()))
+        }
+        _ => Source::Edited,
+    };
+    let policy = Policy {
+        step,
+        explains: false,
+        detach: inputs.detach,
+        rerun_if_dead: inputs.rerun_if_dead,
+        deregister_on_id_change: inputs.deregister_on_id_change,
+        adopt_existing: cx.options.adopt_existing == Some(true),
+        ignore_changes: cx.ignore_changes.clone(),
+        rules: inputs.rules(&cx.ignore_changes),
+        region: cx.nomad.region().map(str::to_owned),
+        address: state::digest(&Value::Null, cx.nomad.address()),
+    };
+    let options = RegisterOptions {
+        policy_override: inputs.policy_override == Some(true),
+        preserve_counts: inputs.preserve_counts,
+        consul_token: inputs.consul_token.as_deref().or(cx.options.consul_token.as_deref()),
+        vault_token: inputs.vault_token.as_deref().or(cx.options.vault_token.as_deref()),
+    };
+    let last = stored.map(|stored| last_applied(inputs, stored));
+    let inputs = Sources { cx, inputs, stored };
+    Observer { nomad: &cx.nomad, inputs, source, last, policy, options, list: None, observed: Observed::default() }
+}
+
+fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
+    let outputs = &stored.outputs;
+    LastApplied {
+        key: stored.key(),
+        state: stored.state(),
+        seen: stored.stub(),
+        version: outputs.version,
+        may_be_one_shot: outputs.kind.ends_with("batch") && outputs.periodic_configs.is_empty(),
+        deployment_id: outputs.deployment_id.clone(),
+        detach: stored.inputs.detach,
+        deregister_on_destroy: stored.inputs.deregister_on_destroy,
+        lacks_file_digests: stored.last_run().files.is_none() && !inputs.file_digests().is_empty(),
+    }
+}
+
+/// Replaces the ignore list, for a call that the engine gives none.
+pub fn ignore(observer: &mut JobObserver<'_>, paths: Vec<String>) {
+    observer.policy.rules = observer.inputs.inputs.rules(&paths);
+    observer.policy.ignore_changes = paths;
+}
+
+/// For Diff and the previews. The same stack may be what builds or repairs the cluster, so they go on without it.
+pub async fn plan_or_compare_inputs(observer: &mut JobObserver<'_>) -> Result<Plan> {
+    match observer.plan().await {
+        Err(error) if error.nomad().is_some() => {
+            let Sources { cx, inputs, .. } = observer.inputs;
+            report::unchecked(cx, &error);
+            let is_unedited = matches!(observer.source, Source::AsLastRun(_));
+            observer.observed.offline = Some(if is_unedited { Default::default() } else { inputs.outline(cx)? });
+            observer.plan().await
+        }
+        planned => planned,
+    }
+}
+
+/// What a Diff that found a change leaves for the Create, Update or preview of the same resource, which then parses and
+/// plans nothing a second time. It is also how the Create of a replacement learns what it replaces.
+#[derive(Default)]
+pub struct Handover {
+    stored: Option<Stored<Job>>,
+    ignore_changes: Vec<String>,
+    /// Of the source that was observed.
+    digest: String,
+    observed: Option<Observed>,
+}
+
+/// By URN.
+#[derive(Default)]
+struct Handovers(Mutex<HashMap<String, Handover>>);
+
+impl Handover {
+    pub fn leave(observer: JobObserver<'_>, stored: &Stored<Job>) {
+        let Sources { cx, inputs, .. } = observer.inputs;
+        let Stored { id, inputs: last, outputs, declared } = stored;
+        let stored =
+            Stored { id: id.clone(), inputs: last.clone(), outputs: outputs.clone(), declared: declared.clone() };
+        let handover = Self {
+            stored: Some(stored),
+            ignore_changes: observer.policy.ignore_changes,
+            digest: inputs.digest(cx, inputs.file_digests()),
+            observed: Some(observer.observed).filter(|observed| observed.offline.is_none()),
+        };
+        let handovers = cx.nomad.cache::<Handovers>();
+        handovers.0.lock().unwrap_or_else(PoisonError::into_inner).insert(cx.urn().to_owned(), handover);
+    }
+
+    pub fn take(cx: &Context) -> Self {
+        let handovers = cx.nomad.cache::<Handovers>();
+        handovers.0.lock().unwrap_or_else(PoisonError::into_inner).remove(cx.urn()).unwrap_or_default()
+    }
+
+    /// The observer of an Update, or with no `stored` state of a Create. Its live jobs may be out of date.
+    pub fn observer<'a>(
+        &'a mut self,
+        cx: &'a Context,
+        inputs: &'a Job,
+        stored: Option<&'a Stored<Job>>,
+        is_preview: bool,
+    ) -> JobObserver<'a> {
+        let observed = self.observed.take().filter(|_| self.digest == inputs.digest(cx, inputs.file_digests()));
+        let observed = observed.unwrap_or_default();
+        match (stored, self.stored.as_ref().filter(|_| cx.is_replacement)) {
+            (Some(stored), _) => {
+                let step = if is_retry(inputs, stored) { Step::Retry } else { Step::Deploy };
+                Observer { observed, ..observer(cx, inputs, Some(stored), step) }
+            }
+            (None, Some(replaced)) => {
+                let step = if is_preview { Step::PreviewRecreate } else { Step::Recreate };
+                let mut observer = observer(cx, inputs, Some(replaced), step);
+                ignore(&mut observer, self.ignore_changes.clone());
+                observer.observed.parsed = observed.parsed;
+                observer
+            }
+            (None, None) => observer(cx, inputs, None, Step::Deploy),
+        }
+    }
+}
+
+/// Whether the state is the official plugin's, and no option has changed that would explain the Update.
+fn is_retry(inputs: &Job, stored: &Stored<Job>) -> bool {
+    stored.outputs.memo.is_none() && schema::encode(&stored.inputs.with_source_of(inputs)) == schema::encode(inputs)
+}
