@@ -43,8 +43,8 @@ pub struct Options {
     pub auth_jwt: Option<AuthJwt>,
     /// Environment variables to disregard, each set to `true`. Only `NOMAD_REGION` and `NOMAD_NAMESPACE` can be.
     pub ignore_env_vars: Option<BTreeMap<String, bool>>,
-    /// Lets a new `Job` overwrite a running job that has its ID and differs from it. Defaults to
-    /// `PULUMI_NOMAD_ADOPT_EXISTING`.
+    /// Lets a new `Job` overwrite a running job that has its ID and differs from it, and a new `Variable` write its
+    /// items into one that exists. Defaults to `PULUMI_NOMAD_ADOPT_EXISTING`.
     pub adopt_existing: Option<bool>,
     /// How many of a task's last log lines to quote when a wait for its job fails, up to 1000. Logs may hold secrets, so
     /// none are quoted unless this or `PULUMI_NOMAD_FAILURE_LOG_LINES` is set. The token needs `read-logs`.

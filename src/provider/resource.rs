@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::Context;
+use super::{Context, Drift, Stamp};
 use crate::{
     error::{Error, Result},
     property::{Object, Path, Properties},
@@ -14,8 +14,8 @@ use crate::{
 
 /// A resource type. The implementing struct holds its inputs; [`crate::schema`] lists the marks that fields can carry.
 ///
-/// The driver takes care of secrets, unknowns, defaults, auto-naming, previews, the diff and the delete guard, so most
-/// types need only [`write`](Self::write), [`read`](Self::read) and [`delete`](Self::delete).
+/// The driver takes care of secrets, unknowns, defaults, auto-naming, previews, the diff, drift and the delete guard, so
+/// most types need only [`write`](Self::write), [`read`](Self::read) and [`delete`](Self::delete).
 pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static {
     const TOKEN: &'static str;
 
@@ -27,6 +27,9 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
 
     /// Inputs that the outputs derive from. If one of them is secret, all outputs and hidden inputs are.
     const SECRET_SOURCES: &'static [&'static str] = &[];
+
+    /// How the driver looks for drift. `None` opts out, for a type that has no drift or that compares by itself.
+    const DRIFT: Option<Drift> = None;
 
     /// What the server adds to the inputs. Old states lack fields, so the struct takes `#[serde(default)]`.
     type Outputs: Serialize + DeserializeOwned + JsonSchema + Default + Clone + Send + Sync;
@@ -78,10 +81,22 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         async { Ok(()) }
     }
 
-    /// Refines the generic diff of `self` against `stored.inputs`.
+    /// Refines the generic diff of `self` against `stored.inputs`. To find drift, the driver calls it a second time with
+    /// the live object in `stored`.
     /// `self` has the stored values where [`Context::is_unknown`] says so, and those inputs are in `diff`.
     fn diff(&self, _cx: &Context, _stored: &Stored<Self>, diff: Diff) -> impl Future<Output = Result<Diff>> + Send {
         async { Ok(diff) }
+    }
+
+    /// The stored object as it is now, to compare `self` with. Unlike a read, this says nothing to the user.
+    fn observe(&self, cx: &Context, stored: &Stored<Self>) -> impl Future<Output = Result<Option<State<Self>>>> + Send {
+        Self::read(cx, &stored.id, Some(stored))
+    }
+
+    /// Why [`write`](Self::write) would fail, or would lose something. The driver asks in the preview of a Create, and
+    /// before it repairs drift, and warns of the answer. Drift with an obstacle is left as it is.
+    fn obstacle(&self, _cx: &Context, _stored: Option<&Stored<Self>>) -> impl Future<Output = Option<Error>> + Send {
+        async { None }
     }
 
     /// Outputs that can be foretold, on top of the inputs and the stored outputs that aren't volatile.
@@ -113,15 +128,26 @@ pub struct State<R: Resource> {
     pub id: String,
     pub inputs: R,
     pub outputs: R::Outputs,
+    /// Without one, every preview reads the object, and any object of its name passes for it.
+    pub stamp: Option<Stamp>,
+    /// Outputs to store encrypted this time, although no input is secret.
+    pub secret_outputs: &'static [&'static str],
 }
 
 impl<R: Resource> State<R> {
     pub fn new(id: impl Into<String>, inputs: R, outputs: R::Outputs) -> Self {
-        Self { id: id.into(), inputs, outputs }
+        Self { id: id.into(), inputs, outputs, stamp: None, secret_outputs: &[] }
+    }
+
+    /// Records that the state was read from this document.
+    #[must_use]
+    pub fn stamped(self, document: &serde_json::Value) -> Self {
+        Self { stamp: Stamp::of(document), ..self }
     }
 }
 
 /// An object as it comes out of the state.
+#[derive(Clone)]
 pub struct Stored<R: Resource> {
     pub id: String,
     /// The inputs as of the last write or refresh.
@@ -129,6 +155,21 @@ pub struct Stored<R: Resource> {
     pub outputs: R::Outputs,
     /// The inputs of the last run that succeeded. A run with no change stores these and nothing else.
     pub declared: R,
+    /// Whether `declared` has been through Check. What an import has found has not, until the program's next run.
+    pub is_checked: bool,
+}
+
+impl<R: Resource> Stored<R> {
+    /// An object as it would be stored right after `inputs` were written.
+    pub(super) fn written(id: String, inputs: &R, outputs: R::Outputs) -> Self {
+        Self { id, inputs: inputs.clone(), outputs, declared: inputs.clone(), is_checked: true }
+    }
+
+    /// The same resource, with the live object in place of the stored one.
+    pub(super) fn with_live(&self, live: &State<R>) -> Self {
+        let (declared, is_checked) = (self.declared.clone(), self.is_checked);
+        Self { id: live.id.clone(), inputs: live.inputs.clone(), outputs: live.outputs.clone(), declared, is_checked }
+    }
 }
 
 pub enum Written<R: Resource> {
@@ -187,6 +228,14 @@ impl Diff {
     pub fn replace(&mut self, key: &str) {
         self.update(key);
         self.changes.iter_mut().filter(|change| change.key() == key).for_each(|change| change.replace = true);
+    }
+
+    /// Reports an update that is not due to any input. It names no property, so `replaceOnChanges` can't make a
+    /// replacement of it.
+    pub(super) fn update_whole(&mut self) {
+        if self.changes.is_empty() {
+            self.changes.push(Change { path: Path::default(), kind: ChangeKind::Update, replace: false });
+        }
     }
 
     /// Takes back every change in a property.

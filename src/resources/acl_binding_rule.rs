@@ -1,17 +1,21 @@
 //! `AclBindingRule`.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::sync::{Mutex, OnceCell};
 
 use super::{
-    creation::{create_once, ids_where},
+    creation::{create_in_turn, ids_where, take_turn},
     document::{expect_uuid, fetch_existing, fetch_state},
+    newer_fields::document_over,
 };
 use crate::{
     error::{Error, Result},
-    nomad::Request,
-    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
-    schema::to_nomad,
+    nomad::{self, Request},
+    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    schema::{from_nomad, to_nomad},
 };
 
 const SINCE: &str = "1.5";
@@ -42,7 +46,7 @@ const MANAGEMENT: &str = "management";
 ///       bindType: policy
 ///       bindName: deployers
 /// ```
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AclBindingRule {
     /// What the rule is for.
@@ -65,6 +69,11 @@ impl Resource for AclBindingRule {
     const TOKEN: &str = "nomad:index/aclBindingRule:AclBindingRule";
     const NOUN: &str = "ACL binding rule";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["acl", "binding-rules"], "ID")),
+        when_gone: WhenGone::Replace,
+        namesake: Namesake::Impossible,
+    });
     type Outputs = NoOutputs;
 
     fn validate(&self) -> Result<()> {
@@ -90,8 +99,7 @@ impl Resource for AclBindingRule {
         let Some(Stored { id, .. }) = stored else {
             return self.create(cx).await.map(Written::Id);
         };
-        fetch_existing(cx, get(id)).await?;
-        let mut rule = to_nomad(self);
+        let mut rule = document_over(self, Some(&fetch_existing(cx, get(id)).await?));
         rule.insert("ID".into(), id.as_str().into());
         cx.nomad.send(Request::put(["acl", "binding-rule", id], &rule).needs("management")).await?;
         Ok(Written::Id(id.clone()))
@@ -107,15 +115,46 @@ impl Resource for AclBindingRule {
     }
 }
 
+/// The IDs of the rules that no pending create can have made: those that were there before the first, and those that
+/// this process has made since. Nomad can't filter its list of rules, so to fetch it for each create would be quadratic.
+#[derive(Default)]
+struct Accounted(OnceCell<Mutex<HashSet<String>>>);
+
 impl AclBindingRule {
     async fn create(&self, cx: &Context) -> Result<String> {
-        let list = Request::get(["acl", "binding-rules"]).needs("management").since(SINCE);
+        let document = to_nomad(self);
+        let _turn = take_turn(cx, &format!("binding rule {}", serde_json::Value::from(document.clone()))).await;
+        let accounted = cx.nomad.cache::<Accounted>();
+        let all = || async {
+            Ok::<_, nomad::Error>(Mutex::new(ids_where(cx, list(), "ID", |_: &Self| true).await?.into_iter().collect()))
+        };
+        let accounted = accounted.0.get_or_try_init(all).await?;
+
+        let request = Request::put(["acl", "binding-rule"], &document).needs("management");
+        let id = create_in_turn(cx, request, "/ID", || self.newcomers(cx, accounted)).await?;
+        accounted.lock().await.insert(id.clone());
+        Ok(id)
+    }
+
+    /// The rules that equal this one, and that nothing accounts for.
+    async fn newcomers(&self, cx: &Context, accounted: &Mutex<HashSet<String>>) -> Result<Vec<String>, nomad::Error> {
         // The list has no more of a rule than this.
         let is_alike = |other: &Self| other.auth_method == self.auth_method && other.description == self.description;
-        let request = Request::put(["acl", "binding-rule"], &to_nomad(self)).needs("management");
-        let likeness = format!("binding rule {} {}", self.auth_method, self.description);
-        create_once(cx, request, "/ID", &likeness, || ids_where(cx, list.clone(), "ID", is_alike)).await
+        let mut equal = Vec::new();
+        for id in ids_where(cx, list(), "ID", is_alike).await? {
+            if !accounted.lock().await.contains(&id)
+                && let Some(live) = cx.nomad.find(get(&id)).await?
+                && from_nomad::<Self>(&live)? == *self
+            {
+                equal.push(id);
+            }
+        }
+        Ok(equal)
     }
+}
+
+fn list() -> Request {
+    Request::get(["acl", "binding-rules"]).needs("management").since(SINCE)
 }
 
 fn get(id: &str) -> Request {

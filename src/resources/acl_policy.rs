@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::newer_fields::document_over;
 use crate::{
     error::{Error, Result},
     nomad::{DEFAULT_NAMESPACE, Request},
-    provider::{Context, NoOutputs, Resource, State, Stored, Written},
-    schema::{from_nomad, to_nomad},
+    provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    schema::from_nomad,
 };
 
 /// An ACL policy: a named set of rights, which tokens, roles and workloads can be given.
@@ -69,6 +70,11 @@ impl Resource for AclPolicy {
     const TOKEN: &str = "nomad:index/aclPolicy:AclPolicy";
     const NOUN: &str = "ACL policy";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["acl", "policies"], "Name")),
+        when_gone: WhenGone::Rewrite,
+        namesake: Namesake::Overwrite,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -85,21 +91,26 @@ impl Resource for AclPolicy {
     }
 
     async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        cx.nomad.send(Request::put(["acl", "policy", &self.name], &to_nomad(self)).needs("management")).await?;
+        let policy = document_over(self, cx.nomad.find(get(&self.name)).await?.as_ref());
+        cx.nomad.send(Request::put(["acl", "policy", &self.name], &policy).needs("management")).await?;
         Ok(Written::Id(self.name.clone()))
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        let Some(live) = cx.nomad.find::<Value>(Request::get(["acl", "policy", id]).needs("management")).await? else {
+        let Some(live) = cx.nomad.find::<Value>(get(id)).await? else {
             return Ok(None);
         };
         let mut policy: Self = from_nomad(&live)?;
         // Other clients send a blank block for none, which must not pass for the whole default namespace.
         policy.job_acl.take_if(|_| live.pointer("/JobACL/Namespace").is_some_and(|namespace| namespace == ""));
-        Ok(Some(State::new(id, policy, NoOutputs {})))
+        Ok(Some(State::new(id, policy, NoOutputs {}).stamped(&live)))
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         Ok(cx.nomad.remove(Request::delete(["acl", "policy", &stored.id]).needs("management")).await?)
     }
+}
+
+fn get(name: &str) -> Request {
+    Request::get(["acl", "policy", name]).needs("management")
 }

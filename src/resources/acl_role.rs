@@ -9,11 +9,14 @@ use serde_json::Value;
 use super::{
     creation::create_once,
     document::{expect_uuid, fetch_existing, fetch_state},
+    newer_fields::document_over,
 };
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
-    provider::{Context, Identity, NoOutputs, Resource, Scope, State, Stored, Written},
+    provider::{
+        Context, Drift, Identity, List, Namesake, NoOutputs, Resource, Scope, State, Stored, WhenGone, Written,
+    },
     schema::{from_nomad, to_nomad},
 };
 
@@ -58,6 +61,11 @@ impl Resource for AclRole {
     const TOKEN: &str = "nomad:index/aclRole:AclRole";
     const NOUN: &str = "ACL role";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["acl", "roles"], "ID")),
+        when_gone: WhenGone::Replace,
+        namesake: Namesake::Impossible,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -69,12 +77,16 @@ impl Resource for AclRole {
         Identity { noun: Self::NOUN.into(), name: id.into(), namespace: None, scope: Scope::Federation }
     }
 
+    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
+        let (id, role) = self.namesake(cx).await.ok()??;
+        stored.map_or(role != *self, |stored| stored.id != id).then(|| name_taken(&id))
+    }
+
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
         let Some(Stored { id, .. }) = stored else {
             return self.create(cx).await.map(Written::Id);
         };
-        fetch_existing(cx, get(id)).await?;
-        let mut role = to_nomad(self);
+        let mut role = document_over(self, Some(&fetch_existing(cx, get(id)).await?));
         role.insert("ID".into(), id.as_str().into());
         cx.nomad.send(Request::put(["acl", "role", id], &role).needs("management")).await?;
         Ok(Written::Id(id.clone()))
@@ -95,8 +107,7 @@ impl AclRole {
     async fn create(&self, cx: &Context) -> Result<String> {
         match self.namesake(cx).await? {
             Some((id, role)) if role == *self => Ok(id),
-            Some((id, _)) => Err(Error::new("another role has that name")
-                .hint(format_args!("choose another name, or import that role by its ID, `{id}`"))),
+            Some((id, _)) => Err(name_taken(&id)),
             None => {
                 let request = Request::put(["acl", "role"], &to_nomad(self)).needs("management");
                 let lookalikes = || async { Ok(self.namesake(cx).await?.map(|(id, _)| id).into_iter().collect()) };
@@ -112,6 +123,11 @@ impl AclRole {
         };
         Ok(live.get("ID").and_then(Value::as_str).map(str::to_owned).zip(Some(from_nomad(&live)?)))
     }
+}
+
+fn name_taken(id: &str) -> Error {
+    Error::new("another role has that name")
+        .hint(format_args!("choose another name, or import that role by its ID, `{id}`"))
 }
 
 fn get(id: &str) -> Request {

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     creation::{create_once, ids_where},
     document::{expect_uuid, fetch_existing, fetch_state},
+    newer_fields::document_over,
 };
 use crate::{
     error::{Error, Result},
     nomad::Request,
-    provider::{Context, Diff, Resource, State, Stored, Written},
+    provider::{Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written},
     schema::to_nomad,
     units::{GoDuration, go_time, whole_seconds},
 };
@@ -91,6 +93,11 @@ impl Resource for AclToken {
     const TOKEN: &str = "nomad:index/aclToken:AclToken";
     const NOUN: &str = "ACL token";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List { is_long: true, ..List::new(&["acl", "tokens"], "AccessorID") }),
+        when_gone: WhenGone::Warn { successor: "a token with a new secret", following: &["roles"] },
+        namesake: Namesake::Impossible,
+    });
     type Outputs = Issued;
 
     fn validate(&self) -> Result<()> {
@@ -104,6 +111,14 @@ impl Resource for AclToken {
         if !cx.is_unknown("roles") && self.role_ids() == stored.inputs.role_ids() {
             diff.dismiss("roles");
         }
+        let expiry = &stored.outputs.expiration_time;
+        if !cx.is_refresh && !diff.replaces() && expiry.parse().is_ok_and(|time: Timestamp| time <= Timestamp::now()) {
+            cx.warn_once(format_args!(
+                "ACL token {} expired at {expiry}, and Nomad refuses it\n\nhint: `pulumi up --replace` with its URN \
+                 makes a token with a new secret",
+                cx.name()
+            ));
+        }
         Ok(diff)
     }
 
@@ -111,11 +126,9 @@ impl Resource for AclToken {
         let Some(Stored { id, .. }) = stored else {
             return self.create(cx).await.map(Written::Id);
         };
-        let live = fetch_existing(cx, get(id)).await?;
-        let mut token = to_nomad(self);
+        // This carries `ExpirationTime` over too. Without it, Nomad would take the token to never expire.
+        let mut token = document_over(self, Some(&fetch_existing(cx, get(id)).await?));
         token.insert("AccessorID".into(), id.as_str().into());
-        // Nomad takes an update that leaves this out to mean that the token never expires.
-        token.extend(live.get("ExpirationTime").map(|time| ("ExpirationTime".into(), time.clone())));
         cx.nomad.send(Request::put(["acl", "token", id], &token).needs("management")).await?;
         Ok(Written::Id(id.clone()))
     }

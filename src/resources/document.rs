@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
@@ -14,11 +12,6 @@ use crate::{
     units::is_uuid,
 };
 
-/// The fields of `T` from one document, or `None` if Nomad has no such object.
-pub async fn fetch<T: DeserializeOwned + JsonSchema>(cx: &Context, request: Request) -> Result<Option<T>> {
-    Ok(cx.nomad.find::<Value>(request).await?.as_ref().map(from_nomad).transpose()?)
-}
-
 /// The state of an object whose inputs and outputs are all in one document.
 pub async fn fetch_state<R: Resource>(cx: &Context, id: &str, request: Request) -> Result<Option<State<R>>> {
     let Some(live) = cx.nomad.find::<Value>(request).await? else {
@@ -26,7 +19,7 @@ pub async fn fetch_state<R: Resource>(cx: &Context, id: &str, request: Request) 
     };
     let mut inputs: R = from_nomad(&live)?;
     inputs.settle();
-    Ok(Some(State::new(id, inputs, from_nomad(&live)?)))
+    Ok(Some(State::new(id, inputs, from_nomad(&live)?).stamped(&live)))
 }
 
 /// The document of an object that is about to be updated, and whose ID the server chose. An update can't give a

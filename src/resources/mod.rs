@@ -9,6 +9,8 @@ pub mod creation;
 pub(crate) mod document;
 pub(crate) mod job;
 pub(crate) mod namespace;
+mod namespace_removal;
+mod newer_fields;
 pub(crate) mod node_pool;
 mod quota;
 mod removal;

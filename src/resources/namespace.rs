@@ -4,24 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{
-    document::{fetch, fetch_state},
-    removal::remove_once_idle,
-};
+use super::{document::fetch_state, namespace_removal, newer_fields::document_over};
 use crate::{
     error::{Error, Result},
     job::apply,
     nomad::{DEFAULT_NAMESPACE, Request},
     property::Object,
-    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
-    schema::to_nomad,
+    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    schema::from_nomad,
 };
 
 /// A namespace, which keeps one team's jobs, variables and volumes apart from another's.
 ///
 /// The namespace `default` can't be deleted. Deleting a resource that manages it resets it instead. Deleting any
-/// other waits up to two minutes for its jobs to stop. Import it by its name.
+/// other waits up to two minutes for the tasks of stopped jobs to exit, and names whatever else is still in it.
+/// Import it by its name.
 ///
 /// ```yaml
 /// resources:
@@ -116,6 +115,11 @@ impl Resource for Namespace {
     const TOKEN: &str = "nomad:index/namespace:Namespace";
     const NOUN: &str = "namespace";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["namespaces"], "Name")),
+        when_gone: WhenGone::Rewrite,
+        namesake: Namesake::Overwrite,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -144,14 +148,15 @@ impl Resource for Namespace {
 
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
-        if let Some(live) = fetch::<Self>(cx, get(&self.name)).await? {
+        let document = cx.nomad.find::<Value>(get(&self.name)).await?;
+        if let Some(live) = document.as_ref().map(from_nomad::<Self>).transpose()? {
             let [pools, vault, consul] =
                 stored.map_or(self, |stored| &stored.declared).owned_blocks().map(|(_, block)| block.is_none());
             wanted.node_pool_config = wanted.node_pool_config.or(live.node_pool_config.filter(|_| pools));
             wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| vault));
             wanted.consul_config = wanted.consul_config.or(live.consul_config.filter(|_| consul));
         }
-        wanted.put(cx).await?;
+        wanted.put(cx, document.as_ref()).await?;
         Ok(Written::Id(wanted.name))
     }
 
@@ -165,8 +170,9 @@ impl Resource for Namespace {
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         if stored.id == DEFAULT_NAMESPACE {
+            let live = cx.nomad.find::<Value>(get(&stored.id)).await?;
             let description = "Default shared namespace".into();
-            return Self { name: stored.id.clone(), description, ..Self::default() }.put(cx).await;
+            return Self { name: stored.id.clone(), description, ..Self::default() }.put(cx, live.as_ref()).await;
         }
         // Nomad won't delete a namespace that has a quota.
         if !stored.inputs.quota.is_empty()
@@ -175,7 +181,7 @@ impl Resource for Namespace {
             clear_quota(cx, live).await?;
         }
         apply::purge_lingering(&cx.nomad, &stored.id).await?;
-        remove_once_idle(cx, Request::delete(["namespace", &stored.id]).needs("management")).await
+        namespace_removal::remove(cx, &stored.id).await
     }
 }
 
@@ -190,8 +196,8 @@ impl Namespace {
         .map(|(key, lists)| (key, lists.filter(|_| self.imported.is_none())))
     }
 
-    async fn put(&self, cx: &Context) -> Result<()> {
-        cx.nomad.send(Request::put(["namespace"], &to_nomad(self)).needs("management")).await?;
+    async fn put(&self, cx: &Context, live: Option<&Value>) -> Result<()> {
+        cx.nomad.send(Request::put(["namespace"], &document_over(self, live)).needs("management")).await?;
         Ok(())
     }
 }

@@ -6,15 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    document::{fetch, fetch_state},
-    removal::remove_once_idle,
-};
+use super::{document::fetch_state, newer_fields::document_over, removal::remove_once_idle};
 use crate::{
     error::{Error, Result},
     nomad::Request,
-    provider::{Context, NoOutputs, Resource, State, Stored, Written},
-    schema::to_nomad,
+    provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    schema::from_nomad,
     units::GoDuration,
 };
 
@@ -71,6 +68,11 @@ impl Resource for NodePool {
     const TOKEN: &str = "nomad:index/nodePool:NodePool";
     const NOUN: &str = "node pool";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["node", "pools"], "Name")),
+        when_gone: WhenGone::Rewrite,
+        namesake: Namesake::Overwrite,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -97,9 +99,10 @@ impl Resource for NodePool {
     }
 
     async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let live = fetch::<Self>(cx, get(&self.name)).await?;
+        let document = cx.nomad.find::<Value>(get(&self.name)).await?;
+        let live = document.as_ref().map(from_nomad::<Self>).transpose()?;
         let node_identity_ttl = self.node_identity_ttl.or(live.and_then(|live| live.node_identity_ttl));
-        let mut pool = Value::from(to_nomad(&Self { node_identity_ttl, ..self.clone() }));
+        let mut pool = Value::from(document_over(&Self { node_identity_ttl, ..self.clone() }, document.as_ref()));
         if let Some(switch) = pool.pointer_mut("/SchedulerConfiguration/MemoryOversubscriptionEnabled") {
             *switch = json!((*switch != "").then(|| *switch == "enabled"));
         }

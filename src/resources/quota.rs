@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{document::fetch_state, namespace::clear_quota};
+use super::{document::fetch_state, namespace::clear_quota, newer_fields::document_over};
 use crate::{
     error::Result,
     nomad::Request,
     property::Object,
-    provider::{Context, NoOutputs, Resource, State, Stored, Written},
-    schema::to_nomad,
+    provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
 };
 
 /// A quota specification, which caps what the jobs of a namespace may use. Needs Nomad Enterprise.
@@ -114,6 +113,11 @@ impl Resource for Quota {
     const TOKEN: &str = "nomad:index/quoteSpecification:QuoteSpecification";
     const NOUN: &str = "quota";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["quotas"], "Name")),
+        when_gone: WhenGone::Rewrite,
+        namesake: Namesake::Overwrite,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -121,12 +125,13 @@ impl Resource for Quota {
     }
 
     async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        cx.nomad.send(Request::put(["quota"], &to_nomad(self)).needs("quota:write")).await?;
+        let quota = document_over(self, cx.nomad.find(get(&self.name)).await?.as_ref());
+        cx.nomad.send(Request::put(["quota"], &quota).needs("quota:write")).await?;
         Ok(Written::Id(self.name.clone()))
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        fetch_state(cx, id, Request::get(["quota", id]).needs("quota:read")).await
+        fetch_state(cx, id, get(id)).await
     }
 
     /// Nomad won't delete a quota that a namespace has.
@@ -141,4 +146,8 @@ impl Resource for Quota {
         }
         Ok(cx.nomad.remove(Request::delete(["quota", &stored.id]).needs("quota:write")).await?)
     }
+}
+
+fn get(name: &str) -> Request {
+    Request::get(["quota", name]).needs("quota:read")
 }

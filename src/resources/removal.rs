@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     nomad::{self, Condition, Request, WaitError},
     provider::Context,
 };
@@ -14,30 +14,42 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Nomad refuses to delete a namespace, a node pool or a volume until the tasks that use it have exited, and a job
 /// that the same run has just stopped takes a while to get there.
 pub async fn remove_once_idle(cx: &Context, request: Request) -> Result<()> {
-    let mut removal = Removal { cx, request, refusal: String::new() };
-    let outcome = cx.nomad.await_condition(&mut removal, cx.timeout.unwrap_or(PATIENCE)).await;
-    Ok(outcome.map_err(|ending| match ending {
-        WaitError::TimedOut => nomad::Error::InUse(removal.refusal),
-        WaitError::Cancelled => nomad::Error::Cancelled,
-        WaitError::CannotLook(error) => error,
-    })?)
+    once_idle(cx, || async { Ok(cx.nomad.remove(request.clone()).await?) }).await
 }
 
-struct Removal<'a> {
+/// Repeats a delete for as long as it fails with [`nomad::Error::InUse`].
+pub async fn once_idle<F>(cx: &Context, delete: impl Fn() -> F + Send) -> Result<()>
+where
+    F: Future<Output = Result<()>> + Send,
+{
+    let mut removal = Removal { cx, delete, refusal: None };
+    match cx.nomad.await_condition(&mut removal, cx.timeout.unwrap_or(PATIENCE)).await {
+        Ok(()) => Ok(()),
+        Err(WaitError::TimedOut) => Err(removal.refusal.unwrap_or_else(|| Error::new("it is still in use"))),
+        Err(WaitError::Cancelled) => Err(nomad::Error::Cancelled.into()),
+        Err(WaitError::CannotLook(error)) => Err(error),
+    }
+}
+
+struct Removal<'a, D> {
     cx: &'a Context,
-    request: Request,
+    delete: D,
     /// What last kept the object from being deleted.
-    refusal: String,
+    refusal: Option<Error>,
 }
 
-impl Condition for Removal<'_> {
+impl<D, F> Condition for Removal<'_, D>
+where
+    D: Fn() -> F + Send,
+    F: Future<Output = Result<()>> + Send,
+{
     type Output = ();
-    type Error = nomad::Error;
+    type Error = Error;
 
-    async fn check(&mut self) -> Result<Option<()>, nomad::Error> {
-        match self.cx.nomad.remove(self.request.clone()).await {
-            Err(nomad::Error::InUse(refusal)) => {
-                self.refusal = refusal;
+    async fn check(&mut self) -> Result<Option<()>> {
+        match (self.delete)().await {
+            Err(error) if matches!(error.nomad(), Some(nomad::Error::InUse(_))) => {
+                self.refusal = Some(error);
                 self.cx.progress("waiting for what still uses it to stop");
                 Ok(None)
             }

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     property::Object,
-    provider::{Context, NoOutputs, Resource, State, Stored, Written},
+    provider::{Context, Drift, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
     schema::{from_nomad, to_nomad},
 };
 
@@ -75,6 +75,8 @@ fn binpack() -> String {
 impl Resource for SchedulerConfig {
     const TOKEN: &str = "nomad:index/schedulerConfig:SchedulerConfig";
     const NOUN: &str = "scheduler configuration";
+    const DRIFT: Option<Drift> =
+        Some(Drift { list: None, when_gone: WhenGone::Rewrite, namesake: Namesake::Overwrite });
     type Outputs = NoOutputs;
 
     fn settle(&mut self) {

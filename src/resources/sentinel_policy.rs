@@ -3,12 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::document::fetch_state;
+use super::{document::fetch_state, newer_fields::document_over};
 use crate::{
     error::Result,
     nomad::Request,
-    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
-    schema::to_nomad,
+    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
 };
 
 /// A Sentinel policy: a rule that jobs or volumes must pass to be accepted. Needs Nomad Enterprise.
@@ -48,6 +47,11 @@ impl Resource for SentinelPolicy {
     const TOKEN: &str = "nomad:index/sentinelPolicy:SentinelPolicy";
     const NOUN: &str = "Sentinel policy";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["sentinel", "policies"], "Name")),
+        when_gone: WhenGone::Rewrite,
+        namesake: Namesake::Overwrite,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -62,15 +66,20 @@ impl Resource for SentinelPolicy {
     }
 
     async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        cx.nomad.send(Request::put(["sentinel", "policy", &self.name], &to_nomad(self)).needs("management")).await?;
+        let policy = document_over(self, cx.nomad.find(get(&self.name)).await?.as_ref());
+        cx.nomad.send(Request::put(["sentinel", "policy", &self.name], &policy).needs("management")).await?;
         Ok(Written::Id(self.name.clone()))
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        fetch_state(cx, id, Request::get(["sentinel", "policy", id]).needs("management")).await
+        fetch_state(cx, id, get(id)).await
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         Ok(cx.nomad.remove(Request::delete(["sentinel", "policy", &stored.id]).needs("management")).await?)
     }
+}
+
+fn get(name: &str) -> Request {
+    Request::get(["sentinel", "policy", name]).needs("management")
 }

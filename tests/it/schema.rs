@@ -14,11 +14,23 @@ const SECTIONS: [&str; 3] = ["resources", "functions", "types"];
 
 /// The properties that we have and the official 2.6.1 has not, by their owner. Some are our own, and the rest are
 /// inputs of older official releases, which programs may still pass.
-const ADDITIONS: [(&str, &[&str]); 4] = [
+const ADDITIONS: &[(&str, &[&str])] = &[
     ("config", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
     ("provider", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
     ("nomad:index/job:Job", &["hcl1", "consulToken", "vaultToken"]),
     ("nomad:index/JobHcl2:JobHcl2", &["enabled"]),
+    ("nomad:index/variable:Variable", &["modifyIndex"]),
+    ("nomad:index/csiVolume:CsiVolume", &["secretsWo", "secretsWoVersion"]),
+    ("nomad:index/CsiVolumeMountOptions:CsiVolumeMountOptions", &["mountFlagsWo", "mountFlagsWoVersion"]),
+    ("nomad:index/csiVolumeRegistration:CsiVolumeRegistration", &["secretsWo", "secretsWoVersion"]),
+    (
+        "nomad:index/CsiVolumeRegistrationMountOptions:CsiVolumeRegistrationMountOptions",
+        &["mountFlagsWo", "mountFlagsWoVersion"],
+    ),
+    ("nomad:index/externalVolume:ExternalVolume", &["secretsWo", "secretsWoVersion"]),
+    ("nomad:index/ExternalVolumeMountOptions:ExternalVolumeMountOptions", &["mountFlagsWo", "mountFlagsWoVersion"]),
+    ("nomad:index/volume:Volume", &["secretsWo", "secretsWoVersion"]),
+    ("nomad:index/VolumeMountOptions:VolumeMountOptions", &["mountFlagsWo", "mountFlagsWoVersion"]),
 ];
 
 /// What a package says about itself and its build, and two values that Pulumi doesn't read.
@@ -150,10 +162,13 @@ fn facts(schema: &Value) -> BTreeMap<Vec<String>, Value> {
     found
 }
 
-/// Whether the fact is about one of the [`ADDITIONS`]. None of them may be required.
+/// Whether the fact is about one of the [`ADDITIONS`]. None of them may be required, but for an output.
 fn is_intended(place: &[String]) -> bool {
     ADDITIONS.iter().any(|(owner, names)| {
-        let is_property = |pair: &[String]| !pair[0].starts_with("required") && names.contains(&pair[1].as_str());
+        let is_property = |pair: &[String]| {
+            (pair[0] == "required" && pair[1] == "modifyIndex" || !pair[0].starts_with("required"))
+                && names.contains(&pair[1].as_str())
+        };
         place.iter().take(2).any(|step| step == owner) && place.windows(2).any(is_property)
     })
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Driver, ResourceHandler};
+use super::{Driver, ResourceHandler, seen};
 use crate::{
     error::{Error, Result},
     property::Properties,
-    provider::{CheckCall, Context, Naming, Resource, problems},
+    provider::{CheckCall, Context, Namesake, Naming, Resource, problems},
     schema::{self, DEFAULTS, Record},
 };
 
@@ -18,7 +18,8 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, call: Che
     let CheckCall { mut inputs, old_inputs, naming, .. } = call;
     // Under `ignoreChanges: ["*"]` the engine hands back our own additions of the last run.
     let mut filled = defaulted(&inputs);
-    record.hidden().for_each(|name| drop(inputs.remove(name)));
+    record.hidden().chain([seen::ADDRESS]).for_each(|name| drop(inputs.remove(name)));
+    refuse_empty_name(record, &inputs, &old_inputs)?;
     problems(schema::check(record, &mut inputs))?;
     filled.extend(fill(record, &mut inputs, &old_inputs, &naming, cx.name())?);
 
@@ -37,8 +38,24 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, call: Che
     if R::SECRET_SOURCES.iter().any(|source| inputs.is_secret(source)) {
         record.hidden().for_each(|name| inputs.mark_secret(name));
     }
+    if R::DRIFT.is_some_and(|drift| matches!(drift.namesake, Namesake::Spare(_))) {
+        inputs.values.insert(seen::ADDRESS.into(), seen::address(cx).into());
+    }
     inputs.values.insert(DEFAULTS.into(), filled.into_iter().collect());
     Ok(inputs)
+}
+
+/// An empty name is most likely a value that the program failed to look up. A resource that is in the state with no
+/// name, as a token can be, or with one that was made up, stays as it is.
+fn refuse_empty_name(record: &Record, inputs: &Properties, old: &Properties) -> Result<()> {
+    let is_empty = |properties: &Properties, name| properties.values.get(name).is_some_and(|value| value == "");
+    for (name, _) in record.public().filter(|(_, field)| field.auto_name) {
+        if is_empty(inputs, name) && !is_empty(old, name) && !defaulted(old).contains(name) {
+            return Err(Error::new(format_args!("`{name}` is empty"))
+                .hint(format_args!("give it a value, or leave `{name}` out to have one made up")));
+        }
+    }
+    Ok(())
 }
 
 /// The inputs that an earlier Check filled in.

@@ -1,11 +1,17 @@
 //! Diff: the generic comparison of a program's inputs with the stored object, which a resource may then refine.
+//! [`drift`](super::drift) then holds them against the live one.
 
-use super::{Driver, ResourceHandler, check::defaulted};
+use super::{
+    Driver, ResourceHandler,
+    check::defaulted,
+    drift::{Examination, note_delete_first},
+    ignore::{self, covers},
+};
 use crate::{
     error::Result,
-    property::{Path, Properties, Step},
+    property::{Object, Path, Properties, Step},
     provider::{Context, Diff, Entry, Resource, Stored},
-    schema::{self, Field, Type},
+    schema::{self, Change, Field, Type},
 };
 
 pub(super) async fn run<R: Resource>(
@@ -17,10 +23,8 @@ pub(super) async fn run<R: Resource>(
     let record = &driver.signature().inputs;
     let (stored, new) = (driver.load(old)?, driver.known(inputs, Some(old))?);
 
-    let changes = schema::compare(record, &schema::encode(&stored.inputs), &schema::encode(&new));
+    let changes = driver.compare(cx, &new, &stored.inputs);
     let mut diff = Diff { changes, delete_first: keeps_identity(driver, &stored, &new, inputs) };
-    let ignored: Vec<Path> = cx.ignore_changes.iter().filter_map(|path| path.parse().ok()).collect();
-    diff.changes.retain(|change| !ignored.iter().any(|pattern| covers(pattern, &change.path)));
 
     for path in &inputs.unknowns {
         match fields_along(&record.fields, path).as_slice() {
@@ -32,6 +36,15 @@ pub(super) async fn run<R: Resource>(
     }
 
     let mut diff = new.diff(cx, &stored, diff).await?;
+    // In a refresh the state has just been read, and what a replacement leaves behind is of no interest.
+    if let Some(drift) = R::DRIFT.as_ref().filter(|_| !cx.is_refresh) {
+        if !diff.replaces() && !ignore::ignores_drift(cx) {
+            Examination { driver, cx, drift, old, stored: &stored, inputs, new: &new }.run(&mut diff).await?;
+        }
+        if diff.delete_first && !diff.changes.is_empty() {
+            note_delete_first(cx);
+        }
+    }
     // Only an update can rewrite the outputs that derive from an input which has become secret.
     let was_secret =
         R::SECRET_SOURCES.iter().any(|source| old.inputs.is_secret(source) || old.outputs.is_secret(source));
@@ -50,6 +63,28 @@ pub(super) async fn run<R: Resource>(
     Ok(diff)
 }
 
+impl<R: Resource> Driver<R> {
+    /// What an update of `base` would write: the program's inputs, with `base`'s own value in each ignored place.
+    pub(super) fn wanted(&self, cx: &Context, new: &R, base: &R) -> Object {
+        let patterns = ignore::patterns(cx);
+        if R::DRIFT.is_none() || patterns.is_empty() {
+            return schema::encode(new);
+        }
+        ignore::keep_live(&self.signature().inputs, schema::encode(new), &schema::encode(base), &patterns)
+    }
+
+    /// How the program differs from an object, as the resource type judges it.
+    pub(super) async fn difference(&self, cx: &Context, new: &R, base: &Stored<R>) -> Result<Diff> {
+        new.diff(cx, base, Diff { changes: self.compare(cx, new, &base.inputs), delete_first: false }).await
+    }
+
+    fn compare(&self, cx: &Context, new: &R, base: &R) -> Vec<Change> {
+        let mut changes = schema::compare(&self.signature().inputs, &schema::encode(base), &self.wanted(cx, new, base));
+        changes.retain(|change| !ignore::is_ignored(cx, &change.path));
+        changes
+    }
+}
+
 /// Whether a replacement would be the very object that it replaces, so that the two can't exist side by side.
 fn keeps_identity<R: Resource>(driver: &Driver<R>, stored: &Stored<R>, new: &R, inputs: &Properties) -> bool {
     // A replacement draws a new name where the program gives none.
@@ -62,11 +97,6 @@ fn keeps_identity<R: Resource>(driver: &Driver<R>, stored: &Stored<R>, new: &R, 
     }
     let replacement = driver.known(&replacement, None);
     replacement.as_ref().unwrap_or(new).collides_with(&stored.inputs)
-}
-
-fn covers(pattern: &Path, path: &Path) -> bool {
-    pattern.0.len() <= path.0.len()
-        && pattern.0.iter().zip(&path.0).all(|(step, other)| *step == Step::Any || step == other)
 }
 
 /// The fields that a path passes through, outermost first.

@@ -1,8 +1,14 @@
 //! The one driver behind every resource type. It stands between the engine's untyped properties and a [`Resource`].
 
 mod check;
+mod delete;
 mod diff;
+mod drift;
+mod ignore;
+mod lists;
 mod read;
+mod report;
+mod seen;
 mod state;
 mod withheld;
 mod write;
@@ -11,6 +17,7 @@ use std::{marker::PhantomData, sync::OnceLock};
 
 use futures_util::future::BoxFuture;
 
+pub use self::ignore::is_ignored;
 use self::withheld::Withheld;
 use super::{CheckCall, Context, Diff, Entry, Identity, Resource, Saved};
 use crate::{error::Result, property::Properties, schema::Signature};
@@ -104,6 +111,6 @@ impl<R: Resource> ResourceHandler for Driver<R> {
     }
 
     fn delete<'a>(&'a self, cx: &'a Context, old: &'a Entry) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async move { R::delete(cx, &self.load(old)?).await })
+        Box::pin(delete::run(self, cx, old))
     }
 }

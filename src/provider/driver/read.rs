@@ -19,7 +19,19 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Ent
         return Ok(None);
     };
 
-    let outputs = driver.save(&state, &[&old.inputs, &old.outputs]);
+    if let Some(stored) = stored.as_ref().filter(|_| cx.is_refresh)
+        && driver.is_stranger(cx, old, stored, &state).await?
+    {
+        cx.warn(format_args!(
+            "{} `{}` was not refreshed: the provider has a new address, and what has this name there is not what the \
+             state knows\n\nhint: check `nomad:address`; `pulumi preview` says what `pulumi up` would do there",
+            R::NOUN,
+            cx.name()
+        ));
+        return Ok(Some(Entry { id: old.id.clone(), inputs: old.inputs.clone(), outputs: old.outputs.clone() }));
+    }
+
+    let outputs = driver.save(cx, &state, &[&old.inputs, &old.outputs]);
     let mut inputs = match stored.filter(|_| cx.is_refresh) {
         Some(stored) => refreshed_inputs(driver, &stored, &state, &old.inputs),
         None => imported_inputs(driver, &state),

@@ -5,11 +5,15 @@
 
 use serde_json::Value;
 
-use super::{Driver, ResourceHandler};
+use super::{
+    Driver, ResourceHandler,
+    seen::{self, Seen},
+    withheld,
+};
 use crate::{
     error::{Error, Result},
     property::{Object, Properties},
-    provider::{Entry, Resource, State, Stored},
+    provider::{Context, Entry, Resource, State, Stored},
     schema::{self, Problem},
 };
 
@@ -31,6 +35,7 @@ impl<R: Resource> Driver<R> {
             id,
             inputs,
             declared,
+            is_checked: entry.inputs.values.contains_key(schema::DEFAULTS),
             outputs: schema::decode_stored(&signature.outputs, outputs).map_err(unreadable)?,
         })
     }
@@ -46,18 +51,23 @@ impl<R: Resource> Driver<R> {
         Ok(self.decode(&values)?)
     }
 
-    fn decode(&self, values: &Object) -> Result<R, Problem> {
+    pub(super) fn decode(&self, values: &Object) -> Result<R, Problem> {
         let mut inputs: R = schema::decode_stored(&self.signature().inputs, values)?;
         inputs.settle();
         Ok(inputs)
     }
 
     /// The outputs to store. `marked` are the properties whose secrets carry over.
-    pub(super) fn save(&self, state: &State<R>, marked: &[&Properties]) -> Properties {
+    pub(super) fn save(&self, cx: &Context, state: &State<R>, marked: &[&Properties]) -> Properties {
         let mut values = schema::encode(&state.inputs);
         values.extend(schema::encode(&state.outputs));
         values.insert("id".into(), state.id.as_str().into());
-        self.seal(values, marked)
+        if let Some(stamp) = &state.stamp {
+            values.insert(seen::KEY.into(), schema::encode(&Seen::new(cx, stamp.clone())).into());
+        }
+        let mut outputs = self.seal(values, marked);
+        state.secret_outputs.iter().for_each(|name| outputs.mark_secret(name));
+        outputs
     }
 
     /// Drops what is write-only from outputs, and marks what is secret.
@@ -65,9 +75,7 @@ impl<R: Resource> Driver<R> {
         let signature = self.signature();
         let mut outputs = Properties::from(values);
         marked.iter().for_each(|source| outputs.inherit_secrets(source));
-        for (name, _) in signature.inputs.fields.iter().filter(|(_, field)| field.write_only) {
-            outputs.remove(name);
-        }
+        withheld::strip(&signature.inputs, &mut outputs);
         schema::mark_secrets(&signature.inputs, &mut outputs);
         schema::mark_secrets(&signature.outputs, &mut outputs);
         if R::SECRET_SOURCES.iter().any(|source| outputs.is_secret(source)) {

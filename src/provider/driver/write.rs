@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Driver, ResourceHandler};
+use super::{
+    Driver, ResourceHandler,
+    drift::{foretell_create, refusal_of_stranger},
+    seen::{ADDRESS, Seen},
+};
 use crate::{
     error::{Error, Result},
     nomad::{self, WaitError, poll},
     property::Properties,
-    provider::{Context, Entry, Identity, Resource, Saved, State, Stored, Written},
+    provider::{Context, Diff, Entry, Namesake, Resource, Saved, State, Stored, Written},
     schema::{self, DEFAULTS},
     units::is_zero,
 };
@@ -27,22 +31,51 @@ pub(super) async fn run<R: Resource>(
     }
     let stored = old.map(|old| driver.load(old)).transpose()?;
     let new = driver.known(&driver.withheld.restore(&cx.urn, inputs), None)?;
-    let describe = |error: Error| error.during(format_args!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name())));
+    let action = format!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name()));
+    let describe = |error: Error| error.during(&action);
+    let (new, stored) = match old.zip(stored) {
+        Some((old, stored)) => prepare_update(driver, cx, old, stored, new).await.map_err(describe)?,
+        None => (new, None),
+    };
 
     let written = new.write(cx, stored.as_ref()).await;
-    if written.is_err() && stored.is_none() {
-        cx.declare(R::identity(Identity::UNKNOWN, &new, &R::Outputs::default()));
-    }
     let (state, failure) = match written.map_err(describe)? {
         Written::State(state) => (state, None),
         Written::Failed(state, error) => (state, Some(describe(error))),
         Written::Id(id) => {
             let outputs = stored.map(|stored| stored.outputs).unwrap_or_default();
-            read_back(driver, cx, Stored { id, inputs: new.clone(), outputs, declared: new.clone() }).await
+            read_back(driver, cx, Stored::written(id, &new, outputs)).await
         }
     };
     let failure = failure.or_else(|| too_old(driver, &new, &state.inputs).map(describe));
-    Ok(Saved { outputs: driver.save(&state, &[inputs]), id: state.id, failure })
+    Ok(Saved { outputs: driver.save(cx, &state, &[inputs]), id: state.id, failure })
+}
+
+/// The inputs to write, with the live value in each ignored place, and the object to update. That is `None` where the
+/// provider's new address has someone else's object in its place, which is then treated as a Create would treat it.
+async fn prepare_update<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    old: &Entry,
+    stored: Stored<R>,
+    new: R,
+) -> Result<(R, Option<Stored<R>>)> {
+    let Some(drift) = &R::DRIFT else { return Ok((new, Some(stored))) };
+    let may_be_stranger =
+        !matches!(drift.namesake, Namesake::Impossible) && Seen::of(old).is_some_and(|seen| seen.is_elsewhere(cx));
+    let ignores_input = driver.signature().inputs.public().any(|(name, _)| cx.ignores(name));
+    let live = if may_be_stranger || ignores_input { new.observe(cx, &stored).await? } else { None };
+    let Some(live) = live else { return Ok((new, Some(stored))) };
+
+    let wanted = driver.decode(&driver.wanted(cx, &new, &live.inputs))?;
+    if may_be_stranger && driver.is_stranger(cx, old, &stored, &live).await? {
+        // What the program ignores says nothing about whose object it is.
+        let live = stored.with_live(&live);
+        let changes = schema::compare(&driver.signature().inputs, &schema::encode(&live.inputs), &schema::encode(&new));
+        let found = new.diff(cx, &live, Diff { changes, delete_first: false }).await?;
+        return refusal_of_stranger(cx, drift, &found.changes).map_or(Ok((wanted, None)), Err);
+    }
+    Ok((wanted, Some(stored)))
 }
 
 fn too_old<R: Resource>(driver: &Driver<R>, written: &R, read: &R) -> Option<Error> {
@@ -98,6 +131,7 @@ pub(super) async fn preview<R: Resource>(
     let stored = old.map(|old| driver.load(old)).transpose()?;
     let mut values = inputs.values.clone();
     values.remove(DEFAULTS);
+    values.remove(ADDRESS);
 
     if let Some(stored) = &stored {
         let mut before = schema::encode(&stored.inputs);
@@ -113,7 +147,15 @@ pub(super) async fn preview<R: Resource>(
             .collect();
         values.extend(settled);
     }
-    if let Ok(new) = driver.known(inputs, old) {
+    if let Some(drift) = R::DRIFT.as_ref().filter(|_| old.is_none()) {
+        foretell_create(driver, cx, drift, inputs).await;
+    }
+    if let Ok(mut new) = driver.known(inputs, old) {
+        if let Some((old, stored)) = old.zip(stored.clone())
+            && let Ok((wanted, _)) = prepare_update(driver, cx, old, stored, new.clone()).await
+        {
+            new = wanted;
+        }
         // The outputs will have the type's spelling, such as `1h0m0s` for `1h`.
         let spelled = schema::encode(&new).into_iter();
         values.extend(spelled.filter(|(name, _)| !inputs.is_unknown(name)));

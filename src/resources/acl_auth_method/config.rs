@@ -33,7 +33,7 @@ pub struct Config {
     discovery_ca_pems: Vec<String>,
     /// Nomad's client ID at the identity provider.
     oidc_client_id: String,
-    /// Nomad's client secret at the identity provider. Nomad doesn't give it back, so a refresh can't see it change.
+    /// Nomad's client secret at the identity provider. Nomad doesn't give it back, so only its removal is seen as drift.
     #[schemars(extend("secret" = true))]
     oidc_client_secret: Option<String>,
     /// Has Nomad prove itself to the identity provider with a signed JWT.
@@ -96,7 +96,7 @@ struct Assertion {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct PrivateKey {
-    /// An RSA key in PEM. Give this or `pemKeyFile`. Nomad doesn't give it back, so a refresh can't see it change.
+    /// An RSA key in PEM. Give this or `pemKeyFile`. Nomad doesn't give it back, so only its removal is seen as drift.
     #[schemars(extend("secret" = true))]
     pem_key: Option<String>,
     /// The absolute path of the key on Nomad's servers.
@@ -168,6 +168,11 @@ impl Config {
             restore("oidcClientAssertion.privateKey.pemKey", &mut key.pem_key, known);
         }
         missing
+    }
+
+    /// Whether Nomad logs in to the identity provider as a client.
+    pub fn has_client(&self) -> bool {
+        !self.oidc_client_id.is_empty()
     }
 
     fn key_mut(&mut self) -> Option<&mut PrivateKey> {

@@ -4,14 +4,15 @@ mod config;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use self::config::Config;
-use super::document::fetch_state;
+use super::{document::fetch_state, newer_fields::document_over};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     nomad::Request,
-    provider::{Context, Diff, NoOutputs, Resource, State, Stored, Written},
-    schema::{self, Record, to_nomad},
+    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    schema::{self, Record},
     units::GoDuration,
 };
 
@@ -70,6 +71,11 @@ impl Resource for AclAuthMethod {
     const TOKEN: &str = "nomad:index/aclAuthMethod:AclAuthMethod";
     const NOUN: &str = "ACL auth method";
     const GLOBAL: bool = true;
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List::new(&["acl", "auth-methods"], "Name")),
+        when_gone: WhenGone::Rewrite,
+        namesake: Namesake::Overwrite,
+    });
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -93,18 +99,38 @@ impl Resource for AclAuthMethod {
         Ok(diff)
     }
 
+    async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
+        let mut found = fetch_state::<Self>(cx, &stored.id, get(&stored.id)).await?;
+        if let Some(state) = &mut found {
+            state.inputs.config.restore_secrets(Some(&stored.inputs.config));
+        }
+        Ok(found)
+    }
+
+    /// An imported method may rely on a secret that the program was never given.
+    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
+        let stored = stored.filter(|stored| stored.declared.config.has_client())?;
+        let mut live = fetch_state::<Self>(cx, &stored.id, get(&stored.id)).await.ok()??.inputs;
+        live.config.restore_secrets(Some(&self.config)).contains(&"oidcClientSecret").then(|| {
+            Error::new("a write would remove `config.oidcClientSecret`, which Nomad has and doesn't give out")
+                .hint("add it to the program")
+        })
+    }
+
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
         stored.inspect(|stored| wanted.config.keep_choices(&stored.inputs.config));
-        wanted.put(cx).await?;
+        let live = cx.nomad.find::<Value>(get(&self.name)).await?;
+        let live = live.as_ref();
+        wanted.put(cx, live).await?;
         // Nomad skips a write that hashes like the method it has, as when a value moves from one list to the next.
         if wanted.is_outstanding(cx).await {
             let ttl = wanted.max_token_ttl.0;
             let nudged = |by: i64| Self { max_token_ttl: GoDuration(ttl.saturating_add(by)), ..wanted.clone() };
-            if nudged(-1).put(cx).await.is_err() {
-                nudged(1).put(cx).await?;
+            if nudged(-1).put(cx, live).await.is_err() {
+                nudged(1).put(cx, live).await?;
             }
-            wanted.put(cx).await?;
+            wanted.put(cx, live).await?;
         }
         Ok(Written::Id(wanted.name))
     }
@@ -127,8 +153,10 @@ impl Resource for AclAuthMethod {
 }
 
 impl AclAuthMethod {
-    async fn put(&self, cx: &Context) -> Result<()> {
-        cx.nomad.send(Request::put(["acl", "auth-method"], &to_nomad(self)).needs("management").since(SINCE)).await?;
+    async fn put(&self, cx: &Context, live: Option<&Value>) -> Result<()> {
+        cx.nomad
+            .send(Request::put(["acl", "auth-method"], &document_over(self, live)).needs("management").since(SINCE))
+            .await?;
         Ok(())
     }
 

@@ -110,11 +110,8 @@ struct Handovers(Mutex<HashMap<String, Handover>>);
 impl Handover {
     pub fn leave(observer: JobObserver<'_>, stored: &Stored<Job>) {
         let Sources { cx, inputs, .. } = observer.inputs;
-        let Stored { id, inputs: last, outputs, declared } = stored;
-        let stored =
-            Stored { id: id.clone(), inputs: last.clone(), outputs: outputs.clone(), declared: declared.clone() };
         let handover = Self {
-            stored: Some(stored),
+            stored: Some(stored.clone()),
             ignore_changes: observer.policy.ignore_changes,
             digest: inputs.digest(cx, inputs.file_digests()),
             observed: Some(observer.observed).filter(|observed| observed.offline.is_none()),

@@ -28,6 +28,11 @@ pub fn gone() -> Error {
     Error::new("it no longer exists").hint("run `pulumi up --refresh` to make it anew")
 }
 
+pub fn in_use() -> Error {
+    Error::new("Nomad doesn't make this change while the volume is in use")
+        .hint("change the program to match, or stop the jobs that use the volume and run again")
+}
+
 pub fn list(keys: &[&str]) -> String {
     keys.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and ")
 }

@@ -16,9 +16,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     error::Result,
     nomad::DEFAULT_NAMESPACE,
-    provider::{Context, Diff},
+    provider::{Context, Diff, WhenGone},
     schema,
 };
+
+/// An empty volume in place of a lost one would let its jobs start as if they had never had any data.
+const WHEN_STORAGE_IS_GONE: WhenGone = WhenGone::Warn { successor: "an empty volume", following: &[] };
 
 /// Copies the fields that two types have in common.
 fn recast<T: DeserializeOwned>(from: &impl Serialize) -> Result<T> {

@@ -11,6 +11,7 @@ use std::{
 
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{Clusters, assert_every_type, entries, load, text, token};
 use crate::support::{Api, Relay, Reply, Stack, provider, tools};
@@ -34,8 +35,10 @@ fn relay_for<'a>(clusters: &'a Clusters, kind: &str) -> &'a Relay {
 }
 
 /// The placeholders that have names, and what they stand for here.
-fn surroundings(clusters: &Clusters, address: &str) -> [(String, String); 5] {
+fn surroundings(clusters: &Clusters, address: &str) -> [(String, String); 6] {
+    let digest: String = Sha256::digest(address).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
     [
+        ("digest of address", digest.as_str()),
         ("address", address),
         ("token", clusters.main.token().unwrap()),
         ("plugin", &clusters.csi.id),

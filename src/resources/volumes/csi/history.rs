@@ -78,7 +78,11 @@ impl History {
         spec.common.plugin_id.clone_from(&now.common.plugin_id);
         spec.external_id.clone_from(&now.external_id);
         if now.capabilities != old.all_capabilities() {
-            (spec.capabilities, spec.access_mode, spec.attachment_mode) = (now.capabilities.clone(), None, None);
+            // The two deprecated inputs can spell one capability, and no more.
+            let only = now.capabilities.first().filter(|_| old.access_mode.is_some() && now.capabilities.len() == 1);
+            spec.access_mode = only.map(|only| only.access_mode.clone());
+            spec.attachment_mode = only.map(|only| only.attachment_mode.clone());
+            spec.capabilities = only.map_or_else(|| now.capabilities.clone(), |_| Default::default());
         }
         spec.common.mount_options = mount_options(old, now);
 
@@ -142,7 +146,10 @@ pub fn unreachable(
 /// An imported volume, and the inputs that the program has had no say in: all but those in the import's ID.
 pub fn import(live: &Live) -> (Spec, Vec<String>) {
     let mut spec = live.spec.clone();
-    spec.common.mount_options = spec.common.mount_options.and_then(|live| only_if_set(live.fs_type, None));
+    spec.common.mount_options = spec
+        .common
+        .mount_options
+        .and_then(|live| only_if_set(MountOptions { fs_type: live.fs_type, ..Default::default() }));
     let keys = UNCLEARABLE.into_iter().chain(ORIGINS).chain(["capabilities", "externalId", "pluginId"]);
     (spec, keys.map(str::to_owned).collect())
 }
@@ -154,12 +161,12 @@ pub fn has_mount_flags(spec: &Spec) -> bool {
 /// Nomad hides the flags, so the stored ones stand for as long as it has any.
 fn mount_options(old: &Spec, now: &Spec) -> Option<MountOptions> {
     let fs_type = now.common.mount_options.clone().and_then(|options| options.fs_type);
-    let flags = old.common.mount_options.clone().and_then(|options| options.mount_flags);
-    only_if_set(fs_type, flags.filter(|_| has_mount_flags(now)))
+    let flags = old.common.mount_options.clone().filter(|_| has_mount_flags(now)).unwrap_or_default();
+    only_if_set(MountOptions { fs_type, ..flags })
 }
 
-fn only_if_set(fs_type: Option<String>, mount_flags: Option<Vec<String>>) -> Option<MountOptions> {
-    (fs_type.is_some() || mount_flags.is_some()).then_some(MountOptions { fs_type, mount_flags })
+fn only_if_set(options: MountOptions) -> Option<MountOptions> {
+    (!encode(&options).is_empty()).then_some(options)
 }
 
 fn has(inputs: &Object, key: &str) -> bool {

@@ -5,6 +5,7 @@ mod history;
 mod kinds;
 mod parts;
 mod spec;
+mod write_only;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -15,12 +16,12 @@ use self::{
     parts::Common,
     spec::{Live, Range, Spec, Status},
 };
-use super::{address::Address, capacity::refuse_shrinking, fixed, recast, warn_of_data_loss};
+use super::{WHEN_STORAGE_IS_GONE, address::Address, capacity::refuse_shrinking, fixed, recast, warn_of_data_loss};
 use crate::{
     error::{Error, Result},
     nomad,
-    property::Object,
-    provider::{Context, Diff, Resource, State, Stored, Written},
+    property::{Object, Properties},
+    provider::{Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written},
     schema::{Change, ChangeKind},
     units::{Size, size::rounded},
 };
@@ -44,6 +45,11 @@ pub struct Csi<K>(K);
 impl<K: Kind> Resource for Csi<K> {
     const TOKEN: &str = K::TOKEN;
     const NOUN: &str = "CSI volume";
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List { query: &[("type", "csi"), ("namespace", "*")], ..List::new(&["volumes"], "ID") }),
+        when_gone: if K::OWNS_STORAGE { WHEN_STORAGE_IS_GONE } else { WhenGone::Rewrite },
+        namesake: Namesake::Spare("it now stands for other storage, or someone else has registered it"),
+    });
     type Outputs = K::Outputs;
 
     fn key(&self) -> Option<&str> {
@@ -63,6 +69,16 @@ impl<K: Kind> Resource for Csi<K> {
 
     fn validate(&self) -> Result<()> {
         recast::<Spec>(self)?.validate()
+    }
+
+    async fn check(&self, cx: &Context, declared: Option<&Self>, _: &mut Properties) -> Result<()> {
+        let common = self.0.common();
+        let is_written =
+            declared.is_some_and(|old| old.0.common().write_only_versions() == common.write_only_versions());
+        if !is_written && !cx.is_unknown("secretsWo") && !cx.is_unknown("mountOptions") {
+            common.with_write_only()?;
+        }
+        Ok(())
     }
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
@@ -86,6 +102,33 @@ impl<K: Kind> Resource for Csi<K> {
         Ok(diff)
     }
 
+    async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
+        let history = Self::history(stored)?;
+        let Some(live) = api::fetch(cx, history.stored.address()).await? else { return Ok(None) };
+        let (spec, mut observed) = history.observe(&live);
+        observed.extend(history.status.health.observed);
+        Ok(Some(Self::state(&spec, live.status, observed)?.stamped(&live.document)))
+    }
+
+    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
+        let (spec, history): (Spec, _) = (recast(self).ok()?, stored.map(Self::history).transpose().ok()?);
+        if let Err(error) = spec.common.with_write_only() {
+            return Some(error);
+        }
+        let live = api::fetch(cx, spec.address()).await.ok()??;
+        if let Err(error) = Self::admit(cx, &spec, history.as_ref(), &live) {
+            return Some(error);
+        }
+        let ([_, gives_flags], has_flags) = (spec.common.hidden_values(), history::has_mount_flags(&live.spec));
+        let fs_type = |spec: &Spec| spec.common.mount_options.clone().and_then(|options| options.fs_type);
+        let is_remounted = gives_flags != has_flags || fs_type(&spec) != fs_type(&live.spec);
+        if stored.is_some() && has_flags && !gives_flags {
+            let cause = "a write would clear `mountOptions.mountFlags`, which Nomad has and doesn't reveal";
+            return Some(Error::new(cause).hint("put them in the program"));
+        }
+        (is_remounted && live.is_claimed()).then(fixed::in_use)
+    }
+
     async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
         let (spec, history): (Spec, _) = (recast(self)?, stored.map(Self::history).transpose()?);
         if history.is_some()
@@ -104,17 +147,15 @@ impl<K: Kind> Resource for Csi<K> {
         let live = api::fetch(cx, spec.address()).await?;
         let range = match (&live, &history) {
             (Some(live), _) => Self::admit(cx, &spec, history.as_ref(), live)?,
-            (None, None) => typed_range(&spec),
-            (None, Some(_)) => return Err(fixed::gone()),
+            (None, Some(_)) if K::OWNS_STORAGE => return Err(fixed::gone()),
+            (None, _) => typed_range(&spec),
         };
-        let mut document = spec.document(range);
         // `deregisterOnDestroy` must be settable while the plugin is down.
-        let is_for_state_alone = history
-            .as_ref()
-            .zip(live.as_ref())
-            .is_some_and(|(old, live)| old.stored.document(live.range()) == document);
-        live.inspect(|live| live.pin(&mut document));
-        if !is_for_state_alone {
+        if !live.as_ref().is_some_and(|live| is_current(&spec, range, history.as_ref(), live)) {
+            let mut whole = spec.clone();
+            whole.common = spec.common.with_write_only()?;
+            let mut document = whole.document(range);
+            live.inspect(|live| live.pin(&mut document));
             api::put(cx, &spec, document, K::OWNS_STORAGE).await?;
         }
         // An ignored input still has the value that was observed.
@@ -124,11 +165,7 @@ impl<K: Kind> Resource for Csi<K> {
 
     async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
         if let Some(stored) = stored.filter(|_| cx.is_refresh) {
-            let history = Self::history(stored)?;
-            let Some(live) = api::fetch(cx, history.stored.address()).await? else { return Ok(None) };
-            let (spec, mut observed) = history.observe(&live);
-            observed.extend(history.status.health.observed);
-            return Self::state(&spec, live.status, observed).map(Some);
+            return stored.inputs.observe(cx, stored).await;
         }
         let at = Address::parse(id, stored.and_then(|stored| stored.inputs.namespace()))?;
         let live = api::fetch(cx, at).await?.ok_or_else(|| at.missing())?;
@@ -139,7 +176,7 @@ impl<K: Kind> Resource for Csi<K> {
             );
         }
         let (spec, observed) = history::import(&live);
-        Self::state(&spec, live.status, observed).map(Some)
+        Ok(Some(Self::state(&spec, live.status, observed)?.stamped(&live.document)))
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
@@ -210,7 +247,7 @@ impl<K: Kind> Csi<K> {
         let (capacity, is_size_ignored) = (live.status.sizes.capacity, range != (0, 0) && range != live.range());
         let (spec, drifted) = History::written(&spec, range).observe(&live);
         observed.extend(drifted);
-        let state = Self::state(&spec, live.status, observed)?;
+        let state = Self::state(&spec, live.status, observed)?.stamped(&live.document);
         if is_size_ignored {
             let error = nomad::Error::TooOld { release: "1.6.3".into(), sign: "has ignored the new size".into() };
             return Ok(Written::Failed(state, error.into()));
@@ -227,6 +264,25 @@ impl<K: Kind> Csi<K> {
         status.sizes.capacity_max = spec.capacity_max.as_ref().map(|_| rounded(status.sizes.capacity_max_bytes));
         Ok(State::new(&spec.common.volume_id, recast(spec)?, recast(&status)?))
     }
+}
+
+/// Whether the live volume is known to be what the program says. Only the state can vouch for what Nomad hides.
+fn is_current(spec: &Spec, range: Range, history: Option<&History>, live: &Live) -> bool {
+    let (now, _) = match history {
+        Some(history) => history.observe(live),
+        None if spec.common.hidden_values() == [false; 2] && !history::has_mount_flags(&live.spec) => {
+            History::written(spec, range).observe(live)
+        }
+        None => return false,
+    };
+    // A plugin chooses the external ID of the storage that it creates.
+    let document = |spec: &Spec, range| {
+        let mut document = spec.document(range);
+        document.remove("ExternalId");
+        document
+    };
+    now.common.write_only_versions() == spec.common.write_only_versions()
+        && document(&now, live.range()) == document(spec, range)
 }
 
 fn typed_range(spec: &Spec) -> Range {

@@ -31,6 +31,13 @@ pub struct Common {
     /// Credentials for the plugin. Nomad never gives them back, so drift in them is not seen.
     #[schemars(extend("secret" = true))]
     pub secrets: Option<Map>,
+    /// Like `secrets`, but they stay out of the state. A change to them alone is not written until `secretsWoVersion`
+    /// changes. Nomad clears secrets that an update leaves out, so any other update sends them too.
+    #[schemars(extend("secret" = true, "writeOnly" = true, "nomad" = ""))]
+    pub secrets_wo: Option<Map>,
+    /// A number from 1 up that goes with `secretsWo`. Change it to have `secretsWo` written again.
+    #[schemars(extend("nomad" = ""))]
+    pub secrets_wo_version: Option<u64>,
     /// How a `file-system` volume is mounted, unless a job says otherwise. They can't be changed while it is in use.
     pub mount_options: Option<MountOptions>,
 }
@@ -42,6 +49,13 @@ pub struct MountOptions {
     pub fs_type: Option<String>,
     /// Options for `mount`, such as `noatime`. Nomad tells only whether there are any.
     pub mount_flags: Option<Vec<String>>,
+    /// Like `mountFlags`, but they stay out of the state. A change to them alone is not written until
+    /// `mountFlagsWoVersion` changes. Nomad clears flags that an update leaves out, so any other update sends them too.
+    #[schemars(extend("secret" = true, "writeOnly" = true, "nomad" = ""))]
+    pub mount_flags_wo: Option<Vec<String>>,
+    /// A number from 1 up that goes with `mountFlagsWo`. Change it to have `mountFlagsWo` written again.
+    #[schemars(extend("nomad" = ""))]
+    pub mount_flags_wo_version: Option<u64>,
 }
 
 // The inputs of a volume whose storage Nomad creates.

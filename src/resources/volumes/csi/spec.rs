@@ -10,6 +10,7 @@ use super::parts::{Capacity, Common, Health, Map, Topologies, Topology, Topology
 use crate::{
     error::{Error, Result},
     property::Object,
+    resources::newer_fields::keep_newer_fields,
     resources::volumes::{
         address::Address,
         capability::{self, CSI_ACCESS_MODES, Capability},
@@ -65,6 +66,29 @@ pub struct Status {
     context: Map,
 }
 
+/// The fields in which Nomad reports on a volume, and which no write sets.
+const STATUS: &[&str] = &[
+    "AccessMode",
+    "Allocations",
+    "AttachmentMode",
+    "Capacity",
+    "ControllerRequired",
+    "ControllersExpected",
+    "ControllersHealthy",
+    "NodesExpected",
+    "NodesHealthy",
+    "PastClaims",
+    "Provider",
+    "ProviderVersion",
+    "ReadAllocs",
+    "ReadClaims",
+    "ResourceExhausted",
+    "Schedulable",
+    "Topologies",
+    "WriteAllocs",
+    "WriteClaims",
+];
+
 /// The least and the greatest size in bytes. 0 asks for nothing.
 pub type Range = (u64, u64);
 
@@ -82,7 +106,7 @@ pub struct Placement {
 pub struct Live {
     pub spec: Spec,
     pub status: Status,
-    document: Value,
+    pub document: Value,
 }
 
 impl Spec {
@@ -127,6 +151,7 @@ impl Spec {
                 return refuse(cause, "move both into an entry of `capabilities`");
             }
         }
+        self.common.validate_write_only()?;
         capability::validate(self.all_capabilities().iter(), CSI_ACCESS_MODES)?;
         validate_range(self.capacity_min.as_ref(), self.capacity_max.as_ref())
     }
@@ -183,11 +208,13 @@ impl Live {
         has_any("ReadAllocs") || has_any("WriteAllocs")
     }
 
-    /// Puts what can't change into an update as Nomad has it, since another order or a gap would be refused.
+    /// Puts what can't change into an update as Nomad has it, since another order or a gap would be refused, and adds
+    /// the fields that we don't know.
     pub fn pin(&self, update: &mut Object) {
         for key in ["Name", "PluginID", "ExternalID", "SnapshotID", "CloneID", "Parameters", "RequestedTopologies"] {
             update.retain(|other, _| !other.eq_ignore_ascii_case(key));
             update.extend(self.document.get(key).map(|value| (key.to_owned(), value.clone())));
         }
+        keep_newer_fields::<Spec>(update, &self.document, STATUS);
     }
 }

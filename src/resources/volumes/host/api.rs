@@ -5,7 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::spec::{Live, Spec};
+use super::{
+    claims,
+    spec::{Live, Spec},
+};
 use crate::{
     error::Result,
     nomad::{self, Request},
@@ -13,7 +16,7 @@ use crate::{
     provider::Context,
     resources::{
         creation::create_once,
-        removal::remove_once_idle,
+        removal::once_idle,
         volumes::{address::Address, fixed, wait::wait_for},
     },
 };
@@ -37,11 +40,15 @@ pub async fn fetch(cx: &Context, at: Address<'_>) -> Result<Option<Live>> {
     cx.nomad.find::<Value>(request).await?.as_ref().map(Live::parse).transpose()
 }
 
+/// An older server has the route that lists volumes, and answers it with nothing. This one it doesn't have.
+pub async fn require_support(cx: &Context, namespace: &str) -> Result<()> {
+    fetch(cx, Address { id: NO_VOLUME, namespace }).await.map(drop)
+}
+
 /// Creates or registers a volume, and returns its ID.
 pub async fn add(cx: &Context, spec: &Spec, document: Object, creates: bool) -> Result<String> {
     let (name, namespace) = (&spec.common.name, &spec.common.namespace);
-    // An older server has the route that lists volumes, and answers it with nothing. This one it doesn't have.
-    fetch(cx, Address { id: NO_VOLUME, namespace }).await?;
+    require_support(cx, namespace).await?;
 
     let request = write_request(namespace, document, creates);
     let error =
@@ -71,7 +78,7 @@ fn write_request(namespace: &str, document: Object, creates: bool) -> Request {
 }
 
 /// The volumes that a request for `spec` could have made.
-async fn namesakes(cx: &Context, spec: &Spec) -> Result<Vec<String>, nomad::Error> {
+pub async fn namesakes(cx: &Context, spec: &Spec) -> Result<Vec<String>, nomad::Error> {
     let request = Request::get(["volumes"]).query("type", "host").query("prefix", &spec.common.name);
     let all: Vec<Listed> = cx.nomad.list(request.namespace(&spec.common.namespace).needs(READ)).await?;
     let is_on_node = |it: &Listed| spec.node_id.as_ref().is_none_or(|node| *node == it.node_id);
@@ -92,7 +99,12 @@ pub async fn wait_until_ready(cx: &Context, at: Address<'_>, seen: &mut Live) ->
 }
 
 /// Has the plugin that made the volume, if one did, delete its data.
-pub async fn delete(cx: &Context, at: Address<'_>) -> Result<()> {
+pub async fn delete(cx: &Context, at: Address<'_>, volume: &Spec) -> Result<()> {
     let request = Request::delete(["volume", "host", at.id]).namespace(at.namespace);
-    remove_once_idle(cx, request.needs("host-volume-delete").since(SINCE).slow()).await
+    let request = request.needs("host-volume-delete").since(SINCE).slow();
+    once_idle(cx, || async {
+        claims::refuse_if_claimed_per_alloc(cx, volume).await?;
+        Ok(cx.nomad.remove(request.clone()).await?)
+    })
+    .await
 }

@@ -1,7 +1,9 @@
 //! Dynamic host volumes.
 
 mod api;
+mod claims;
 mod kinds;
+mod namesakes;
 mod spec;
 
 use schemars::JsonSchema;
@@ -10,6 +12,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use self::kinds::{DynamicHostVolume, DynamicHostVolumeRegistration};
 use self::spec::{Common, Live, SIZES, Spec, Usage};
 use super::{
+    WHEN_STORAGE_IS_GONE,
     address::Address,
     capacity::{Kept, refuse_shrinking},
     dismiss_if_same, fixed, recast, warn_of_data_loss,
@@ -17,7 +20,8 @@ use super::{
 use crate::{
     error::{Error, Result},
     property::Object,
-    provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
+    provider::{Context, Diff, Drift, Identity, List, Namesake, Resource, Scope, State, Stored, WhenGone, Written},
+    resources::newer_fields::keep_newer_fields,
     schema::encode,
     units::{is_uuid, size::rounded},
 };
@@ -47,6 +51,11 @@ struct History {
 impl<K: Kind> Resource for Host<K> {
     const TOKEN: &str = K::TOKEN;
     const NOUN: &str = "host volume";
+    const DRIFT: Option<Drift> = Some(Drift {
+        list: Some(List { query: &[("type", "host"), ("namespace", "*")], ..List::new(&["volumes"], "ID") }),
+        when_gone: if K::OWNS_STORAGE { WHEN_STORAGE_IS_GONE } else { WhenGone::Replace },
+        namesake: Namesake::Impossible,
+    });
     type Outputs = K::Outputs;
 
     /// A node takes one volume of a name, whatever the namespace.
@@ -63,6 +72,9 @@ impl<K: Kind> Resource for Host<K> {
     }
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+        if !cx.is_refresh {
+            namesakes::declare(cx, &stored.id);
+        }
         let (new, history): (Spec, _) = (recast(self)?, History::of(stored)?);
         for ((key, size), kept) in SIZES.into_iter().zip(new.sizes()).zip(history.sizes()) {
             kept.compare(cx, &mut diff, key, size);
@@ -71,6 +83,20 @@ impl<K: Kind> Resource for Host<K> {
         dismiss_if_same(cx, &mut diff, &["constraints"], new.is_placed_by(&history.stored));
         warn_of_data_loss(cx, &diff);
         Ok(diff)
+    }
+
+    async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
+        let (live, history) = (api::fetch(cx, Self::address(stored)).await?, History::of(stored)?);
+        live.map(|live| Self::state(&stored.id, live, Some(&history))).transpose()
+    }
+
+    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
+        let spec: Spec = recast(self).ok()?;
+        let Some(stored) = stored else { return namesakes::obstacle(cx, &spec).await.ok()? };
+        let live = api::fetch(cx, Self::address(stored)).await.ok()??;
+        Self::admit(cx, &spec, &History::of(stored).ok()?, &live)
+            .err()
+            .or_else(|| live.is_claimed().then(fixed::in_use))
     }
 
     async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
@@ -89,8 +115,10 @@ impl<K: Kind> Resource for Host<K> {
             Some(stored) => (stored.id.clone(), Self::update(cx, &spec, stored).await?),
             None => {
                 let bytes = spec.sizes().map(|size| Kept::default().request(size));
+                namesakes::obstacle(cx, &spec).await?.map_or(Ok(()), Err)?;
                 let id = api::add(cx, &spec, spec.document(bytes), K::OWNS_STORAGE).await?;
-                (id, Live { spec: spec.clone(), usage: Usage::pending(bytes) })
+                namesakes::declare(cx, &id);
+                (id, Live::pending(spec.clone(), bytes))
             }
         };
         let written = History { stored: spec.clone(), declared: spec, bytes: seen.usage.bytes() };
@@ -105,8 +133,7 @@ impl<K: Kind> Resource for Host<K> {
 
     async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
         if let Some(stored) = stored.filter(|_| cx.is_refresh) {
-            let (live, history) = (api::fetch(cx, Self::address(stored)).await?, History::of(stored)?);
-            return live.map(|live| Self::state(id, live, Some(&history))).transpose();
+            return stored.inputs.observe(cx, stored).await;
         }
         let at = Address::parse(id, stored.map(|stored| Self::address(stored).namespace))?;
         // Nomad takes any other text for a fault of its own.
@@ -124,7 +151,7 @@ impl<K: Kind> Resource for Host<K> {
             ))
             .hint("to keep the volume, run `pulumi state delete`; to be rid of it, `nomad volume delete -type host`"));
         }
-        api::delete(cx, at).await
+        api::delete(cx, at, &live.spec).await
     }
 }
 
@@ -150,9 +177,11 @@ impl<K: Kind> Host<K> {
         }
         // Nomad refuses even an update that changes nothing while the volume is in use.
         if wanted.document(bytes) != live.spec.document(live.usage.bytes()) {
-            api::update(cx, at, wanted.document(bytes), K::OWNS_STORAGE).await?;
+            let mut document = wanted.document(bytes);
+            keep_newer_fields::<Spec>(&mut document, &live.document, &["Allocations", "State"]);
+            api::update(cx, at, document, K::OWNS_STORAGE).await?;
         }
-        Ok(Live { spec: wanted, usage: Usage::pending(bytes) })
+        Ok(Live::pending(wanted, bytes))
     }
 
     /// Refuses what Nomad can't do to the live volume, and returns the sizes to ask for.
@@ -184,7 +213,7 @@ impl<K: Kind> Host<K> {
     }
 
     /// The live volume, in the program's spellings wherever they still hold.
-    fn state(id: &str, Live { mut spec, usage }: Live, history: Option<&History>) -> Result<State<Self>> {
+    fn state(id: &str, Live { mut spec, usage, document }: Live, history: Option<&History>) -> Result<State<Self>> {
         let [capacity, min, max] = history.map(History::sizes).unwrap_or_default();
         let [capacity_bytes, min_bytes, max_bytes] = usage.bytes();
         spec.capacity = capacity.spell(capacity_bytes);
@@ -197,7 +226,7 @@ impl<K: Kind> Host<K> {
         outputs.extend(encode(&usage));
         outputs
             .insert("capacity".into(), if capacity_bytes > 0 { rounded(capacity_bytes) } else { String::new() }.into());
-        Ok(State::new(id, recast(&spec)?, recast(&outputs)?))
+        Ok(State::new(id, recast(&spec)?, recast(&outputs)?).stamped(&document))
     }
 }
 

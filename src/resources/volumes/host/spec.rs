@@ -101,16 +101,28 @@ const SIZES_IN_NOMAD: [&str; 3] = ["CapacityBytes", "RequestedCapacityMinBytes",
 pub struct Live {
     pub spec: Spec,
     pub usage: Usage,
+    /// Null for a volume that has been written and not yet read.
+    pub document: Value,
 }
 
 impl Live {
     pub fn parse(document: &Value) -> Result<Self> {
-        Ok(Self { spec: from_nomad(document)?, usage: from_nomad(document)? })
+        Ok(Self { spec: from_nomad(document)?, usage: from_nomad(document)?, document: document.clone() })
+    }
+
+    /// A volume as it should be right after a write.
+    pub fn pending(spec: Spec, bytes: [u64; 3]) -> Self {
+        Self { spec, usage: Usage::pending(bytes), document: Value::Null }
+    }
+
+    /// Whether Nomad knows of an allocation that uses it.
+    pub fn is_claimed(&self) -> bool {
+        self.document.get("Allocations").and_then(Value::as_array).is_some_and(|claims| !claims.is_empty())
     }
 }
 
 impl Usage {
-    pub fn pending([capacity_bytes, capacity_min_bytes, capacity_max_bytes]: [u64; 3]) -> Self {
+    fn pending([capacity_bytes, capacity_min_bytes, capacity_max_bytes]: [u64; 3]) -> Self {
         Self { state: "pending".into(), capacity_bytes, capacity_min_bytes, capacity_max_bytes }
     }
 

@@ -1,0 +1,265 @@
+//! Holds the program against the live object, in Diff and in the preview of a Create.
+//!
+//! Drift is repaired by an update. It never replaces an object that exists: where Nomad can't change one back, or a new
+//! one would lack the old one's secret or data, the user is warned and nothing is done.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use super::{
+    Driver, ResourceHandler,
+    ignore::covers,
+    lists,
+    report::{Report, at},
+    seen::Seen,
+};
+use crate::{
+    error::{Error, Result},
+    nomad,
+    property::{Path, Properties},
+    provider::{Context, Diff, Drift, Entry, Identity, Namesake, Resource, State, Stored, WhenGone, warn_unchecked},
+    schema::{self, Change},
+};
+
+/// One resource in one Diff.
+pub(super) struct Examination<'a, R: Resource> {
+    pub driver: &'a Driver<R>,
+    pub cx: &'a Context,
+    pub drift: &'a Drift,
+    pub old: &'a Entry,
+    pub stored: &'a Stored<R>,
+    pub inputs: &'a Properties,
+    pub new: &'a R,
+}
+
+enum Sighting<R: Resource> {
+    /// As it is in the state.
+    Unchanged,
+    Found(State<R>),
+    Gone,
+    Unchecked,
+}
+
+/// The nouns of the types that need a management token, once Nomad has said that ours is none.
+#[derive(Default)]
+struct Forbidden(Mutex<HashSet<String>>);
+
+/// The URNs whose replacement, if there is one, begins with a delete.
+#[derive(Default)]
+struct DeletedFirst(Mutex<HashSet<String>>);
+
+fn lock(set: &Mutex<HashSet<String>>) -> MutexGuard<'_, HashSet<String>> {
+    set.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<R: Resource> Examination<'_, R> {
+    /// Adds drift to `diff`, which has the program's own changes, and tells the user of both.
+    pub async fn run(&self, diff: &mut Diff) -> Result<()> {
+        let Self { cx, stored, .. } = self;
+        let object = R::identity(&stored.id, &stored.inputs, &stored.outputs);
+        let report = || {
+            Report::new(
+                cx,
+                &self.driver.signature().inputs,
+                &object,
+                &[self.inputs, &self.old.inputs, &self.old.outputs],
+            )
+        };
+        match self.look(&object).await {
+            Sighting::Unchecked => {}
+            Sighting::Unchanged if diff.changes.is_empty() => {}
+            Sighting::Unchanged => {
+                let report = report();
+                let (old, new) = (schema::encode(&stored.inputs), self.driver.wanted(cx, self.new, &stored.inputs));
+                announce(cx, &report, &report.lines(&diff.changes, &old, &new, |_| false));
+            }
+            Sighting::Gone => self.gone(&report(), diff).await,
+            Sighting::Found(live) => self.found(&report(), live, diff).await?,
+        }
+        Ok(())
+    }
+
+    async fn look(&self, object: &Identity) -> Sighting<R> {
+        let Self { cx, .. } = self;
+        let known = Seen::of(self.old).and_then(|seen| seen.stamp).map(|stamp| stamp.revision);
+        let listed = match &self.drift.list {
+            Some(list) if known.is_some() => lists::revision(&cx.nomad, list, object).await,
+            _ => None,
+        };
+        if listed.is_some() && listed == known {
+            return Sighting::Unchanged;
+        }
+        let forbidden = cx.nomad.cache::<Forbidden>();
+        if listed.is_none() && lock(&forbidden.0).contains(R::NOUN) {
+            return Sighting::Unchecked;
+        }
+        match self.new.observe(cx, self.stored).await {
+            Ok(live) => live.map_or(Sighting::Gone, Sighting::Found),
+            Err(error) => {
+                if let Some(nomad::Error::Forbidden { capability: Some("management"), .. }) = error.nomad() {
+                    lock(&forbidden.0).insert(R::NOUN.into());
+                }
+                warn_unchecked(cx, &error.during(format_args!("read {} `{}`", R::NOUN, cx.name())));
+                Sighting::Unchecked
+            }
+        }
+    }
+
+    async fn gone(&self, report: &Report<'_>, diff: &mut Diff) {
+        let (cx, subject) = (self.cx, &report.subject);
+        let how = match self.drift.when_gone {
+            WhenGone::Warn { successor, following } => {
+                following.iter().for_each(|key| diff.dismiss(key));
+                let fate = if diff.changes.is_empty() { "stays gone" } else { "can't be updated" };
+                return cx.warn(format_args!(
+                    "{subject} is gone from Nomad, and {fate}\n\nhint: `pulumi up --refresh` makes {successor} in its \
+                     place; if it is no longer needed, remove it from the program"
+                ));
+            }
+            WhenGone::Rewrite => {
+                if let Some(obstacle) = self.obstacle().await {
+                    return cx.warn(format_args!("{subject} is gone from Nomad, and can't be made again: {obstacle}"));
+                }
+                diff.update_whole();
+                ""
+            }
+            WhenGone::Replace => {
+                diff.replace("id");
+                diff.delete_first = false;
+                ", with a new ID"
+            }
+        };
+        cx.info(format_args!(
+            "{subject}\n  it is gone from Nomad, and will be made again{how}   (changed outside Pulumi)"
+        ));
+    }
+
+    async fn found(&self, report: &Report<'_>, live: State<R>, diff: &mut Diff) -> Result<()> {
+        let Self { driver, cx, stored, .. } = self;
+        let is_stranger = driver.is_stranger(cx, self.old, stored, &live).await?;
+        let live = stored.with_live(&live);
+        let mut found = driver.difference(cx, self.new, &live).await?;
+        found.changes.retain(|change| !self.inputs.is_unknown(change.key()));
+        let (old, new) = (schema::encode(&live.inputs), driver.wanted(cx, self.new, &live.inputs));
+
+        if is_stranger {
+            // Even one that equals the program takes an update, which is what makes it known to the state.
+            diff.update_whole();
+            let lines = report.lines(&found.changes, &old, &new, |_| false);
+            match refusal_of_stranger(cx, self.drift, &found.changes) {
+                Some(refusal) => {
+                    cx.warn(format_args!("`pulumi up` will refuse to write {}: {refusal}", report.subject))
+                }
+                None if lines.is_empty() => cx.info(format_args!(
+                    "{}\n  it exists at the provider's new address, equals the program, and will be adopted",
+                    report.subject
+                )),
+                None => warn_of_overwrite(cx, report, &lines),
+            }
+            return Ok(());
+        }
+
+        let known = [schema::encode(&stored.inputs), schema::encode(&stored.declared)];
+        let is_edited =
+            |path: &Path| diff.changes.iter().any(|edit| covers(&edit.path, path) || covers(path, &edit.path));
+        let is_outside = |path: &Path| !is_edited(path) || known.iter().all(|known| at(known, path) != at(&old, path));
+        let lines = report.lines(&found.changes, &old, &new, is_outside);
+        if found.changes.iter().any(|change| is_outside(&change.path)) {
+            let obstacle = match self.obstacle().await {
+                None if found.replaces() => Some(
+                    Error::new("Nomad can't change it back in place")
+                        .hint("change the program to match, or run `pulumi up --refresh` to replace it"),
+                ),
+                other => other,
+            };
+            if let Some(obstacle) = obstacle {
+                let fate = if diff.changes.is_empty() {
+                    "this is left as it is"
+                } else {
+                    "the update may fail or lose something"
+                };
+                cx.warn(format_args!("{}{lines}\n  {fate}: {obstacle}", report.subject));
+                return Ok(());
+            }
+            diff.update_whole();
+        }
+        announce(cx, report, &lines);
+        Ok(())
+    }
+
+    async fn obstacle(&self) -> Option<Error> {
+        let whole = self.driver.known(&self.driver.withheld.restore(&self.cx.urn, self.inputs), Some(self.old)).ok()?;
+        let obstacle = whole.obstacle(self.cx, Some(self.stored)).await;
+        obstacle.filter(|_| self.inputs.unknowns.is_empty()).map(|obstacle| self.cx.mask(obstacle))
+    }
+}
+
+/// Why an update leaves alone someone else's object, which differs from the program by `changes`.
+pub(super) fn refusal_of_stranger(cx: &Context, drift: &Drift, changes: &[Change]) -> Option<Error> {
+    let is_spared = matches!(drift.namesake, Namesake::Spare(_)) && cx.options.adopt_existing != Some(true);
+    (is_spared && !changes.is_empty()).then(|| {
+        Error::new("the provider has a new address, and what has this name there is not what the state knows").hint(
+            "check `nomad:address`; to take that one over, run `pulumi state delete` and import it, or set \
+             `nomad:adoptExisting`",
+        )
+    })
+}
+
+/// Remembers that the object will be gone by the time that its replacement is created.
+pub(super) fn note_delete_first(cx: &Context) {
+    lock(&cx.nomad.cache::<DeletedFirst>().0).insert(cx.urn.clone());
+}
+
+/// Says what a Create would overwrite, or why it would be refused.
+pub(super) async fn foretell_create<R: Resource>(driver: &Driver<R>, cx: &Context, drift: &Drift, inputs: &Properties) {
+    let record = &driver.signature().inputs;
+    let Ok(new) = driver.known(&driver.withheld.restore(&cx.urn, inputs), None) else { return };
+    let is_unnamed =
+        new.key() == Some("") || record.fields.iter().any(|(name, field)| field.replace && inputs.is_unknown(name));
+    if is_unnamed || lock(&cx.nomad.cache::<DeletedFirst>().0).contains(&cx.urn) {
+        return;
+    }
+    let planned = Stored::written(new.key().unwrap_or_default().into(), &new, R::Outputs::default());
+    let live = match drift.namesake {
+        Namesake::Impossible => None,
+        Namesake::Overwrite | Namesake::Spare(_) => match new.observe(cx, &planned).await {
+            Ok(Some(live)) => Some(planned.with_live(&live)),
+            Ok(None) => return,
+            Err(error) => return warn_unchecked(cx, &error.during(format_args!("read {} `{}`", R::NOUN, cx.name()))),
+        },
+    };
+    let report = Report::new(cx, record, &R::identity(&planned.id, &new, &planned.outputs), &[inputs]);
+    if inputs.unknowns.is_empty() {
+        if let Some(obstacle) = new.obstacle(cx, None).await {
+            return cx.warn(format_args!(
+                "`pulumi up` will refuse to create {}: {}",
+                report.subject,
+                cx.mask(obstacle)
+            ));
+        }
+    } else if matches!(drift.namesake, Namesake::Spare(_)) {
+        return cx.warn(format_args!("{} exists already, and `pulumi up` may refuse to take it over", report.subject));
+    }
+    let Some(live) = live else { return };
+    let (old, wanted) = (schema::encode(&live.inputs), schema::encode(&new));
+    let mut changes = schema::compare(record, &old, &wanted);
+    changes.retain(|change| !inputs.is_unknown(change.key()));
+    let mut lines = report.lines(&changes, &old, &wanted, |_| false);
+    let unknown: BTreeSet<_> = inputs.unknown_keys().collect();
+    lines.extend(unknown.into_iter().map(|key| format!("\n  ~ {key}: not known yet")));
+    if !lines.is_empty() {
+        warn_of_overwrite(cx, &report, &lines);
+    }
+}
+
+fn warn_of_overwrite(cx: &Context, report: &Report<'_>, lines: &str) {
+    cx.warn(format_args!("{} exists already, and will be overwritten{lines}", report.subject));
+}
+
+fn announce(cx: &Context, report: &Report<'_>, lines: &str) {
+    if !lines.is_empty() {
+        cx.info(format_args!("{}{lines}", report.subject));
+    }
+}
