@@ -13,14 +13,14 @@ const JOBS: usize = 1_000;
 const MOVED: usize = 50;
 const ROUNDS: usize = 7;
 
-const PREVIEW: &[&str] = &["preview", "--expect-no-changes"];
+pub const PREVIEW: &[&str] = &["preview", "--expect-no-changes"];
 const REFRESH: &[&str] = &["up", "--refresh", "--yes", "--skip-preview", "--expect-no-changes"];
 
 /// Median seconds, and the requests of the plugin's last run.
-struct Pair {
-    plugin: f64,
-    floor: f64,
-    requests: usize,
+pub struct Pair {
+    pub plugin: f64,
+    pub floor: f64,
+    pub requests: usize,
 }
 
 pub fn run() {
@@ -82,7 +82,7 @@ pub fn run() {
 }
 
 /// Runs a command on the plugin and on the floor by turns, on one state, so that both meet the same noise.
-fn side_by_side(stack: &Stack, relay: &Relay, arguments: &[&str]) -> Pair {
+pub fn side_by_side(stack: &Stack, relay: &Relay, arguments: &[&str]) -> Pair {
     let (mut plugin, mut floor) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         for (binary, samples) in [(env::current_exe().unwrap().as_path(), &mut floor), (tools::plugin(), &mut plugin)] {
