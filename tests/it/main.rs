@@ -10,8 +10,8 @@
 pub mod support;
 
 mod accidents;
-mod cli;
 mod architecture;
+mod cli;
 mod configuration;
 mod drift;
 mod faults;

@@ -80,7 +80,11 @@ fn an_update_of_what_has_vanished_makes_it_anew_or_says_how() {
         assert!(plugin.read(&state).unwrap().is_none(), "{token}");
         plugin_for_delete(nomad).delete(&state).unwrap();
 
-        let updated = plugin.update(&state, &with(&inputs, change.clone()), &[]);
+        // A resource whose ID the server chooses is replaced, unless drift is ignored.
+        let is_replaced = plugin.diff(&state, &inputs, &[]).unwrap().replaces;
+        assert_eq!(is_replaced, [ROLE, BINDING_RULE].contains(&token), "{token}");
+        let updated =
+            plugin.update(&state, &with(&inputs, change.clone()), if is_replaced { &["modifyIndex"] } else { &[] });
         assert_eq!(nomad.try_get(&path).is_some(), is_remade, "{token}");
         if is_remade { drop(updated.unwrap()) } else { assert_fails(updated, "run `pulumi up --refresh`") }
     }

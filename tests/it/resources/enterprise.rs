@@ -21,7 +21,7 @@ pub fn with_enterprise_routes(address: &str) -> Relay {
 }
 
 /// A server that keeps any document under its route and name.
-fn fake() -> Relay {
+pub fn fake() -> Relay {
     let store = Store::default();
     Relay::fake(move |request| store.answer(request))
 }

@@ -22,6 +22,8 @@ fn each_mistake_is_named_before_any_request() {
         (AUTH_METHOD, method(json!({ "config": { "clockSkewLeeway": "1d" } })), "`config.clockSkewLeeway` is invalid"),
         (BINDING_RULE, json!({ "authMethod": "m", "bindType": "role" }), "`bindName` is missing"),
         (BINDING_RULE, json!({ "authMethod": "m", "bindType": "management", "bindName": "n" }), "takes no `bindName`"),
+        (NODE_POOL, json!({ "name": "" }), "`name` is empty"),
+        (TOKEN, json!({ "name": "", "type": "management" }), "`name` is empty"),
         (NODE_POOL, json!({ "description": "x".repeat(257) }), "`description` is longer than 256"),
         (NODE_POOL, json!({ "schedulerConfig": { "memoryOversubscription": "on" } }), "`enabled`, `disabled`"),
         (SCHEDULER, json!({ "preemptionConfig": { "batch": true } }), "has no key `batch`"),

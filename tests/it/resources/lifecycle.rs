@@ -72,7 +72,7 @@ fn each_is_previewed_created_updated_refreshed_imported_and_deleted() {
         (format!("/v1/acl/auth-method/{}", id("method")), "TokenLocality", json!("global")),
         (format!("/v1/acl/binding-rule/{}", id("rule")), "Selector", json!("value.a == b")),
         (format!("/v1/node/pool/{}", id("pool")), "Meta", Value::Null),
-        (variable, "Items", json!({ "other": "hunter2-outside" })),
+        (variable, "Items", json!({ "password": "hunter2-outside" })),
     ];
     let before: Vec<Value> = documents.iter().map(|(path, ..)| nomad.get(path)).collect();
     for ((path, key, value), mut document) in documents.iter().zip(before.clone()) {
@@ -155,7 +155,10 @@ fn write_only_items_are_nowhere_in_the_state() {
     assert_eq!(live(), "hunter2-b");
 
     let urn = stack.state("v")["urn"].take();
-    stack.resources(json!({ "v": variable("hunter2-c", 2) })).try_up(&["--replace", urn.as_str().unwrap()]).success();
+    // The engine gives this Create no sign that it replaces anything.
+    let replace = ["--replace", urn.as_str().unwrap()];
+    stack.resources(json!({ "v": variable("hunter2-c", 2) })).try_up(&replace).failure().assert_says("adoptExisting");
+    stack.env("PULUMI_NOMAD_ADOPT_EXISTING", "true").try_up(&replace).success();
     assert_eq!(live(), "hunter2-c");
     assert!(!stack.export().to_string().contains("hunter2"));
 }

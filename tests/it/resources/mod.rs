@@ -2,15 +2,20 @@
 
 mod acl;
 mod auth_method;
+mod drift;
 pub mod enterprise;
 mod faults;
 mod inputs;
 mod lifecycle;
 mod namespace;
 mod node_pool;
+mod other_cluster;
+mod permissions;
 mod scheduler;
 mod variable;
 mod versions;
+
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -26,6 +31,25 @@ pub const SCHEDULER: &str = "nomad:index/schedulerConfig:SchedulerConfig";
 pub const SENTINEL: &str = "nomad:index/sentinelPolicy:SentinelPolicy";
 pub const TOKEN: &str = "nomad:index/aclToken:AclToken";
 pub const VARIABLE: &str = "nomad:index/variable:Variable";
+
+/// The package's schema.
+static SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(&pulumi_resource_nomad::package::catalog().schema()).unwrap());
+
+/// `AclPolicy` gives `nomad:index/aclPolicy:AclPolicy`.
+fn token_of(kind: &str) -> String {
+    format!("nomad:index/{}{}:{kind}", kind[..1].to_lowercase(), &kind[1..])
+}
+
+/// The names of the package's `resources` or `functions`.
+fn kinds(section: &str) -> Vec<&'static str> {
+    let tokens = SCHEMA[section].as_object().unwrap().keys().filter(|token| token.starts_with("nomad:"));
+    tokens.map(|token| token.rsplit(':').next().unwrap()).collect()
+}
+
+fn writer() -> Value {
+    json!([{ "accessMode": "single-node-writer", "attachmentMode": "file-system" }])
+}
 
 const RULES: &str = r#"node { policy = "read" }"#;
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, NAMESPACE, Relay, Reply, Request, Response, Stack, resource, unique};
+use crate::support::{Agent, NAMESPACE, Plugin, Relay, Reply, Request, Response, Stack, resource, sleeper, unique};
 
 #[test]
 fn a_namespace_is_named_updated_refreshed_and_deleted() {
@@ -84,4 +84,21 @@ fn a_nested_value_that_becomes_secret_leaves_the_state() {
     stack.resources(program(json!({ "fn::secret": "hunter2" }))).up();
     assert!(!stack.state_file().contains("hunter2"));
     stack.assert_no_changes();
+}
+
+#[test]
+fn a_namespace_that_cannot_be_deleted_names_what_holds_it() {
+    let (csi, name) = (crate::support::Csi::shared(), unique("held"));
+    let state = Plugin::new(csi.nomad.address()).create(NAMESPACE, "it", &json!({ "name": name })).unwrap();
+    let inside = csi.nomad.in_namespace(&name);
+    inside.register(&sleeper("web").replacen("{\n", &format!("{{\n  namespace = {name:?}\n"), 1));
+    for path in ["a", "b"] {
+        inside.put(&format!("/v1/var/{path}"), json!({ "Items": { "k": "v" } }));
+    }
+    let capabilities = json!([{ "AccessMode": "single-node-writer", "AttachmentMode": "file-system" }]);
+    let volume = json!({ "ID": "data", "Name": name, "Namespace": name, "PluginID": csi.id, "RequestedCapabilities": capabilities });
+    inside.put("/v1/volume/csi/data/create", json!({ "Volumes": [volume] }));
+    let deleted = Plugin::new(csi.nomad.address()).delete(&state);
+    super::assert_fails(deleted, "it still holds job `web`; variables `a`, `b`; CSI volume `data`");
+    inside.stop("web");
 }

@@ -80,3 +80,66 @@ fn a_variable_moves_between_plain_and_write_only_items() {
     assert_eq!(live(), "one");
     assert_settled(&plugin, &state, &plain);
 }
+
+#[test]
+fn a_create_adopts_an_equal_variable_and_takes_no_other_over() {
+    let (nomad, plugin) = managed();
+    let path = unique("occupied");
+    let route = format!("/v1/var/{path}");
+    let theirs = nomad.put(&route, json!({ "Items": { "key": "one", "blank": "", "theirs": "hunter2" } }));
+    let refusal = plugin.create(VARIABLE, "v", &variable(&path, "two")).unwrap_err().message;
+    assert!(
+        refusal.contains("import it") && refusal.contains("adoptExisting") && !refusal.contains("hunter2"),
+        "{refusal}"
+    );
+    let adopted = plugin.create(VARIABLE, "v", &variable(&path, "one")).unwrap();
+    assert_eq!(nomad.get(&route), theirs);
+    assert_settled(&plugin, &adopted, &variable(&path, "one"));
+    assert!(!adopted.outputs.to_string().contains("hunter2"));
+
+    let config = json!({ "address": nomad.address(), "secretId": nomad.token(), "adoptExisting": true });
+    Plugin::with_config(&config).create(VARIABLE, "v", &variable(&path, "two")).unwrap();
+    assert_eq!(nomad.get(&route)["Items"], json!({ "key": "two", "blank": "", "theirs": "hunter2" }));
+}
+
+#[test]
+fn only_an_item_that_the_program_has_declared_is_removed() {
+    let (nomad, plugin) = managed();
+    let path = unique("shared");
+    let route = format!("/v1/var/{path}");
+    let plain = |items: Value| json!({ "path": path, "items": items });
+    let hidden =
+        |items: Value, version: u32| json!({ "path": path, "itemsWo": items.to_string(), "itemsWoVersion": version });
+    nomad.put(&route, json!({ "Items": { "a": "1", "b": "1", "theirs": "1" } }));
+    let mut state = plugin.import(VARIABLE, "v", &format!("{path}@default")).unwrap().unwrap();
+    assert_settled(&plugin, &state, &plain(json!({ "a": "1", "b": "1" })));
+    for (inputs, want) in [
+        (plain(json!({ "a": "1", "b": "1" })), json!({ "a": "1", "b": "1" })),
+        (plain(json!({ "a": "2" })), json!({ "a": "2" })),
+        (hidden(json!({ "c": "1", "d": "1" }), 1), json!({ "c": "1", "d": "1" })),
+        (hidden(json!({ "c": "2" }), 2), json!({ "c": "2" })),
+        (plain(json!({ "e": "1" })), json!({ "e": "1" })),
+    ] {
+        state = plugin.read(&plugin.update(&state, &inputs, &[]).unwrap()).unwrap().unwrap();
+        assert_eq!(nomad.get(&route)["Items"], with(&want, json!({ "theirs": "1" })), "{inputs}");
+    }
+
+    let deleter = super::plugin(nomad, nomad.address());
+    let live = nomad.get(&route);
+    nomad.put(&route, json!({ "Items": { "theirs": "1" } }));
+    deleter.delete(&state).unwrap();
+    assert!(deleter.take_messages().contains("none of its items is this stack's"));
+    nomad.put(&route, live);
+    deleter.delete(&state).unwrap();
+    assert!(deleter.take_messages().contains("were deleted with it: `theirs`"));
+    assert_eq!(nomad.try_get(&route), None);
+}
+
+#[test]
+fn a_variable_is_not_written_into_a_namespace_that_does_not_exist() {
+    let (nomad, plugin) = managed();
+    let namespace = unique("absent");
+    let created = plugin.create(VARIABLE, "v", &with(&variable("a", "one"), json!({ "namespace": namespace })));
+    assert_fails(created, &format!("namespace `{namespace}` doesn't exist"));
+    assert_eq!(nomad.in_namespace(&namespace).try_get("/v1/var/a"), None);
+}

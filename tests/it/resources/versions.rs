@@ -35,8 +35,9 @@ fn a_dropped_field_fails_every_run_and_the_object_stays_in_the_state() {
     let nomad = Agent::shared();
     let relay = Relay::to(nomad.address());
     relay.on(|call| {
-        let response = call.forward();
-        Reply::Send(Response::new(response.status, response.text().replace("NetworkModes", "Unknown")))
+        let mut response = call.forward();
+        response.body = response.text().replace("NetworkModes", "Unknown").into_bytes();
+        Reply::Send(response)
     });
     let plugin = Plugin::new(relay.address());
     let inputs = json!({ "name": unique("old"), "capabilities": { "disabledNetworkModes": ["host"] } });

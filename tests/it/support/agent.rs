@@ -19,7 +19,7 @@ use super::{Api, Sandbox, ports::Ports, tools, wait_until};
 pub struct Agent {
     api: Api,
     server: Process,
-    client: Option<Process>,
+    clients: Vec<Process>,
     sandbox: Sandbox,
 }
 
@@ -47,7 +47,7 @@ impl Agent {
 
     /// An agent of the test's own: by default one server, with no client and no ACLs.
     pub fn builder() -> AgentBuilder {
-        AgentBuilder { client: false, acl: false, servers: 1, config: Vec::new() }
+        AgentBuilder { clients: 0, acl: false, servers: 1, config: Vec::new() }
     }
 
     /// The agent's folder, which goes when the agent does.
@@ -60,9 +60,9 @@ impl Agent {
         format!("127.0.0.1:{}", self.server.ports.rpc)
     }
 
-    /// What the server, and then the client, have logged.
+    /// What the server, and then each client, have logged.
     pub fn log(&self) -> String {
-        self.server.log() + &self.client.as_ref().map(Process::log).unwrap_or_default()
+        self.server.log() + &self.clients.iter().map(Process::log).collect::<String>()
     }
 
     /// Kills the server with no warning. A client and its tasks live on until the agent is dropped.
@@ -105,16 +105,16 @@ impl Deref for Agent {
 
 /// The options of an [`Agent`].
 pub struct AgentBuilder {
-    client: bool,
+    clients: usize,
     acl: bool,
     servers: u32,
     config: Vec<String>,
 }
 
 impl AgentBuilder {
-    /// Adds a client that runs `raw_exec` tasks.
+    /// Adds a client that runs `raw_exec` tasks. A second call adds another.
     pub fn client(self) -> Self {
-        Self { client: true, ..self }
+        Self { clients: self.clients + 1, ..self }
     }
 
     /// Turns ACLs on and bootstraps them, so that the agent's [`Api`] has the management token.
@@ -156,25 +156,30 @@ impl AgentBuilder {
         server.wait_for_log(if self.servers == 1 { "initialized keyring" } else { "Nomad agent started" });
 
         // A process of its own, started second: a client that calls before the keyring is there backs off for 30 s.
-        let client = self.client.then(|| {
+        let start_client = |number: usize| {
             let role = format!("client {{\n  enabled = true\n  servers = [\"127.0.0.1:{}\"]\n}}", server.ports.rpc);
-            let client = self.spawn(&sandbox, "client", &role);
+            let client =
+                self.spawn(&sandbox, &if number == 1 { "client".to_owned() } else { format!("client{number}") }, &role);
             client.wait_for_log("node registration complete");
             client
-        });
+        };
+        let clients = (1..=self.clients).map(start_client).collect();
 
         let mut api = Api::new(&format!("http://127.0.0.1:{}", server.ports.http));
         if self.acl {
             api = api.with_token(api.put("/v1/acl/bootstrap", json!({}))["SecretID"].as_str().unwrap());
         }
-        if self.client {
+        if self.clients > 0 {
             // That may be seconds after it has registered, and a sysbatch job that finds no node is not tried again.
             wait_until("the node to be ready", || {
                 let nodes = api.list("/v1/nodes");
-                nodes.iter().any(|node| node["Status"] == "ready" && node["Drivers"]["raw_exec"]["Healthy"] == true)
+                let ready = nodes
+                    .iter()
+                    .filter(|node| node["Status"] == "ready" && node["Drivers"]["raw_exec"]["Healthy"] == true);
+                ready.count() >= self.clients
             });
         }
-        Agent { api, server, client, sandbox }
+        Agent { api, server, clients, sandbox }
     }
 
     fn spawn(&self, sandbox: &Sandbox, name: &str, role: &str) -> Process {

@@ -67,7 +67,7 @@ impl Csi {
         )
     }
 
-    fn wait_until_healthy(&self) {
+    pub fn wait_until_healthy(&self) {
         let is_healthy = |plugin: Value| plugin["ControllersHealthy"] == 1 && plugin["NodesHealthy"] == 1;
         let path = format!("/v1/plugin/csi/{}", self.id);
         wait_until("the CSI plugin", || self.nomad.try_get(&path).is_some_and(is_healthy));

@@ -5,6 +5,7 @@
 //! | [`Agent`] | A throwaway Nomad. Its [`Api`] acts on the cluster behind Pulumi's back |
 //! | [`Stack`] | A YAML project run by the real CLI. Each command gives a [`Run`] |
 //! | [`Csi`] | A storage plugin on the shared client, with a record of what it was asked |
+//! | [`Spare`] | A second cluster, with ACLs, two nodes and storage plugins |
 //! | [`Relay`] | An HTTP relay that records, delays and breaks requests, or a fake server |
 //! | [`Plugin`] | The binary driven over gRPC, for cases too many to run through the CLI |
 //! | [`data`] | Third-party jobspecs and the official schema, when `NOMAD_TEST_DATA` names them |
@@ -33,6 +34,7 @@ mod rpc;
 mod run;
 mod sandbox;
 mod script;
+mod spare;
 mod stack;
 pub mod tools;
 
@@ -53,6 +55,7 @@ pub use rpc::{Log, UNKNOWN, pulumirpc, secret};
 pub use run::{Run, Running, Step};
 pub use sandbox::Sandbox;
 pub use script::{LATE_RESCHEDULE, NO_RESCHEDULE, SERVE, Script, Stage, rerunnable_kinds};
+pub use spare::Spare;
 pub use stack::Stack;
 
 /// How long anything may take before its test fails. Only a hang should reach it, however busy the machine.

@@ -4,6 +4,8 @@ mod csi;
 mod csi_changes;
 mod faults;
 mod host;
+mod host_data;
+mod write_only;
 
 use serde_json::{Value, json};
 

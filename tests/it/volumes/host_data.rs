@@ -1,0 +1,62 @@
+//! Ordinary edits that must not cost a host volume its data.
+
+use std::{fs, path::Path};
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{Spare, Stack, resource, sleeper};
+
+fn stack_on(nomad: &Agent) -> Stack {
+    let stack = Stack::new(nomad.address());
+    stack.env("NOMAD_TOKEN", nomad.token().unwrap());
+    stack
+}
+
+#[test]
+fn on_two_nodes_a_rename_keeps_the_data_and_a_second_volume_is_still_made() {
+    let (nomad, name) = (&Spare::shared().nomad, unique("renamed"));
+    let (stack, volume) = (stack_on(nomad), resource(HOST, host_volume(&name)));
+    stack.resources(json!({ "old": volume })).up();
+    let old = stack.state("old");
+    let data = Path::new(&text(&old["outputs"]["hostPath"])).join("data");
+    fs::write(&data, "kept").unwrap();
+
+    let run = stack.resources(json!({ "new": volume })).try_up(&["--continue-on-error"]);
+    assert!(data.exists(), "{run}");
+    run.failure().assert_says("give it an alias");
+    assert_eq!(host_volumes_named(nomad, &name).len(), 1);
+
+    // The new resource comes first in the program.
+    let aliased = volume.clone().option("aliases", [&old["urn"]]);
+    stack.resources(json!({ "another": volume, "new": aliased })).up().assert_changes(&[("another", "create")]);
+    assert_eq!((host_volumes_named(nomad, &name).len(), data.exists()), (2, true));
+}
+
+#[test]
+fn a_volume_that_is_claimed_per_alloc_is_deleted_once_the_claim_has_ended() {
+    let (nomad, name, user) = (Agent::shared_with_client(), unique("striped"), unique("user"));
+    let stack = Stack::new(nomad.address());
+    let volume = |index: u32| resource(HOST, host_volume(&format!("{name}[{index}]")));
+    stack.resources(json!({ "claimed": volume(0), "idle": volume(1) })).up();
+    let claim = format!("volume \"data\" {{\n type = \"host\"\n source = {name:?}\n per_alloc = true\n}}");
+    nomad.register(&sleeper(&user).replace("count = 1", &claim));
+    nomad.wait_for_running(&user, 1);
+
+    let mut destroy = stack.spawn(&["destroy", "--yes", "--skip-preview"]);
+    destroy.wait_for_output("waiting for what still uses it");
+    destroy.wait_for_output("idle deleted");
+    assert_eq!(host_volumes_named(nomad, &name).len(), 1);
+    nomad.stop(&user);
+    destroy.wait().success();
+    assert_eq!(host_volumes_named(nomad, &name).len(), 0);
+}
+
+#[test]
+fn a_plugin_that_refuses_is_run_once_and_is_quoted() {
+    let (spare, name) = (Spare::shared(), unique("refused"));
+    let plugin = Plugin::with_config(&json!({ "address": spare.nomad.address(), "secretId": spare.nomad.token() }));
+    let inputs = with(&host_volume(&name), json!({ "pluginId": "picky", "parameters": { "refuse": "yes" } }));
+    assert_refused(plugin.create(HOST, "data", &inputs), "the disk is full");
+    assert_eq!(spare.refusals(&name), 1);
+}
