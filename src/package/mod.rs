@@ -3,10 +3,10 @@
 #[cfg(test)]
 mod reference;
 
-use crate::{functions, provider::Catalog, resources};
+use crate::{functions, job::hcl::spec, provider::Catalog, resources};
 
 pub fn catalog() -> Catalog {
-    Catalog { resources: resources::all(), functions: functions::all() }
+    Catalog { resources: resources::all(), functions: functions::all(), named_types: spec::types }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, env, fs, path::Path};
 
 use crate::{
     provider::{Catalog, Options},
-    schema::{Field, Record, Signature, Type},
+    schema::{Field, NamedTypes, Record, Signature, Type},
 };
 
 const NOTICE: &str = "<!-- Generated from the doc comments in src/ by `make schema`. -->\n\n";
@@ -47,6 +47,7 @@ fn pages(catalog: &Catalog) -> BTreeMap<String, String> {
     let about = "[Configuration](../configuration.md) explains how to set these, and how they work together.";
     pages
         .insert("provider.md".into(), format!("# Provider\n\n{about}\n{}", inputs("Option", &Record::of::<Options>())));
+    pages.insert("JobSpec.md".into(), named_types(&(catalog.named_types)()));
     let index = format!(
         "# Reference\n\nThe [provider's options](provider.md), the resources and the functions.\n{}{}\n## Reading the tables\n\n{LEGEND}",
         contents("Resource", &resources, |name| format!("{name}.md")),
@@ -73,6 +74,14 @@ fn resource(signature: &Signature) -> String {
     let besides = if outputs.is_empty() { "" } else { "\n## Outputs\n\nBesides `id` and the inputs:\n" };
     let (name, about) = (name(signature), &record.description);
     format!("# {name}\n\n`{token}`\n\n{deprecation}{about}\n\n## Inputs\n{inputs}{besides}{outputs}")
+}
+
+fn named_types(types: &NamedTypes) -> String {
+    let section = |(name, record): (&String, &Record)| {
+        format!("\n## {name}\n\n{}\n{}", record.description, inputs("Field", record))
+    };
+    let about = "The types of a [Job](Job.md)'s `spec`. [Typed jobs](../typed-jobs.md) explains how to use them.";
+    format!("# Typed job reference\n\n{about}\n{}", types.iter().map(section).collect::<String>())
 }
 
 fn function(signature: &Signature) -> String {
@@ -146,7 +155,8 @@ fn type_name(kind: &Type) -> String {
 
 fn description(field: &Field) -> String {
     let deprecation = field.deprecated.as_ref().map(|text| format!(" **Deprecated.** {text}")).unwrap_or_default();
-    cell(&format!("{}{deprecation}", field.description))
+    let needs = field.since.as_ref().map(|release| format!(" Needs Nomad {release}.")).unwrap_or_default();
+    cell(&format!("{}{needs}{deprecation}", field.description))
 }
 
 fn cell(text: &str) -> String {

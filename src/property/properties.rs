@@ -143,6 +143,19 @@ impl Properties {
         self.secret_values(is_wanted).into_iter().flat_map(parts).collect()
     }
 
+    /// Each secret of some versions of the same properties, with its value. A list that is secret in one only because
+    /// another has a secret in it, as Pulumi marks outputs, is left out.
+    pub fn secrets_of(versions: &[&Self]) -> Vec<(Path, Value)> {
+        let marks_a_part = |other: &&Self, path: &Path, list: &Value| {
+            let is_within = |mark: &Path| mark.0.len() > path.0.len() && mark.0.starts_with(&path.0);
+            list.is_array() && other.secrets.iter().any(is_within) && other.get(path) == Some(list)
+        };
+        let all = versions.iter().flat_map(|it| it.secrets.iter().filter_map(|path| Some((path, it.get(path)?))));
+        all.filter(|(path, value)| !versions.iter().any(|other| marks_a_part(other, path, value)))
+            .map(|(path, value)| (path.clone(), value.clone()))
+            .collect()
+    }
+
     fn secret_values(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&Value> {
         let wanted = self.secrets.iter().filter(|path| root_key(path).is_some_and(&is_wanted));
         let mut pending: Vec<&Value> = wanted.filter_map(|path| self.get(path)).collect();

@@ -9,6 +9,8 @@ use crate::{
 pub struct Catalog {
     pub resources: Vec<Box<dyn ResourceHandler>>,
     pub functions: Vec<Box<dyn FunctionHandler>>,
+    /// Built only for the schema.
+    pub named_types: fn() -> schema::NamedTypes,
 }
 
 impl Catalog {
@@ -16,7 +18,7 @@ impl Catalog {
     pub fn schema(&self) -> String {
         let resources: Vec<_> = self.resources.iter().map(|resource| resource.signature()).collect();
         let functions: Vec<_> = self.functions.iter().map(|function| function.signature()).collect();
-        let mut package = schema::package(&config::RECORD, &resources, &functions);
+        let mut package = schema::package(&config::RECORD, &resources, &functions, &(self.named_types)());
         list::declare(&mut package);
         format!("{package:#}\n")
     }

@@ -9,6 +9,8 @@ use std::{
     time::Duration,
 };
 
+use serde_json::Value;
+
 use super::{
     Identity, Options,
     log::{Level, Log},
@@ -33,6 +35,9 @@ pub struct Context {
     pub is_replacement: bool,
     pub(super) urn: String,
     pub(super) declared: OnceLock<Identity>,
+    /// In Diff, Create and Update, the program's inputs with their marks. Empty if none is secret or unknown.
+    pub marked_inputs: Properties,
+    secrets: Vec<(Path, Value)>,
     log: Log,
     has_spoken: AtomicBool,
     secret_keys: Vec<String>,
@@ -51,6 +56,8 @@ impl Context {
             is_replacement: false,
             urn: urn.to_owned(),
             declared: OnceLock::new(),
+            marked_inputs: Properties::default(),
+            secrets: Vec::new(),
             log,
             has_spoken: AtomicBool::new(false),
             secret_keys: Vec::new(),
@@ -68,6 +75,8 @@ impl Context {
         all: impl IntoIterator<Item = &'a Properties>,
         is_derived: impl Fn(&str) -> bool,
     ) {
+        let all = Vec::from_iter(all);
+        self.secrets = Properties::secrets_of(&all);
         let mut parts = Vec::new();
         for properties in all {
             parts.extend(properties.secret_parts(|key| !is_derived(key)));
@@ -76,6 +85,17 @@ impl Context {
             self.unknown_keys.extend(properties.unknown_keys().map(str::to_owned));
         }
         self.nomad = self.nomad.concealing(Secrets(parts));
+    }
+
+    pub(super) fn note_inputs(&mut self, inputs: &Properties) {
+        if !inputs.secrets.is_empty() || !inputs.unknowns.is_empty() {
+            self.marked_inputs = inputs.clone();
+        }
+    }
+
+    /// Each secret in the program or in the state, with its value.
+    pub fn secrets(&self) -> &[(Path, Value)] {
+        &self.secrets
     }
 
     /// Whether anything in the property is secret, in the program or in the state.

@@ -41,7 +41,7 @@ impl From<Problem> for Error {
 }
 
 /// One error that names all the problems, if there are any.
-fn problems(found: Vec<Problem>) -> Result<()> {
+pub fn problems(found: Vec<Problem>) -> Result<()> {
     if found.is_empty() {
         return Ok(());
     }

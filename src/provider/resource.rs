@@ -48,6 +48,11 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         self.key().is_some() && (self.key(), self.namespace()) == (old.key(), old.namespace())
     }
 
+    /// Whether the outputs may show what is secret in the [`Self::SECRET_SOURCES`]. If not, only the hidden ones are secret.
+    fn outputs_show_secret(_marked: &Properties) -> bool {
+        true
+    }
+
     fn identity(id: &str, inputs: &Self, _outputs: &Self::Outputs) -> Identity {
         Identity {
             noun: Self::NOUN.into(),

@@ -92,6 +92,7 @@ impl Session {
         let is_refresh = before == Some(Before::Read);
         let nomad = if is_refresh { self.nomad.clone() } else { self.nomad.brief() };
         let mut cx = self.context(nomad, &urn, [&inputs, &old.inputs, &old.outputs]);
+        cx.note_inputs(&inputs);
         (cx.ignore_changes, cx.is_refresh) = (ignore_changes, is_refresh);
 
         let diff = resource.diff(&cx, &old, &inputs).await;
@@ -115,6 +116,7 @@ impl Session {
         let (has_changed, write_only) = self.history(&urn, |history| (history.has_changed, history.write_only.clone()));
         let stored = old.iter().flat_map(|old| [&old.inputs, &old.outputs]);
         let mut cx = self.context(nomad, &urn, stored.chain([&inputs, &write_only]));
+        cx.note_inputs(&inputs);
         (cx.ignore_changes, cx.timeout) = (ignore_changes, timeout);
         cx.is_replacement = has_changed && old.is_none();
         if is_preview {

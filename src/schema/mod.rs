@@ -8,6 +8,7 @@
 //! | `secret` | Always stored encrypted |
 //! | `replace` | A change to it, or to anything in it, replaces the resource |
 //! | `computed` | An optional input that the server fills in. Leaving it out is no change |
+//! | `alwaysOutput` | An optional input whose output is empty, and not absent, when it is left out |
 //! | `autoName` | Made up from the resource's name when left out |
 //! | `writeOnly` | An input that is neither compared nor stored. Only `check` and `write` see it |
 //! | `choices` | The only texts that a program may give. The state and Nomad may hold others |

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Field, Record, Signature, Type, wire::capitalized};
+use super::{Field, NamedTypes, Record, Signature, Type, wire::capitalized};
 use crate::{property::Object, units::is_zero};
 
 /// The token of the provider's one method.
@@ -18,8 +18,13 @@ enum Side {
     Result,
 }
 
-pub fn package(options: &Record, resources: &[&Signature], functions: &[&Signature]) -> Value {
+pub fn package(options: &Record, resources: &[&Signature], functions: &[&Signature], named: &NamedTypes) -> Value {
     let mut types = Types::default();
+    for (name, record) in named {
+        let token = types.define(record, name, Side::Input);
+        let definition = types.0.get_mut(&token).and_then(Value::as_object_mut);
+        definition.into_iter().for_each(|it| drop(it.insert("description".into(), record.description.as_str().into())));
+    }
     let variables = types.properties(options, "", Side::Config);
     let options = types.properties(options, "Provider", Side::Provider);
     let resources: Object = resources.iter().map(|it| (it.token.to_owned(), types.resource(it))).collect();
@@ -189,7 +194,7 @@ impl Types {
 }
 
 fn is_always_set(field: &Field) -> bool {
-    field.required || field.computed || field.auto_name
+    field.required || field.computed || field.auto_name || field.always_output
 }
 
 fn names(record: &Record, keep: fn(&Field) -> bool) -> Vec<&str> {

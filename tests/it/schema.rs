@@ -17,8 +17,8 @@ const SECTIONS: [&str; 3] = ["resources", "functions", "types"];
 const ADDITIONS: &[(&str, &[&str])] = &[
     ("config", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
     ("provider", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
-    ("nomad:index/job:Job", &["hcl1", "consulToken", "vaultToken"]),
-    ("nomad:index/JobHcl2:JobHcl2", &["enabled"]),
+    ("nomad:index/job:Job", &["spec", "namespace", "hcl1", "consulToken", "vaultToken"]),
+    ("nomad:index/JobHcl2:JobHcl2", &["varFiles", "baseDir", "enabled"]),
     ("nomad:index/variable:Variable", &["modifyIndex"]),
     ("nomad:index/csiVolume:CsiVolume", &["secretsWo", "secretsWoVersion"]),
     ("nomad:index/CsiVolumeMountOptions:CsiVolumeMountOptions", &["mountFlagsWo", "mountFlagsWoVersion"]),
@@ -33,8 +33,9 @@ const ADDITIONS: &[(&str, &[&str])] = &[
     ("nomad:index/VolumeMountOptions:VolumeMountOptions", &["mountFlagsWo", "mountFlagsWoVersion"]),
 ];
 
-/// What a package says about itself and its build, and two values that Pulumi doesn't read.
-const OWN_BUSINESS: [&str; 8] = [
+/// What a package says about itself and its build, two values that Pulumi doesn't read, and the one input that
+/// we no longer require.
+const OWN_BUSINESS: [&str; 9] = [
     "description",
     "displayName",
     "keywords",
@@ -43,6 +44,7 @@ const OWN_BUSINESS: [&str; 8] = [
     "language nodejs devDependencies",
     "functions pulumi:providers:nomad/terraformConfig inputs type",
     "functions pulumi:providers:nomad/terraformConfig inputs properties __self__ type",
+    "resources nomad:index/job:Job requiredInputs jobspec",
 ];
 
 #[test]

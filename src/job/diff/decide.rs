@@ -48,6 +48,15 @@ pub(super) struct Basis {
 
 /// Decides what to write, and what that changes.
 pub fn decide(program: &DesiredJob, last: Last<'_>, live: Option<&Job>, rules: &IgnoreRules) -> Decision {
+    // Where either run's job has no order of its own, a difference in order is no edit.
+    let like = live.or(last.program().map(DesiredJob::job)).filter(|_| program.is_unordered());
+    let arranged = like.map(|like| program.arranged_like(like));
+    let program = arranged.as_ref().unwrap_or(program);
+    let arranged_last = last.program().and_then(|last| match live {
+        _ if program.is_unordered() => Some(last.arranged_like(program.job())),
+        live => last.is_unordered().then(|| last.arranged_like(live.unwrap_or(program.job()))),
+    });
+    let last = arranged_last.as_ref().map_or(last, Last::Job);
     match live {
         Some(live) => update(program, last, live, rules),
         None => create(program, last, rules),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::random::{Draw, draws};
+use crate::job::hcl::spec::arrange_like;
 use crate::job::model::normal::{normalize, place_like};
 use crate::job::model::schema::{JOB, Kind, Match, camel_case};
 use crate::job::model::spelling::respell;
@@ -22,6 +23,8 @@ pub struct DesiredJob {
     job: Job,
     /// Whether Nomad has filled in its defaults.
     canonical: bool,
+    /// Whether its groups, tasks and ports come from maps, and so have no order of their own.
+    is_unordered: bool,
     /// The groups whose count is a default.
     unstated_counts: BTreeSet<String>,
     pub(super) draws: Vec<Draw>,
@@ -55,6 +58,7 @@ impl DesiredJob {
         Self {
             job: as_job(respelled(canonical)),
             canonical: true,
+            is_unordered: false,
             unstated_counts: BTreeSet::new(),
             draws: Vec::new(),
             settled: None,
@@ -71,6 +75,7 @@ impl DesiredJob {
             unstated_counts: unstated_counts(&job),
             job: as_job(job),
             canonical: false,
+            is_unordered: false,
             draws: Vec::new(),
             settled: None,
         }
@@ -102,6 +107,23 @@ impl DesiredJob {
     #[must_use]
     pub fn with_settled(self, settled: Option<Declared>) -> Self {
         Self { settled, ..self }
+    }
+
+    /// Leaves the order of groups, tasks and other labelled blocks to the live job.
+    #[must_use]
+    pub fn unordered(self) -> Self {
+        Self { is_unordered: true, ..self }
+    }
+
+    pub(super) fn is_unordered(&self) -> bool {
+        self.is_unordered
+    }
+
+    /// The same job in the order of another.
+    pub(super) fn arranged_like(&self, like: &Job) -> Self {
+        let mut job = self.tree();
+        arrange_like(&mut job, &Value::Object(like.0.clone()));
+        Self { job: as_job(job), ..self.clone() }
     }
 
     /// The job as the program gives it, with its fields spelled as Nomad spells them.

@@ -3,13 +3,16 @@
 use super::change::{Change, Origin};
 use super::place::Hop;
 use super::reply::{DryRun, Unplaced, Updates};
+use super::secrecy::Secrecy;
 use crate::nomad::{Job, JobKey};
+use crate::property::Path;
 use crate::property::show::{ChangedValue, Detail, counted, printable};
 
 /// One message for a job: its changes and, from the job to write and its dry run, their effects.
-/// For a `secret` job it holds paths and numbers of allocations, but no value and no text of Nomad's.
-pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>, secret: bool) -> String {
-    let mut lines: Vec<String> = changes.iter().flat_map(|change| change_lines(change, secret)).collect();
+/// Of what is secret it gives the path, and no value.
+pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>, secrecy: &Secrecy) -> String {
+    let secret = secrecy.hides_nomads_words();
+    let mut lines: Vec<String> = changes.iter().flat_map(|change| change_lines(change, secrecy)).collect();
     if let Some((job, plan)) = plan {
         let rolls = !job.shape().kind.ends_with("batch");
         for (name, updates) in &plan.annotations.groups {
@@ -18,6 +21,16 @@ pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>,
         lines.extend(plan.unplaced.iter().map(|(name, unplaced)| placement_failure(name, unplaced, secret)));
         lines.extend(nomad_warnings(&plan.warnings, secret));
     }
+    message(key, &lines)
+}
+
+/// The message for a job of which the values at the `unknown` paths are not known yet.
+pub fn describe_in_part(key: &JobKey, changes: &[Change], unknown: &[&Path], secrecy: &Secrecy) -> String {
+    let known = changes.iter().flat_map(|change| change_lines(change, secrecy));
+    message(key, &Vec::from_iter(known.chain(unknown.iter().map(|path| format!("~ {path}: [unknown]")))))
+}
+
+fn message(key: &JobKey, lines: &[String]) -> String {
     let head = format!("job {} (namespace {})", key.id, key.namespace);
     without_markup(&lines.iter().fold(head, |message, line| format!("{message}\n  {}", printable(line))))
 }
@@ -27,11 +40,11 @@ pub(super) fn without_markup(text: &str) -> String {
     text.replace("<{%", "\\u003c{%")
 }
 
-fn change_lines(change: &Change, secret: bool) -> Vec<String> {
+fn change_lines(change: &Change, secrecy: &Secrecy) -> Vec<String> {
     let Change { path, old, new, .. } = change;
     let is_whole_part = old.is_some() != new.is_some() && matches!(change.place.0.last(), Some(Hop::Named(..)));
     let detail = match change.reorders {
-        _ if secret || change.is_secret || is_whole_part => Detail::PathAlone,
+        _ if secrecy.hides(change) || change.is_secret || is_whole_part => Detail::PathAlone,
         true => Detail::Order,
         false => Detail::Values,
     };

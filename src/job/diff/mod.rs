@@ -20,6 +20,7 @@ mod place;
 mod race;
 mod random;
 mod reply;
+mod secrecy;
 mod suggest;
 #[cfg(test)]
 mod tests;
@@ -30,7 +31,8 @@ pub use decide::{Decision, decide};
 pub use desired::{Declared, DesiredJob, Last};
 pub use ignore::IgnoreRules;
 pub use import::importable;
-pub use message::{describe, nomad_warnings};
+pub use message::{describe, describe_in_part, nomad_warnings};
 pub use race::{Race, check_race, find_written, first_claim};
 pub use reply::DryRun;
+pub use secrecy::{Secrecy, SecretFields, overlap};
 pub use warning::Warning;

@@ -9,6 +9,8 @@ use super::text;
 /// The most characters of one line that an error quotes. A JSON jobspec is often a single line.
 const EXCERPT_WIDTH: usize = 120;
 
+const FIELD_SUMMARIES: [&str; 3] = ["Missing required argument", "Unsupported argument", "Unsupported block type"];
+
 /// The kinds of fault in a jobspec.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -26,15 +28,22 @@ pub enum Cause {
     /// `nearest` is the name and the line of the most similar declaration.
     Undeclared {
         name: String,
+        file: Option<String>,
         nearest: Option<(String, usize)>,
     },
     Unset {
         name: String,
     },
-    /// The value that the program gives a variable is at fault.
+    /// The value of a variable is at fault. It comes from `hcl2.vars`, or from a variable `file`.
     Value {
         name: String,
+        file: Option<String>,
         cause: Box<Cause>,
+    },
+    /// The job names one namespace, and the input `namespace` another.
+    OtherNamespace {
+        named: String,
+        given: String,
     },
     FilesNotAllowed,
     /// A file function is called where `var` names a loop's element, which hides the tables.
@@ -68,10 +77,22 @@ impl Cause {
             Self::NoJob => "the JSON holds no job with an `ID`".to_owned(),
             Self::Syntax(reason) => (*reason).to_owned(),
             Self::Limit(limit) => limit.to_string(),
-            Self::Undeclared { name, .. } => format!("`hcl2.vars` sets `{name}`, which the jobspec does not declare"),
+            Self::Undeclared { name, file, .. } => {
+                let setter =
+                    file.as_ref().map_or("`hcl2.vars`".to_owned(), |file| format!("the variable file {file:?}"));
+                format!("{setter} sets `{name}`, which the jobspec does not declare")
+            }
+            Self::OtherNamespace { named, given } => {
+                format!("the job names the namespace `{named}`, but the input `namespace` is `{given}`")
+            }
             Self::Unset { .. } if secret => "a variable has no value".to_owned(),
             Self::Unset { name } => format!("variable `{name}` has no value"),
-            Self::Value { name, cause } => format!("in the value of `hcl2.vars.{name}`: {}", cause.describe(secret)),
+            Self::Value { name, file: Some(file), cause } => {
+                format!("in the value of `{name}` in the variable file {file:?}: {}", cause.describe(secret))
+            }
+            Self::Value { name, cause, .. } => {
+                format!("in the value of `hcl2.vars.{name}`: {}", cause.describe(secret))
+            }
             Self::FilesNotAllowed => "a file function is called, but `hcl2.allowFs` is not set".to_owned(),
             Self::VarShadowed => "a file function is called in a loop whose element is named `var`".to_owned(),
             Self::File { query, reason } => format!("{} failed: {reason}", call(query)),
@@ -94,16 +115,21 @@ impl Cause {
                 return format!("did you mean the variable declared on line {line}?");
             }
             Self::Undeclared { nearest: Some((name, _)), .. } => return format!("did you mean `{name}`?"),
+            Self::Undeclared { file: Some(_), .. } => "declare it in a `variable` block, or remove it from that file",
+            Self::OtherNamespace { .. } => "take `namespace` out of the job, so that the input alone decides",
             Self::Undeclared { .. } => "declare it in a `variable` block, or remove it from `hcl2.vars`",
-            Self::Unset { .. } => "set it in `hcl2.vars`, or give it a default",
+            Self::Unset { .. } => "set it in `hcl2.vars` or a variable file, or give it a default",
             Self::Value { cause, .. } if matches!(**cause, Self::Limit(_)) => return cause.hint(secret),
+            Self::Value { file: Some(_), .. } => "give the variable a value of its type, with no calls or references",
             Self::Value { .. } => {
                 "write the value as `nomad job run -var` takes it: plain text for a string or a number, \
                  and HCL such as `[\"a\", \"b\"]` for any other type"
             }
             Self::FilesNotAllowed => "set `hcl2.allowFs` to true to let the jobspec read this machine's files",
             Self::VarShadowed => "give the loop's element another name",
-            Self::File { .. } => "a relative path starts at the folder that the Pulumi program runs in",
+            Self::File { .. } => {
+                "a relative path starts at `hcl2.baseDir`, or else at the folder that the Pulumi program runs in"
+            }
             Self::ServerTooOld => "upgrade the agent that `nomad:address` names, or write the values into the jobspec",
             Self::Json(_) | Self::Syntax(_) | Self::Rejected { .. } if secret => {
                 "the jobspec or a variable is secret, so neither is quoted; `nomad job validate` shows the details"
@@ -169,12 +195,24 @@ impl From<Limit> for Error {
     }
 }
 
+/// What a text is to the user.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Jobspec,
+    /// A jobspec of a program that asked for HCL1. It is read as HCL2 all the same, and an error says so.
+    Hcl1,
+    /// We wrote it from `spec`, so its lines mean nothing to the user.
+    Spec,
+    VarFile(String),
+}
+
 /// The one place where causes become errors, and so where a secret source is kept out of them.
 pub struct Reporter {
     /// The jobspec, with the line numbers that the user knows.
     pub text: String,
     pub secret: bool,
-    pub hcl1: bool,
+    pub origin: Origin,
 }
 
 impl Reporter {
@@ -189,23 +227,39 @@ impl Reporter {
         if more > 0 {
             parts.push(format!("and {more} more"));
         }
-        let hint = match findings.first().map(|finding| &finding.cause) {
-            Some(Cause::Syntax(_) | Cause::Rejected { .. }) if self.hcl1 => {
+        let hint = match (findings.first().map(|finding| &finding.cause), &self.origin) {
+            (Some(Cause::Rejected { .. }), Origin::Spec) => {
+                "Nomad names fields as HCL does; if it doesn't know one, upgrade Nomad or remove the field".to_owned()
+            }
+            (Some(Cause::Limit(Limit::Depth)), Origin::Spec) => "nest the objects in `config` less deeply".to_owned(),
+            (Some(Cause::Json(_) | Cause::Syntax(_)), Origin::VarFile(_)) => {
+                "write the file as `nomad job run -var-file` takes it: `name = value` lines, or a JSON object"
+                    .to_owned()
+            }
+            (Some(Cause::Syntax(_) | Cause::Rejected { .. }), Origin::Hcl1) => {
                 "`hcl1` is set, but Nomad has dropped HCL1, so the text was read as HCL2: rewrite it in HCL2".to_owned()
             }
-            cause => cause.map(|cause| cause.hint(self.secret)).unwrap_or_default(),
+            (cause, _) => cause.map(|cause| cause.hint(self.secret)).unwrap_or_default(),
         };
         Error { message: parts.join("\n"), hint }
     }
 
     fn describe(&self, finding: &Finding) -> String {
-        let cause = finding.cause.describe(self.secret);
-        match finding.line {
+        // What Nomad says of a field that it doesn't know holds nothing but names, which in a spec are ours.
+        let names_a_field = matches!(&finding.cause, Cause::Rejected { summary, .. }
+            if self.origin == Origin::Spec && FIELD_SUMMARIES.contains(&summary.as_str()));
+        let cause = finding.cause.describe(self.secret && !names_a_field);
+        let subject = match &self.origin {
+            Origin::Jobspec | Origin::Hcl1 => "jobspec".to_owned(),
+            Origin::Spec => "`spec`".to_owned(),
+            Origin::VarFile(path) => format!("variable file {path:?}"),
+        };
+        match finding.line.filter(|_| self.origin != Origin::Spec) {
             None if finding.cause == Cause::ServerTooOld => cause,
-            None => format!("invalid jobspec: {cause}"),
+            None => format!("invalid {subject}: {cause}"),
             Some(line) => {
                 let excerpt = self.excerpt(line, finding.column).unwrap_or_default();
-                format!("invalid jobspec, line {line}: {cause}{excerpt}")
+                format!("invalid {subject}, line {line}: {cause}{excerpt}")
             }
         }
     }

@@ -14,10 +14,12 @@ pub mod paths;
 mod prepared;
 mod request;
 pub mod spec;
+mod submission;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;
+mod var_file;
 pub mod verbatim;
 
 use std::collections::BTreeMap;
@@ -25,13 +27,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::nomad::{Job, Submission};
-pub use error::{Cause, Error};
+pub use error::{Cause, Error, Origin};
 use error::{Flaw, Reporter};
 pub use files::{Answer, Answers, Digests, Function, Need, Query};
 pub use glob::{Glob, Step};
+pub use json::StrayField;
 use limits::Limit;
 pub use prepared::Prepared;
 pub use request::Request;
+pub use submission::submitted_vars;
+pub use var_file::VarFile;
 
 /// The inputs of a job that decide what it is.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -41,9 +46,12 @@ pub struct Source {
     pub json: bool,
     /// Values as `nomad job run -var` takes them. API JSON has no variables, and ignores these.
     pub vars: BTreeMap<String, String>,
+    /// Weaker than `vars`, and each weaker than the next.
+    pub var_files: Vec<VarFile>,
     pub allow_fs: bool,
-    /// The program asked for HCL1. The text is read as HCL2 all the same, and an error says so.
-    pub hcl1: bool,
+    /// The namespace for a job that names none.
+    pub namespace: Option<String>,
+    pub origin: Origin,
     /// The text or a variable is secret: errors quote neither, and there is no [`Submission`].
     pub secret: bool,
 }
@@ -78,7 +86,7 @@ pub enum Content {
 pub struct Jobspec {
     form: Form,
     content: Content,
-    submission: Option<Arc<Submission>>,
+    source: Arc<Source>,
 }
 
 impl fmt::Debug for Jobspec {
@@ -96,9 +104,37 @@ impl Jobspec {
         if source.text.len() > limits::TEXT_BYTES {
             return Err(Error::from(Limit::Text));
         }
-        let reporter = Reporter { text: text::clean(&source.text), secret: source.secret, hcl1: source.hcl1 };
+        let reporter =
+            Reporter { text: text::clean(&source.text), secret: source.secret, origin: source.origin.clone() };
         let (form, content) = read_content(source, reporter)?;
-        Ok(Self { form, content, submission: submission(source, form).map(Arc::new) })
+        let jobspec = Self { form, content, source: Arc::new(source.clone()) };
+        jobspec.check_namespace(jobspec.prepared().and_then(|prepared| prepared.namespace.as_deref()))?;
+        Ok(jobspec)
+    }
+
+    /// Puts Nomad's parse of the text into the namespace that the program gives.
+    pub fn place(&self, parsed: &mut Job) -> Result<(), Error> {
+        self.check_namespace(Some(parsed.namespace()))?;
+        parsed.0.extend(self.source.namespace.clone().map(|given| ("Namespace".to_owned(), given.into())));
+        Ok(())
+    }
+
+    /// `found` is what the text comes to, if that is known.
+    fn check_namespace(&self, found: Option<&str>) -> Result<(), Error> {
+        let (Some(prepared), Some(given)) = (self.prepared(), &self.source.namespace) else { return Ok(()) };
+        agree(found.filter(|_| prepared.names_namespace), given).map_err(|cause| prepared.error(cause, None))
+    }
+
+    pub fn var_file_digests(&self) -> Digests {
+        VarFile::digests(&self.source.var_files)
+    }
+
+    /// The fields of an API JSON job that Nomad would drop. In HCL it refuses such a field.
+    pub fn stray_fields(&self) -> Vec<StrayField> {
+        match &self.content {
+            Content::Document(job) => json::stray_fields(job),
+            Content::Hcl(_) => Vec::new(),
+        }
     }
 
     pub fn form(&self) -> Form {
@@ -123,7 +159,7 @@ impl Jobspec {
     pub fn namespace(&self) -> Option<&str> {
         match &self.content {
             Content::Document(job) => Some(job.namespace()),
-            Content::Hcl(prepared) => prepared.namespace.as_deref(),
+            Content::Hcl(prepared) => self.source.namespace.as_deref().or(prepared.namespace.as_deref()),
         }
     }
 
@@ -135,9 +171,16 @@ impl Jobspec {
         }
     }
 
-    /// `None` for a secret source, because any token that can read the job can read this.
-    pub fn submission(&self) -> Option<&Submission> {
-        self.submission.as_deref()
+    /// `None` for a secret source, because any token that can read the job can read this. Where Nomad could not parse the
+    /// source again, it is written from the `importable` form of the job.
+    pub fn submission(&self, importable: impl FnOnce() -> Job) -> Option<Submission> {
+        let own = match &self.content {
+            _ if self.source.secret => return None,
+            Content::Document(job) => Some(submission::of_json(&text::clean(&self.source.text), job)),
+            Content::Hcl(_) if self.form == Form::HclJson => None,
+            Content::Hcl(prepared) => submission::of_hcl(prepared, self.source.namespace.as_deref()),
+        };
+        Some(own.unwrap_or_else(|| submission::of_job(&importable())))
     }
 
     fn prepared(&self) -> Option<&Prepared> {
@@ -150,38 +193,39 @@ impl Jobspec {
 
 fn read_content(source: &Source, reporter: Reporter) -> Result<(Form, Content), Error> {
     let hcl = |prepared| Content::Hcl(Arc::new(prepared));
+    let from_files = || {
+        let each: Result<Vec<_>, Error> = source.var_files.iter().map(|file| file.assignments(source.secret)).collect();
+        each.map(|each| each.into_iter().flatten().collect())
+    };
     let start = reporter.text.trim_start();
     if start.is_empty() {
         return Err(reporter.error(Cause::Empty.into()));
     }
-    if start.chars().take(8).filter(|&c| c == '\0').count() > 2 {
+    if text::looks_like_utf16(start) {
         return Err(reporter.error(Cause::Utf16.into()));
     }
     if !start.starts_with(['{', '[']) {
         if source.json {
             return Err(reporter.error(Cause::NotJson.into()));
         }
-        return Ok((Form::Hcl, hcl(Prepared::from_native(source, reporter)?)));
+        return Ok((Form::Hcl, hcl(Prepared::from_native(source, from_files()?, reporter)?)));
     }
-    let reporter = Reporter { hcl1: false, ..reporter };
+    let reporter = Reporter { origin: Origin::Jobspec, ..reporter };
     let report = |flaw: Flaw| reporter.error(flaw);
     let root = json::parse(&reporter.text).map_err(report)?;
     if json::is_hcl(&root) {
-        return Ok((Form::HclJson, hcl(Prepared::from_json(source, reporter, &root)?)));
+        return Ok((Form::HclJson, hcl(Prepared::from_json(source, from_files()?, reporter, &root)?)));
     }
-    Ok((Form::ApiJson, Content::Document(Arc::new(json::api_job(&reporter.text).map_err(report)?))))
+    let mut job = json::api_job(&reporter.text).map_err(report)?;
+    if let Some(given) = &source.namespace {
+        agree(job.text("Namespace"), given).map_err(|cause| report(cause.into()))?;
+        job.0.insert("Namespace".into(), given.as_str().into());
+    }
+    Ok((Form::ApiJson, Content::Document(Arc::new(job))))
 }
 
-/// `nomad job start` parses the source by its format, and Go reads no JSON that starts with a byte order mark.
-fn submission(source: &Source, form: Form) -> Option<Submission> {
-    if source.secret {
-        return None;
-    }
-    let json = || source.text.trim_start_matches(text::BYTE_ORDER_MARK).trim_start().to_owned();
-    let (source, format, variable_flags) = match form {
-        Form::Hcl => (source.text.clone(), "hcl2", source.vars.clone()),
-        Form::HclJson => (json(), "hcl2", source.vars.clone()),
-        Form::ApiJson => (json(), "json", BTreeMap::new()),
-    };
-    Some(Submission { source, format, variable_flags })
+/// A job that names a namespace must name the one that the input gives.
+fn agree(named: Option<&str>, given: &str) -> Result<(), Cause> {
+    let other = named.filter(|named| *named != given);
+    other.map_or(Ok(()), |named| Err(Cause::OtherNamespace { named: named.to_owned(), given: given.to_owned() }))
 }

@@ -27,6 +27,10 @@ pub struct Prepared {
     pub(super) calls_files: bool,
     pub(super) namespace: Option<String>,
     pub(super) id: Option<String>,
+    /// Whether the job has a `namespace` attribute.
+    pub(super) names_namespace: bool,
+    /// Where an attribute can be put into the job's block. It means nothing in HCL's JSON syntax.
+    pub(super) first_line_of_job: Option<usize>,
     reporter: Reporter,
     /// The text with its calls turned into lookups, line for line.
     rewritten: String,
@@ -58,31 +62,64 @@ struct Analysis {
     calls_files: bool,
     namespace: Option<String>,
     id: Option<String>,
+    names_namespace: bool,
+    first_line_of_job: Option<usize>,
     edits: Edits,
     plan: Plan,
 }
 
 impl Prepared {
-    pub(super) fn from_native(source: &Source, reporter: Reporter) -> Result<Self, Error> {
+    pub(super) fn from_native(source: &Source, from_files: Vec<Assignment>, reporter: Reporter) -> Result<Self, Error> {
         let (text, lines) = (&reporter.text, Lines::new(&reporter.text));
-        let analysis = analyse(source, text, &|offset| lines.of(offset)).map_err(|flaw| reporter.error(flaw))?;
+        let analysis =
+            analyse(source, from_files, text, &|offset| lines.of(offset)).map_err(|flaw| reporter.error(flaw))?;
         let rewritten = analysis.plan.adds_variables().then(|| analysis.edits.apply(text, &(0..text.len())));
         Ok(Self::new(analysis, reporter, rewritten, false))
     }
 
-    pub(super) fn from_json(source: &Source, reporter: Reporter, root: &json::Node) -> Result<Self, Error> {
+    pub(super) fn from_json(
+        source: &Source,
+        from_files: Vec<Assignment>,
+        reporter: Reporter,
+        root: &json::Node,
+    ) -> Result<Self, Error> {
         let (text, lines) = (&reporter.text, Lines::new(&reporter.text));
         let native = json::Native::of(text, root, source.allow_fs).map_err(|flaw| reporter.error(flaw))?;
-        let analysis = analyse(source, &native.text, &|offset| lines.of(native.origin(offset)))
+        let analysis = analyse(source, from_files, &native.text, &|offset| lines.of(native.origin(offset)))
             .map_err(|flaw| reporter.error(Flaw { offset: flaw.offset.map(|it| native.origin(it)), ..flaw }))?;
         let rewritten = analysis.plan.adds_variables().then(|| native.edits.apply(text, &(0..text.len())));
         Ok(Self::new(analysis, reporter, rewritten, true))
     }
 
     fn new(analysis: Analysis, reporter: Reporter, rewritten: Option<String>, json: bool) -> Self {
-        let Analysis { volatile, calls_files, namespace, id, plan, .. } = analysis;
+        let Analysis { volatile, calls_files, namespace, id, names_namespace, first_line_of_job, plan, .. } = analysis;
         let rewritten = rewritten.unwrap_or_else(|| reporter.text.clone());
-        Self { volatile, calls_files, namespace, id, reporter, rewritten, json, plan }
+        Self {
+            volatile,
+            calls_files,
+            namespace,
+            id,
+            names_namespace,
+            first_line_of_job,
+            reporter,
+            rewritten,
+            json,
+            plan,
+        }
+    }
+
+    /// The program's text, cleaned.
+    pub(super) fn text(&self) -> &str {
+        &self.reporter.text
+    }
+
+    pub(super) fn assignments(&self) -> &[Assignment] {
+        &self.plan.assignments
+    }
+
+    /// Whether the text calls a file function and may do so.
+    pub(super) fn reads_files(&self) -> bool {
+        !self.plan.functions.is_empty()
     }
 
     /// The calls whose arguments are known without Nomad. There are none unless `allow_fs` is set.
@@ -148,8 +185,11 @@ impl Prepared {
         let Some((line, column)) = position else {
             return Finding { cause: Cause::Rejected { summary, detail }, line: None, column: None };
         };
-        if let Some(name) = request.variable_at(line) {
-            let cause = Cause::Value { name: name.to_owned(), cause: Box::new(Cause::Rejected { summary, detail }) };
+        if let Some(Assignment { name, file, .. }) =
+            request.assignment_at(line).and_then(|it| self.assignments().get(it))
+        {
+            let cause = Box::new(Cause::Rejected { summary, detail });
+            let cause = Cause::Value { name: name.clone(), file: file.clone(), cause };
             return Finding { cause, line: None, column: None };
         }
         let failed = needs.iter().filter(|need| need.lines.contains(&line)).find_map(|need| {
@@ -173,17 +213,23 @@ impl Prepared {
 }
 
 /// `line_of` gives the user's line for an offset in `text`.
-fn analyse(source: &Source, text: &str, line_of: &dyn Fn(usize) -> usize) -> Result<Analysis, Flaw> {
+fn analyse(
+    source: &Source,
+    from_files: Vec<Assignment>,
+    text: &str,
+    line_of: &dyn Fn(usize) -> usize,
+) -> Result<Analysis, Flaw> {
     let tokens = scan::body(text)?;
     let file = Body::parse(text, &tokens)?;
     let variables = Variables::declared_in(text, &file);
     let entries = file.blocks_of("locals").flat_map(|block| &block.body.attributes);
     let locals: Locals<'_> = entries.map(|entry| (entry.name, entry.value)).collect();
-    let resolver = Resolver { text, variables: &variables, values: &source.vars, locals: &locals };
+    let assignments = variables.assign(from_files, &source.vars, line_of)?;
+    let resolver = Resolver { text, variables: &variables, values: &assignments, locals: &locals };
     let calls = Calls::in_file(text, &file);
     let edits = calls.edits(source.allow_fs);
 
-    let mut plan = Plan { assignments: variables.assign(&source.vars, line_of)?, ..Plan::default() };
+    let mut plan = Plan::default();
     let mut computed = Vec::new();
     for call in calls.files.iter().filter(|_| source.allow_fs) {
         if call.binds("var") {
@@ -209,7 +255,16 @@ fn analyse(source: &Source, text: &str, line_of: &dyn Fn(usize) -> usize) -> Res
         .map(|name| if name.is_empty() { DEFAULT_NAMESPACE.to_owned() } else { name });
     let label = job.and_then(|job| job.label.clone()).filter(|label| label.nfc().eq(label.chars()));
     let id = setting("id", label);
-    Ok(Analysis { volatile: calls.volatile, calls_files: !calls.files.is_empty(), namespace, id, edits, plan })
+    Ok(Analysis {
+        volatile: calls.volatile,
+        calls_files: !calls.files.is_empty(),
+        namespace,
+        id,
+        names_namespace: job.is_some_and(|job| job.body.attribute("namespace").is_some()),
+        first_line_of_job: job.and_then(|job| job.first_line),
+        edits,
+        plan: Plan { assignments, ..plan },
+    })
 }
 
 fn known_query(resolver: &Resolver<'_>, call: &Call<'_>) -> Option<Query> {

@@ -16,7 +16,7 @@ pub struct Request {
     /// `Variables`.
     pub variables: String,
     /// The line of `variables` on which each of the program's values starts.
-    starts: Vec<(usize, String)>,
+    starts: Vec<usize>,
     /// The line after the last of those values.
     end: usize,
 }
@@ -53,19 +53,19 @@ impl Request {
         // Nomad calls both texts `input.hcl`. Numbering on from the jobspec's last line tells them apart.
         let padding = if added.is_empty() { 0 } else { count_newlines(&text) + 1 };
         let (mut variables, mut starts, mut end) = ("\n".repeat(padding), Vec::new(), padding + 1);
-        for (name, value) in values.assignments {
-            starts.push((end, name.clone()));
-            variables.extend([name, " = ", value, "\n"]);
-            end += count_newlines(value) + 1;
+        for Assignment { name, value, .. } in values.assignments {
+            let value = value.to_hcl();
+            starts.push(end);
+            variables.extend([name, " = ", &value, "\n"]);
+            end += count_newlines(&value) + 1;
         }
         variables.extend(added.iter().flat_map(|added| [&added.name, " = ", &added.value, "\n"]));
         Self { text, variables, starts, end }
     }
 
-    /// The program's variable whose value holds this line of a diagnostic.
-    pub(super) fn variable_at(&self, line: usize) -> Option<&str> {
-        let (_, name) = self.starts.iter().rfind(|(start, _)| (*start..self.end).contains(&line))?;
-        Some(name)
+    /// The position of the assignment whose value holds this line of a diagnostic.
+    pub(super) fn assignment_at(&self, line: usize) -> Option<usize> {
+        self.starts.iter().rposition(|start| (*start..self.end).contains(&line))
     }
 }
 

@@ -98,12 +98,70 @@ fn only_real_calls_count() {
 
 #[test]
 fn the_submission_is_the_text_as_given_unless_that_is_secret() {
-    let plain = source("variable \"a\" {}\r\njob \"j\" { name = file(var.a) }", &[("a", "x")]);
-    let sent = json!({ "Source": plain.text, "Format": "hcl2", "VariableFlags": { "a": "x" } });
-    assert_eq!(json!(Jobspec::read(&plain).unwrap().submission()), sent);
-    assert_eq!(Jobspec::read(&Source { secret: true, ..plain }).unwrap().submission(), None);
-    let sent = json!({ "Source": "{\"ID\": \"j\"}", "Format": "json", "VariableFlags": {} });
-    assert_eq!(json!(read("\u{feff}{\"ID\": \"j\"}").submission()), sent);
+    let submission = |source: &Source| json!(Jobspec::read(source).unwrap().submission(Job::default));
+    let text = "variable \"a\" {}\nvariable \"b\" { type = list(string) }\njob \"j\" { name = var.a }";
+    let plain = source(text, &[("a", "x"), ("b", "[\"y\"]")]);
+    let sent = json!({ "Source": text, "Format": "hcl2", "VariableFlags": { "a": "x" }, "Variables": "b = [\"y\"]\n" });
+    assert_eq!(submission(&plain), sent);
+    assert_eq!(submitted_vars(&serde_json::from_value(sent).unwrap()).as_ref(), Some(&plain.vars));
+    assert_eq!(submission(&Source { secret: true, ..plain }), json!(null));
+    let sent = json!({ "Source": "{\"ID\": \"j\"}", "Format": "json", "VariableFlags": {}, "Variables": "" });
+    assert_eq!(submission(&source("\u{feff}{\"ID\": \"j\"}", &[])), sent);
+}
+
+#[test]
+fn a_json_job_has_whole_numbers_and_names_the_fields_that_nomad_lacks() {
+    let task = r#"{"resources": {"Memory": 64, "cpu": 1e2}, "kill_timeout": 0, "Future": 0, "Config": {"any": 0.5}}"#;
+    let group = format!(r#"{{"Count": 3.0, "Volumes": {{"v": {{"Zone": "a"}}}}, "Tasks": [{task}]}}"#);
+    let jobspec = read(&format!(r#"{{"ID": "j", "Meta": {{"any": "x"}}, "TaskGroups": [{group}]}}"#));
+    let found = Vec::from_iter(jobspec.stray_fields().iter().map(|it| format!("{} {:?}", it.path, it.nearest)));
+    assert_eq!(
+        found,
+        [
+            r#"TaskGroups[0].Tasks[0].Resources.Memory Some("MemoryMB")"#,
+            r#"TaskGroups[0].Tasks[0].kill_timeout Some("KillTimeout")"#,
+            "TaskGroups[0].Volumes.v.Zone None",
+        ]
+    );
+    let Content::Document(job) = jobspec.content() else { panic!("it is API JSON") };
+    let group = &job.0["TaskGroups"][0];
+    let task = &group["Tasks"][0];
+    assert_eq!(json!([group["Count"], task["Resources"]["CPU"], task["Config"]["any"]]).to_string(), "[3,100,0.5]");
+}
+
+#[test]
+fn the_namespace_input_fills_in_and_never_overrides() {
+    for (text, fits) in [
+        ("job \"j\" {}", true),
+        ("job \"j\" { namespace = \"shop\" }", true),
+        ("job \"j\" { namespace = \"default\" }", false),
+        (r#"{"job": {"j": {"namespace": "other"}}}"#, false),
+        (r#"{"ID": "j", "Namespace": null}"#, true),
+        (r#"{"ID": "j", "namespace": "other"}"#, false),
+    ] {
+        match Jobspec::read(&Source { namespace: Some("shop".into()), ..source(text, &[]) }) {
+            Ok(jobspec) => assert!(fits && jobspec.namespace() == Some("shop"), "{text}"),
+            Err(error) => {
+                assert!(!fits && error.message.contains("the input `namespace` is `shop`"), "{text}: {error}")
+            }
+        }
+    }
+}
+
+#[test]
+fn a_fault_in_a_variable_file_names_the_file() {
+    for (text, want) in [
+        ("a = 1\na = 2", r#"invalid variable file "v.hcl", line 2: the file sets this variable twice"#),
+        ("variable \"a\" {}", r#"invalid variable file "v.hcl", line 1: a variable file holds only"#),
+        ("a =", r#"invalid variable file "v.hcl", line 1: expected an expression"#),
+        ("{\"a\": }", r#"invalid variable file "v.hcl", line 1: not valid JSON"#),
+        ("a\0 \0=\0 \0", r#"invalid variable file "v.hcl": the text looks like a UTF-16 file"#),
+        ("aa = 1", r#"invalid jobspec: the variable file "v.hcl" sets `aa`, which the jobspec does not declare"#),
+    ] {
+        let var_files = vec![VarFile { path: "v.hcl".into(), text: text.into() }];
+        let error = Jobspec::read(&Source { var_files, ..source("variable \"a\" {}\njob \"j\" {}", &[]) }).unwrap_err();
+        assert!(error.message.starts_with(want), "{error}");
+    }
 }
 
 #[test]

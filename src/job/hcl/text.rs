@@ -66,3 +66,8 @@ impl Edits {
         out + slice(text, &(done..span.end))
     }
 }
+
+/// Whether the text is a UTF-16 file that was read as UTF-8.
+pub fn looks_like_utf16(text: &str) -> bool {
+    text.trim_start().chars().take(8).filter(|&c| c == '\0').count() > 2
+}

@@ -2,7 +2,7 @@
 
 use super::{
     Cause, Error, diagnostics,
-    error::{Finding, Flaw, Reporter},
+    error::{Finding, Flaw, Origin, Reporter},
     json,
     limits::{self, Limit},
     syntax::{outline::Body, scan},
@@ -25,7 +25,7 @@ pub fn check(jobspec: &str, variables: &str, secret: bool) -> Result<(), Error> 
 }
 
 fn check_text(text: &str, secret: bool) -> Result<(), Error> {
-    let reporter = Reporter { text: text::clean(text), secret, hcl1: false };
+    let reporter = Reporter { text: text::clean(text), secret, origin: Origin::Jobspec };
     let text = &reporter.text;
     let checked = if text.trim_start().starts_with(['{', '[']) { check_json(text) } else { check_native(text) };
     checked.map_err(|flaw| reporter.error(flaw))
@@ -53,5 +53,5 @@ pub fn explain(reply: &str, secret: bool) -> Error {
         cause: Cause::Rejected { summary: diagnostic.summary, detail: diagnostic.detail },
     };
     let findings: Vec<_> = diagnostics::parse(reply).into_iter().map(finding).collect();
-    Reporter { text: String::new(), secret, hcl1: false }.report(&findings, 0)
+    Reporter { text: String::new(), secret, origin: Origin::Jobspec }.report(&findings, 0)
 }

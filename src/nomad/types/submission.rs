@@ -11,6 +11,8 @@ pub struct Submission {
     pub source: String,
     pub format: &'static str,
     pub variable_flags: BTreeMap<String, String>,
+    /// The text of a variable file.
+    pub variables: String,
 }
 
 /// The source that Nomad keeps beside a version. Nomad copies it forward, so it may not describe that version.
@@ -20,4 +22,5 @@ pub struct Submitted {
     pub source: String,
     pub format: String,
     pub variable_flags: Option<BTreeMap<String, String>>,
+    pub variables: String,
 }

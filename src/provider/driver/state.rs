@@ -79,7 +79,9 @@ impl<R: Resource> Driver<R> {
         schema::mark_secrets(&signature.inputs, &mut outputs);
         schema::mark_secrets(&signature.outputs, &mut outputs);
         if R::SECRET_SOURCES.iter().any(|source| outputs.is_secret(source)) {
-            signature.outputs.fields.keys().for_each(|name| outputs.mark_secret(name));
+            let are_all_secret = R::outputs_show_secret(&outputs);
+            let derived = signature.outputs.fields.keys().filter(|name| are_all_secret || name.starts_with("__"));
+            derived.for_each(|name| outputs.mark_secret(name));
         }
         outputs
     }

@@ -1,10 +1,10 @@
 //! Diff: prints the plan, and puts it into the engine's terms.
 
 use super::{
-    Job, files,
+    Job, check, files, partial,
     planning::{self, Handover},
-    report,
-    source::SOURCES,
+    report, secrets,
+    source::{SOURCES, SPEC},
     stored::StoredJob,
 };
 use crate::{
@@ -20,8 +20,19 @@ const DRIFT: &str = "drift";
 const ROLLOUT: &str = "rollout";
 
 /// Inputs that matter only through the job that they give, or that nothing is done about.
-const NO_CHANGE_ALONE: [&str; 8] =
-    ["jobspec", "hcl2", "json", files::KEY, "__imported", "hcl1", "consulToken", "vaultToken"];
+const NO_CHANGE_ALONE: [&str; 11] = [
+    "jobspec",
+    SPEC,
+    "namespace",
+    "hcl2",
+    check::KEEPS_ORDER,
+    "json",
+    files::KEY,
+    "__imported",
+    "hcl1",
+    "consulToken",
+    "vaultToken",
+];
 
 /// `generic` has every input that differs from the outputs.
 pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff) -> Result<Diff> {
@@ -31,7 +42,11 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     let mut observer = planning::observer(cx, inputs, Some(stored), Step::Deploy);
     (observer.list, observer.policy.explains) = (Some(Purpose::Diff), true);
     let describe = |error: Error| error.during(format_args!("compare {} with the program", stored.key()));
-    let plan = planning::plan_or_compare_inputs(&mut observer).await.map_err(describe)?;
+    let replacement = if cx.is_unknown(SPEC) { partial::show(cx, inputs, stored).await } else { None };
+    let plan = match replacement {
+        Some(plan) => plan,
+        None => planning::plan_or_compare_inputs(&mut observer).await.map_err(describe)?,
+    };
     // The engine may delete the old job before it creates the new one, so this refusal can't wait for the Create.
     if let (Action::Refuse(refusal), true) = (&plan.action, plan.causes.contains(&Cause::Identity)) {
         return Err(refusal.to_error(&plan.key).during(format_args!("replace {}", stored.key())));
@@ -40,7 +55,11 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
 
     let (edits, changes) = generic.changes.into_iter().partition(|change| NO_CHANGE_ALONE.contains(&change.key()));
     let diff = Diff { changes, delete_first: plan.order == Order::DeleteFirst };
-    let diff = Differ { cx, inputs, stored, edits, diff }.translate(&plan);
+    let mut diff = Differ { cx, inputs, stored, edits, diff }.translate(&plan);
+    // Only an update can encrypt the outputs once a spec with a secret field has become secret as a whole.
+    if cx.is_secret(SPEC) && secrets::reach_outputs(&cx.marked_inputs) && !cx.is_secret("name") {
+        diff.update(SPEC);
+    }
     if !diff.changes.is_empty() {
         Handover::leave(observer, stored);
     }
@@ -93,7 +112,9 @@ impl Differ<'_> {
         let last = self.stored.last_run();
         let is_edited = |key: &str| match key {
             "jobspec" => self.cx.is_unknown(key) || self.inputs.jobspec != last.jobspec,
-            "hcl2" => self.cx.is_unknown(key) || self.inputs.vars() != last.vars(),
+            SPEC => self.cx.is_unknown(key) || self.inputs.spec != last.spec,
+            "namespace" => self.cx.is_unknown(key) || self.inputs.namespace != last.namespace,
+            "hcl2" => self.cx.is_unknown(key) || !self.inputs.has_values_of(last),
             files::KEY => !self.inputs.file_edits_since(last).is_empty(),
             _ => false,
         };
@@ -103,12 +124,16 @@ impl Differ<'_> {
             .extend(self.edits.drain(..).filter(|edit| edited.contains(&edit.key()) && edit.key() != files::KEY));
         edited.iter().for_each(|key| self.diff.update(if *key == files::KEY { "files" } else { key }));
         if edited.is_empty() {
-            self.diff.update("jobspec");
+            self.diff.update(self.source());
         }
     }
 
     fn replace(&mut self) {
-        let cause = ["jobspec", "hcl2", "files"].into_iter().find(|key| self.diff.touches(key));
-        self.diff.replace(cause.unwrap_or("jobspec"));
+        let cause = ["namespace", "jobspec", SPEC, "hcl2", "files"].into_iter().find(|key| self.diff.touches(key));
+        self.diff.replace(cause.unwrap_or(self.source()));
+    }
+
+    fn source(&self) -> &'static str {
+        if self.inputs.spec.is_some() { SPEC } else { "jobspec" }
     }
 }

@@ -8,12 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Job, source};
+use super::Job;
 use crate::{
     error::Result,
     job::{
         diff::{Declared, DesiredJob},
-        hcl::{Digests, Jobspec, Query},
+        hcl::{Digests, Jobspec, Query, VarFile},
         observe::parser,
         state,
     },
@@ -41,11 +41,11 @@ impl Files {
     pub async fn gather(cx: &Context, jobspec: &Jobspec, job: &Job, last: Option<&Job>) -> Result<Self> {
         let last_files = last.and_then(|last| last.files.as_ref());
         let same_text = last_files.filter(|files| !files.partial && last.is_some_and(|last| job.has_text_of(last)));
-        let on_disk = parser::file_digests(jobspec, &source::folder(), same_text.map(|files| &files.digests))?;
+        let on_disk = parser::file_digests(jobspec, &job.folder()?, same_text.map(|files| &files.digests))?;
         if let Some(unchanged) = same_text.filter(|files| on_disk.as_ref() == Some(&files.digests)) {
             return Ok(unchanged.clone());
         }
-        match parser::parse(&cx.nomad, jobspec, &source::folder()).await {
+        match parser::parse(&cx.nomad, jobspec, &job.folder()?).await {
             Ok(parsed) => {
                 let job = if jobspec.is_volatile() { String::new() } else { state::digest(&json!(parsed.job), "") };
                 let declared = serde_json::to_string(&DesiredJob::from_hcl(parsed.job).declared()).unwrap_or_default();
@@ -82,7 +82,8 @@ impl Job {
     pub(super) fn file_edits_since(&self, last: &Self) -> Vec<String> {
         let edit = |(call, now): (&String, &String)| {
             let was = last.file_digests().get(call).filter(|was| *was != now)?;
-            Some(Query::parse(call)?.describe_change(was, now))
+            let var_file = || Some(format!("variable file {:?} has changed", VarFile::path_in(call)?));
+            Query::parse(call).map(|query| query.describe_change(was, now)).or_else(var_file)
         };
         let edits: BTreeSet<String> = self.file_digests().iter().filter_map(edit).collect();
         edits.into_iter().collect()

@@ -7,6 +7,7 @@ use crate::{
     error::Result,
     job::{
         diff::importable,
+        hcl::submitted_vars,
         plan::{Action, Live, Merger, Proof, Step},
     },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
@@ -50,8 +51,8 @@ async fn submitted(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>) -> Result
         // A server before 1.6 keeps none.
         found => found.ok().flatten(),
     };
-    let Some(nomad::Submitted { source, format, variable_flags }) = submission else { return Ok(None) };
-    let inputs = Job::new(source, format == "json", variable_flags);
+    let Some((vars, submitted)) = submission.and_then(|it| Some((submitted_vars(&it)?, it))) else { return Ok(None) };
+    let inputs = Job::new(submitted.source, submitted.format == "json", Some(vars));
     let mut observer = planning::observer(cx, &inputs, None, Step::Deploy);
     let region = live.region().map(str::to_owned);
     for region in [None, region] {

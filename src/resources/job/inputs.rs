@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
+use crate::job::hcl::spec::Spec;
 
-/// A Nomad job, from its jobspec.
+/// A Nomad job, from a jobspec or from typed data.
 ///
 /// Every run compares the program with the live job, so a change shows when the two differ in a field that the program
 /// owns, and no refresh is needed first. `ignoreChanges` takes paths into the job, such as `taskGroups.web.count`, and
@@ -41,8 +42,15 @@ use super::files::Files;
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Job {
-    /// The job, in HCL2 or as JSON. A job that names no namespace goes into `default`.
+    /// The job, in HCL2 or as JSON. Give this or `spec`.
+    #[serde(default)]
+    #[schemars(extend("alwaysOutput" = true))]
     pub(super) jobspec: String,
+    /// The job as typed data, with the blocks and attributes of a jobspec. Give this or `jobspec`.
+    pub(super) spec: Option<Spec>,
+    /// The job's namespace. A job that names another one is an error. Without this input, it is the one that the job
+    /// names, or `default`.
+    pub(super) namespace: Option<String>,
     /// Says that `jobspec` is JSON. JSON is recognised without this too.
     pub(super) json: Option<bool>,
     /// Variables and file access for a jobspec in HCL2.
@@ -84,6 +92,9 @@ pub struct Job {
     /// Added by Check if the jobspec reads files.
     #[serde(rename = "__files")]
     pub(super) files: Option<Files>,
+    /// Added by Check from a move away from `spec` until the jobspec is edited, so that the move reorders nothing.
+    #[serde(rename = "__keepsOrder")]
+    pub(super) keeps_order: Option<bool>,
     /// Set by an import, until the first run stores the program's own inputs.
     #[serde(rename = "__imported")]
     pub(super) imported: Option<bool>,
@@ -94,8 +105,14 @@ pub struct Job {
 pub struct Hcl2 {
     /// Values for the jobspec's variables, each written as for `nomad job run -var`.
     pub(super) vars: Option<BTreeMap<String, String>>,
-    /// Lets the jobspec call `file` and the other filesystem functions. Relative paths start at the program's directory.
+    /// The paths of variable files, as for `nomad job run -var-file`. A later file beats an earlier one, and `vars` beats
+    /// them all. Relative paths start at the program's directory.
+    pub(super) var_files: Option<Vec<String>>,
+    /// Lets the jobspec call `file` and the other filesystem functions.
     pub(super) allow_fs: Option<bool>,
+    /// The directory where the relative paths of `file` and the other filesystem functions start. Defaults to the
+    /// program's directory.
+    pub(super) base_dir: Option<String>,
     /// Has no effect: the jobspec is always read as HCL2.
     #[schemars(extend("deprecated" = "HCL2 is always on; remove this input."))]
     pub(super) enabled: Option<bool>,
@@ -110,6 +127,8 @@ impl Job {
     pub(super) fn new(jobspec: String, json: bool, vars: Option<BTreeMap<String, String>>) -> Self {
         Self {
             jobspec,
+            spec: None,
+            namespace: None,
             json: json.then_some(true),
             hcl2: vars.filter(|vars| !vars.is_empty()).map(|vars| Hcl2 { vars: Some(vars), ..Hcl2::default() }),
             detach: true,
@@ -124,6 +143,7 @@ impl Job {
             consul_token: None,
             vault_token: None,
             files: None,
+            keeps_order: None,
             imported: None,
         }
     }
@@ -133,24 +153,39 @@ impl Job {
         self.hcl2.as_ref().and_then(|hcl2| hcl2.vars.as_ref()).unwrap_or(&NONE)
     }
 
+    pub(super) fn var_files(&self) -> &[String] {
+        self.hcl2.as_ref().and_then(|hcl2| hcl2.var_files.as_deref()).unwrap_or_default()
+    }
+
+    pub(super) fn base_dir(&self) -> Option<&str> {
+        self.hcl2.as_ref()?.base_dir.as_deref()
+    }
+
     pub(super) fn allows_fs(&self) -> bool {
         self.hcl2.as_ref().is_some_and(|hcl2| hcl2.allow_fs == Some(true))
     }
 
     /// False for the arguments of a `get`, which name no job.
     pub(super) fn has_source(&self) -> bool {
-        !self.jobspec.is_empty()
+        !self.jobspec.is_empty() || self.spec.is_some()
     }
 
     /// These options, with the job that `other` gives.
     pub(super) fn with_source_of(&self, other: &Self) -> Self {
-        let Self { jobspec, json, hcl2, files, imported, .. } = other.clone();
-        Self { jobspec, json, hcl2, files, imported, ..self.clone() }
+        let Self { jobspec, spec, namespace, json, hcl2, files, keeps_order, imported, .. } = other.clone();
+        Self { jobspec, spec, namespace, json, hcl2, files, keeps_order, imported, ..self.clone() }
     }
 
     /// Whether the two give the same job from the same files.
     pub(super) fn has_text_of(&self, other: &Self) -> bool {
-        (&self.jobspec, self.vars(), self.allows_fs()) == (&other.jobspec, other.vars(), other.allows_fs())
+        (&self.jobspec, &self.spec, &self.namespace, self.allows_fs())
+            == (&other.jobspec, &other.spec, &other.namespace, other.allows_fs())
+            && self.has_values_of(other)
+    }
+
+    /// Whether the two give the jobspec the same variables, and send it to the same files.
+    pub(super) fn has_values_of(&self, other: &Self) -> bool {
+        (self.vars(), self.var_files(), self.base_dir()) == (other.vars(), other.var_files(), other.base_dir())
     }
 
     /// Whether this surely is the job of the `last` run. A run of the official plugin recorded no files, and gets the

@@ -3,17 +3,20 @@
 //! The handlers here decide nothing. [`planning`] describes the resource to [`crate::job::plan`]; [`diff`] and
 //! [`preview`] print the plan, [`write`] and [`delete`] carry it out, and [`read`] stores what it has proved.
 
+mod check;
 mod delete;
 mod diff;
 mod files;
 mod import;
 mod inputs;
 pub mod outputs;
+mod partial;
 mod planning;
 mod preview;
 mod read;
 mod record;
 mod report;
+mod secrets;
 mod source;
 mod stored;
 mod write;
@@ -28,7 +31,6 @@ use crate::{
     job::plan::Outline,
     property::{Object, Properties},
     provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
-    schema,
 };
 
 impl Resource for Job {
@@ -49,31 +51,12 @@ impl Resource for Job {
         Identity { noun: Self::NOUN.into(), name, namespace, scope: Scope::Federation }
     }
 
-    /// Check is serial, so for a job that is as it was, it makes no request and doesn't even read the text.
+    fn outputs_show_secret(marked: &Properties) -> bool {
+        secrets::reach_outputs(marked)
+    }
+
     async fn check(&self, cx: &Context, declared: Option<&Self>, inputs: &mut Properties) -> Result<()> {
-        if self.consul_token.is_some() || self.vault_token.is_some() {
-            cx.warn(
-                "Nomad 1.10 dropped `consulToken` and `vaultToken`, and newer servers disregard them\n\n\
-                 hint: give the job a workload identity for Consul and Vault, and remove these inputs",
-            );
-        }
-        if source::is_unknown(cx) {
-            // `self` has no `hcl2` at all if one of its variables is unknown.
-            if inputs.values.get("hcl2").and_then(|hcl2| hcl2.get("allowFs")).is_some_and(|allowed| allowed != false) {
-                inputs.set_unknown(files::KEY);
-            }
-        } else if self.allows_fs() {
-            let jobspec = self.read_jobspec(cx)?;
-            let files = if jobspec.calls_files() {
-                files::Files::gather(cx, &jobspec, self, declared).await?
-            } else {
-                Default::default()
-            };
-            inputs.values.insert(files::KEY.into(), schema::encode(&files).into());
-        } else if declared.is_none_or(|declared| !self.has_text_of(declared)) {
-            self.read_jobspec(cx)?;
-        }
-        Ok(())
+        check::run(cx, self, declared, inputs).await
     }
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, generic: Diff) -> Result<Diff> {

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::{
-    Job,
+    Job, partial,
     planning::{self, Handover},
     report,
 };
 use crate::{
     error::Result,
-    job::plan::{Action, Source},
+    job::plan::{Action, Outline, Source},
     property::Object,
     provider::{Context, Stored},
     schema,
@@ -19,7 +19,9 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut handover = Handover::take(cx);
     let mut observer = handover.observer(cx, inputs, stored, true);
     if observer.source == Source::Unknown {
-        return Ok(Object::new());
+        let outline = partial::with_stand_ins(cx, inputs, None).and_then(|(known, _)| known.outline(cx).ok());
+        let Outline { id, namespace } = outline.unwrap_or_default();
+        return Ok(schema::encode(&json!({ "name": id, "namespace": namespace })));
     }
     // Diff has printed the plan of an update.
     observer.policy.explains = stored.is_none();

@@ -1,6 +1,6 @@
 //! Builds what goes into the state. It is true at every point, so that a failure anywhere can still be saved.
 
-use super::{Job, Outputs, planning::JobObserver, source, stored::StoredJob};
+use super::{Job, Outputs, planning::JobObserver, secrets, stored::StoredJob};
 use crate::{
     error::Result,
     job::{
@@ -29,7 +29,7 @@ impl<'a> Record<'a> {
         let is_namesake = |old: &JobKey| (&old.namespace, &old.id) == (&key.namespace, &key.id);
         let follows_a_secret =
             observer.last.as_ref().is_some_and(|last| last.state.had_secret && is_namesake(&last.key));
-        state.had_secret |= follows_a_secret || source::is_secret(cx);
+        state.had_secret |= follows_a_secret || secrets::leaves_one_unmarked(cx);
         if let Some(parsed) = &observer.observed.parsed {
             let job = parsed.desired.job();
             (state.one_shot, state.multiregion) = (job.shape().is_one_shot(), !job.regions().is_empty());

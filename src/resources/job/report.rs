@@ -1,6 +1,6 @@
 //! What the user reads about a job, besides errors.
 
-use super::source;
+use super::secrets;
 use crate::{
     error::Error,
     job::{
@@ -11,10 +11,11 @@ use crate::{
     provider::Context,
 };
 
-/// Nomad's own words may quote any part of a job, so for a secret job they are withheld.
+/// Nomad's own words may quote any part of a job, so for a secret job they are withheld. The client masks the
+/// secret fields of a `spec`.
 pub fn concealed(cx: &Context, error: Error) -> Error {
     use nomad::Error::{Enterprise, InUse, MissingParent, Rejected, Server};
-    match error.nomad().filter(|_| source::is_secret(cx)) {
+    match error.nomad().filter(|_| secrets::is_all_secret(cx)) {
         Some(MissingParent(_)) => error.redact(|_| "its namespace or its node pool doesn't exist".into()),
         Some(Server { status, .. }) => {
             let cause = format!("the request failed with status {status}; the reason may quote the secret jobspec");
@@ -35,17 +36,17 @@ pub fn unchecked(cx: &Context, error: &Error) {
 
 /// One message for a job that will change, and the plan's other notes. `file_edits` says which files have changed.
 pub fn print(cx: &Context, plan: &Plan, file_edits: &[String]) {
-    let is_secret = source::is_secret(cx);
+    let secrecy = secrets::secrecy(cx);
     // A refresh changes nothing, so what an update would restart is beside the point.
     let write = plan.action.write().filter(|_| !cx.is_refresh);
     let dry_run = write.and_then(|write| match &write.comparison.dry_run {
         Some(DryRunOutcome::Made(reply)) => Some((write.job(), reply)),
         _ => None,
     });
-    let mut lines = vec![describe(&plan.key, &plan.changes, dry_run, is_secret)];
+    let mut lines = vec![describe(&plan.key, &plan.changes, dry_run, &secrecy)];
     match file_edits {
         _ if !plan.action.changes_job() => {}
-        [_, ..] if is_secret => lines.push("a file that it reads has changed".to_owned()),
+        [_, ..] if secrets::has_any(cx) => lines.push("a file that it reads has changed".to_owned()),
         edits => lines.extend_from_slice(edits),
     }
     lines.extend(plan.notes.iter().filter_map(|note| say(cx, &plan.key, note)));

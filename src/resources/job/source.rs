@@ -7,28 +7,29 @@ use crate::{
     error::{Error, Result},
     job::{
         diff::{Declared, DesiredJob, IgnoreRules},
-        hcl::{self, Digests, Form, Jobspec, Source},
+        hcl::{
+            self, Digests, Form, Jobspec, Origin, Source,
+            spec::{Spec, job_paths},
+        },
         observe::{Parse, parser},
         plan::{Outline, Parsed, Previous},
         state,
     },
     nomad,
+    property::{Path, Step},
     provider::{Context, Stored},
 };
 
 /// The inputs that make up the job. The others say how to treat it.
-pub const SOURCES: [&str; 2] = ["jobspec", "hcl2"];
-
-pub fn is_secret(cx: &Context) -> bool {
-    SOURCES.iter().any(|input| cx.is_secret(input))
-}
+pub const SOURCES: [&str; 4] = ["jobspec", SPEC, "hcl2", "namespace"];
+pub const SPEC: &str = "spec";
 
 pub fn is_unknown(cx: &Context) -> bool {
     SOURCES.iter().any(|input| cx.is_unknown(input))
 }
 
 /// The engine starts the plugin in the program's directory.
-pub fn folder() -> PathBuf {
+fn program_dir() -> PathBuf {
     std::env::current_dir().unwrap_or_default()
 }
 
@@ -57,20 +58,35 @@ impl Parse for Sources<'_> {
 
 impl Job {
     pub(super) fn read_jobspec(&self, cx: &Context) -> Result<Jobspec, hcl::Error> {
+        let origin = match (&self.spec, self.hcl1) {
+            (Some(_), _) => Origin::Spec,
+            (None, Some(true)) => Origin::Hcl1,
+            (None, _) => Origin::Jobspec,
+        };
         Jobspec::read(&Source {
-            text: self.jobspec.clone(),
+            text: self.spec.as_ref().map_or_else(|| self.jobspec.clone(), Spec::to_hcl),
             json: self.json == Some(true),
             vars: self.vars().clone(),
+            var_files: parser::var_files(self.var_files(), &program_dir())?,
             allow_fs: self.allows_fs(),
-            hcl1: self.hcl1 == Some(true),
-            secret: is_secret(cx),
+            namespace: self.namespace.clone(),
+            origin,
+            secret: SOURCES.iter().any(|input| cx.is_secret(input)),
         })
     }
 
-    /// A program that ignores `jobspec` leaves the whole job to others, so their changes are no drift.
+    /// Where the relative paths of file functions start.
+    pub(super) fn folder(&self) -> Result<PathBuf, hcl::Error> {
+        self.base_dir().map_or_else(|| Ok(program_dir()), |base_dir| parser::base_dir(base_dir, &program_dir()))
+    }
+
+    /// A program that ignores `jobspec` or `spec` leaves the whole job to others, so their changes are no drift.
     pub(super) fn rules(&self, ignore: &[String]) -> IgnoreRules {
-        let implied = ignore.iter().any(|path| path == "jobspec").then_some("modifyIndex");
-        let paths: Vec<&str> = ignore.iter().map(String::as_str).chain(implied).collect();
+        let in_job = |path: &String| match path.as_str() {
+            "jobspec" | SPEC => "modifyIndex".to_owned(),
+            _ => in_job(path).unwrap_or_else(|| path.clone()),
+        };
+        let paths: Vec<String> = ignore.iter().map(in_job).collect();
         IgnoreRules::new(&paths).preserving_counts(self.preserve_counts)
     }
 
@@ -83,14 +99,20 @@ impl Job {
     /// A digest of everything that decides the job, its place and which counts are its own.
     pub(super) fn digest(&self, cx: &Context, files: &Digests) -> String {
         let rest = serde_json::json!([self.vars(), self.allows_fs(), files, self.preserve_counts, cx.nomad.region()]);
+        // A job with none of these keeps the digest that earlier releases stored.
+        if self.spec.is_none() && self.namespace.is_none() && self.base_dir().is_none() && self.var_files().is_empty() {
+            return state::digest(&rest, &self.jobspec);
+        }
+        let rest = serde_json::json!([rest, self.spec, self.namespace, self.var_files(), self.base_dir()]);
         state::digest(&rest, &self.jobspec)
     }
 
     /// The program's job. `is_edited` asks for what only a comparison with another run's job needs.
     async fn desired(&self, cx: &Context, is_edited: bool) -> Result<Parsed> {
         let jobspec = self.read_jobspec(cx)?;
-        let mut parsed = parser::parse(&cx.nomad, &jobspec, &folder()).await?;
-        let mut desired = take_job(&mut parsed);
+        let mut parsed = parser::parse(&cx.nomad, &jobspec, &self.folder()?).await?;
+        let submission = parsed.submission();
+        let mut desired = self.take_job(&mut parsed);
         if let Some(ending) = nomad::routed_ending(desired.job().id()) {
             return Err(Error::new(format_args!(
                 "Nomad can neither read nor delete a job whose ID ends in `/{ending}`"
@@ -110,7 +132,6 @@ impl Job {
         if is_edited && desired.needs_plain_parse() {
             desired = desired.with_plain_parse(&parsed.again(&cx.nomad, false).await?);
         }
-        let submission = parsed.submission().cloned();
         Ok(Parsed { desired, previous: Previous::None, submission, files: parsed.files })
     }
 
@@ -124,21 +145,31 @@ impl Job {
         if self.has_text_of(last) {
             return Ok(summary());
         }
-        match async { parser::parse(&cx.nomad, &last.read_jobspec(cx)?, &folder()).await }.await {
-            Ok(mut then) if last.imported == Some(true) => Ok(Previous::Imported(Box::new(take_job(&mut then)))),
+        match async { parser::parse(&cx.nomad, &last.read_jobspec(cx)?, &last.folder()?).await }.await {
+            Ok(mut then) if last.imported == Some(true) => Ok(Previous::Imported(Box::new(last.take_job(&mut then)))),
             Ok(mut then) if last.files.as_ref().is_none_or(|files| files.digests == then.files) => {
-                Ok(Previous::Other(Box::new(take_job(&mut then))))
+                Ok(Previous::Other(Box::new(last.take_job(&mut then))))
             }
             // A newer Nomad may refuse what an older one took, and the program must be able to move on from it.
             Ok(_) | Err(parser::Error::Jobspec(_)) => Ok(summary()),
             Err(parser::Error::Cluster(error)) => Err(error.into()),
         }
     }
+
+    fn take_job(&self, parsed: &mut parser::Parsed) -> DesiredJob {
+        let job = std::mem::take(&mut parsed.job);
+        let job = if parsed.form() == Form::ApiJson { DesiredJob::from_json(job) } else { DesiredJob::from_hcl(job) };
+        if self.spec.is_some() || self.keeps_order == Some(true) { job.unordered() } else { job }
+    }
 }
 
-fn take_job(parsed: &mut parser::Parsed) -> DesiredJob {
-    let job = std::mem::take(&mut parsed.job);
-    if parsed.form() == Form::ApiJson { DesiredJob::from_json(job) } else { DesiredJob::from_hcl(job) }
+/// The place in the job that a path into `spec` names, if it names exactly one.
+fn in_job(path: &str) -> Option<String> {
+    let path: Path = path.parse().ok()?;
+    let steps = path.0.strip_prefix(&[SPEC.into()])?;
+    let wildcards = |steps: &[Step]| steps.iter().filter(|step| **step == Step::Any).count();
+    let [only] = <[Path; 1]>::try_from(job_paths(steps)).ok()?;
+    (wildcards(&only.0) == wildcards(steps) && !only.0.is_empty()).then(|| only.to_string())
 }
 
 /// The meta keys and counts of an earlier run, unless they are the program's own or not known.

@@ -6,7 +6,7 @@ use super::{
     Job,
     planning::{Handover, JobObserver},
     record::Record,
-    report, source,
+    report, secrets,
     stored::StoredJob,
 };
 use crate::{
@@ -72,7 +72,7 @@ async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: 
     let (cx, parsed, key) = (observer.inputs.cx, observer.observed.parsed.as_deref(), &plan.key);
     // Before an update, Diff has shown the same warnings from its dry run.
     if plan.action.write().is_some_and(|write| write.merger.is_first_run) {
-        nomad_warnings(&warnings, source::is_secret(cx)).iter().for_each(|text| cx.warn(format_args!("{key}: {text}")));
+        nomad_warnings(&warnings, secrets::has_any(cx)).iter().for_each(|text| cx.warn(format_args!("{key}: {text}")));
     }
     warning.iter().for_each(|warning| cx.warn(format_args!("{key} {warning}")));
 
@@ -94,7 +94,7 @@ async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: 
 }
 
 async fn wait(cx: &Context, key: &JobKey, version: &nomad::Job, record: &mut Record<'_>) -> Result<()> {
-    let options = apply::Options { patience: cx.timeout.unwrap_or(DEFAULT_TIMEOUT), secret: source::is_secret(cx) };
+    let options = apply::Options { patience: cx.timeout.unwrap_or(DEFAULT_TIMEOUT), secret: secrets::has_any(cx) };
     let outcome = apply::wait(&cx.nomad, key, version, options, |line| cx.progress(line)).await;
     let is_verdict = !matches!(outcome, Outcome::NotSeen(_));
     if matches!(outcome, Outcome::Failed(_)) {

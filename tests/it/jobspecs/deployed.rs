@@ -197,9 +197,9 @@ EOT
     }
     stack.assert_no_changes();
 
-    // `nomad job start` turns scaling back on from the submission, in which it doesn't look for a `Job` wrapper.
+    // `nomad job start` turns scaling back on from the submission.
     // The CLIs before 1.10 have no such command.
-    for id in ids[..3].iter().filter(|_| nomad.release() >= (1, 10)) {
+    for id in ids.iter().filter(|_| nomad.release() >= (1, 10)) {
         nomad.stop(id);
         nomad.cli(&["job", "start", "-detach", id]);
     }

@@ -3,6 +3,8 @@
 use pulumi_resource_nomad::job::hcl::{Form, Source};
 use serde_json::json;
 
+use pulumi_resource_nomad::job::hcl::Origin;
+
 use super::{Bench, source, with_vars};
 
 const HCL: &str = r#"# Приклад 例
@@ -93,7 +95,7 @@ fn an_error_from_nomad_shows_the_line_and_no_more_of_the_text() {
                 Did you mean \"driver\"?\n  7 |       drivr = \"raw_exec\"\n    |       ^\n\nhint: correct the jobspec";
     assert!(error.starts_with(want), "{error}");
 
-    let old = bench.error(&Source { hcl1: true, ..source(&text) });
+    let old = bench.error(&Source { origin: Origin::Hcl1, ..source(&text) });
     assert!(old.contains("`hcl1` is set") && old.contains("read as HCL2"), "{old}");
 
     let padding = "x".repeat(500);

@@ -7,6 +7,7 @@ mod deployed;
 mod files;
 mod forms;
 mod generated;
+mod kept;
 mod requests;
 mod secrets;
 mod variables;

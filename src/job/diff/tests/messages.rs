@@ -7,7 +7,8 @@ const TEMPLATES: &str = "/TaskGroups/0/Tasks/0/Templates";
 
 fn message(decision: &Decision, reply: Option<Value>, secret: bool) -> String {
     let key = JobKey { region: None, namespace: "shop".into(), id: "web".into() };
-    describe(&key, &decision.changes, reply.map(plan).as_ref().map(|reply| (&decision.job, reply)), secret)
+    let secrecy = if secret { Secrecy::All } else { Secrecy::None };
+    describe(&key, &decision.changes, reply.map(plan).as_ref().map(|reply| (&decision.job, reply)), &secrecy)
 }
 
 fn eventful_plan() -> Value {

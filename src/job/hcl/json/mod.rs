@@ -4,6 +4,6 @@ mod api;
 mod native;
 mod tree;
 
-pub use api::api_job;
+pub use api::{StrayField, api_job, stray_fields};
 pub use native::{Native, is_hcl};
-pub use tree::{Node, parse};
+pub use tree::{Node, Value, parse};

@@ -13,6 +13,7 @@ use crate::{
 
 /// The paths, as previews print them, of the value that these steps lead to in a spec. `*` stands for a position that
 /// only the parse can tell. A value that Nomad copies on to other fields has those too, but they are not listed.
+/// There is no path for a name that the shape lacks.
 pub fn job_paths(steps: &[Step]) -> Vec<Path> {
     in_block(&JOB, model::JOB, steps).into_iter().map(Path).collect()
 }
@@ -21,7 +22,10 @@ type Steps = Vec<Step>;
 
 fn in_block(shape: &'static Block, api: model::Kind, steps: &[Step]) -> Vec<Steps> {
     let Some((Step::Key(name), rest)) = steps.split_first() else { return vec![Vec::new()] };
-    let Some(field) = shape.field(name).filter(|field| !field.api.is_empty()) else { return vec![Vec::new()] };
+    let Some(field) = shape.field(name) else { return Vec::new() };
+    if field.api.is_empty() {
+        return vec![Vec::new()];
+    }
     let Some((api_name, api_kind)) = api.field(field.api) else { return handed_down(shape, field, steps) };
     let mut paths = below([camel_case(api_name).into()], in_field(field.kind, api_kind, rest));
     // The parser moves a static port, and the identity that has no name, to a field of their own.

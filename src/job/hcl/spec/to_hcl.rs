@@ -13,12 +13,9 @@ use super::{
     shape::{Block, Kind, MapSyntax},
 };
 use crate::{
-    job::hcl::syntax::strings::{escape_markers, quote, quote_plainly},
+    job::hcl::syntax::strings::{escape_markers, has_few_marks, quote_plainly},
     property::{Object, Path},
 };
-
-/// Nomad's time to read a string grows with the square of its number of `$` and `%`, unless they are `\u` escapes.
-const MOST_PLAIN_MARKS: usize = 256;
 
 impl Spec {
     /// The jobspec. Labelled blocks are in the order of their names, or of the job that the spec was made from.
@@ -92,7 +89,7 @@ fn attributes_first(mut body: Vec<Structure>) -> Vec<Structure> {
 }
 
 fn block(name: &str, label: Option<&str>, body: Vec<Structure>) -> Structure {
-    let labels = Vec::from_iter(label.map(|label| BlockLabel::Identifier(Identifier::unchecked(literal(label)))));
+    let labels = Vec::from_iter(label.map(|label| BlockLabel::Identifier(Identifier::unchecked(quote_plainly(label)))));
     hcl::Block { identifier: Identifier::sanitized(name), labels, body: Body(body) }.into()
 }
 
@@ -120,12 +117,8 @@ fn expression(value: &Value) -> Expression {
 }
 
 /// `hcl-rs` leaves `$${` as it is once it has met a `${`, which loses a `$`. So it is handed finished literals.
-fn literal(text: &str) -> String {
-    if has_few_marks(text) { quote_plainly(text) } else { quote(text) }
-}
-
 fn string(text: &str) -> Expression {
-    let quoted = literal(text);
+    let quoted = quote_plainly(text);
     TemplateExpr::QuotedString(quoted.get(1..quoted.len() - 1).unwrap_or_default().to_owned()).into()
 }
 
@@ -137,8 +130,4 @@ fn heredoc(text: &str) -> Option<Expression> {
     }
     let delimiter = ["EOT", "EOF", "END_OF_TEXT"].into_iter().find(|delimiter| !text.contains(delimiter))?;
     Some(TemplateExpr::Heredoc(Heredoc::new(Identifier::sanitized(delimiter), escape_markers(text))).into())
-}
-
-fn has_few_marks(text: &str) -> bool {
-    text.matches(['$', '%']).nth(MOST_PLAIN_MARKS).is_none()
 }

@@ -27,6 +27,8 @@ pub struct Block<'a> {
     /// The first label, which is all that Nomad's own blocks have.
     pub label: Option<String>,
     pub span: Range<usize>,
+    /// Just after the `{`, unless the whole block is one line.
+    pub first_line: Option<usize>,
     pub body: Body<'a>,
 }
 
@@ -42,7 +44,9 @@ impl<'a> Body<'a> {
                 }
                 (Some(kind), [labels @ .., braces]) if braces.kind == Kind::Braces && labels.iter().all(is_label) => {
                     let label = labels.first().and_then(|label| label_text(text, label));
-                    body.blocks.push(Block { kind, label, span: span_of(line), body: Self::within(text, braces)? });
+                    let has_lines = braces.children.first().is_some_and(|token| token.kind == Kind::Newline);
+                    let (span, first_line) = (span_of(line), has_lines.then_some(braces.inside().start));
+                    body.blocks.push(Block { kind, label, span, first_line, body: Self::within(text, braces)? });
                 }
                 _ => return Err(malformed(offset, line)),
             }

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::strings::unescape;
 use super::token::{Kind, Token};
-use super::variables::{Type, Variables};
+use super::variables::{Assignment, Given, Type, Variables};
 use crate::job::hcl::text::slice;
 
 /// No path or name is longer, and locals that refer to each other twice over must not be followed for ever.
@@ -18,7 +18,8 @@ pub type Locals<'a> = BTreeMap<&'a str, &'a [Token]>;
 pub struct Resolver<'a> {
     pub text: &'a str,
     pub variables: &'a Variables<'a>,
-    pub values: &'a BTreeMap<String, String>,
+    /// In the order of their names.
+    pub values: &'a [Assignment],
     pub locals: &'a Locals<'a>,
 }
 
@@ -39,8 +40,12 @@ impl Resolver<'_> {
                 ("local", name) => self.append(self.locals.get(name)?, value, steps),
                 ("var", name) => {
                     let declaration = self.variables.declared.get(name).filter(|it| it.kind == Type::Text)?;
-                    match self.values.get(name) {
-                        Some(given) => (value.len() + given.len() <= MAX_BYTES).then(|| value.push_str(given)),
+                    let position = self.values.binary_search_by(|given| given.name.as_str().cmp(name)).ok();
+                    match position.and_then(|position| self.values.get(position)).map(|given| &given.value) {
+                        Some(Given::Text(text)) => {
+                            (value.len() + text.len() <= MAX_BYTES).then(|| value.push_str(text))
+                        }
+                        Some(Given::Expression(_)) => None,
                         None => self.append(declaration.default?, value, steps),
                     }
                 }

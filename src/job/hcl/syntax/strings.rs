@@ -12,9 +12,15 @@ pub fn quote(text: &str) -> String {
     quote_hiding(text, |c| matches!(c, '$' | '%') || c.is_control())
 }
 
-/// The same literal as a person would write it.
+/// The same literal as a person would write it, unless Nomad would be slow to read that.
 pub fn quote_plainly(text: &str) -> String {
-    quote_hiding(&escape_markers(text), char::is_control)
+    if has_few_marks(text) { quote_hiding(&escape_markers(text), char::is_control) } else { quote(text) }
+}
+
+/// Whether Nomad is quick to read the text with its `$` and `%` as they are.
+pub fn has_few_marks(text: &str) -> bool {
+    const MOST: usize = 256;
+    text.matches(['$', '%']).nth(MOST).is_none()
 }
 
 /// Keeps `${` and `%{` from starting an interpolation or a directive.

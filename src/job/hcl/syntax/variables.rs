@@ -32,8 +32,43 @@ pub struct Variables<'a> {
     pub blocks: Vec<Range<usize>>,
 }
 
-/// A variable's name, and the expression that a variable file would give it.
-pub type Assignment = (String, String);
+/// A variable's value.
+pub struct Assignment {
+    pub name: String,
+    pub value: Given,
+    /// The variable file that it comes from. `None` for `hcl2.vars`.
+    pub file: Option<String>,
+}
+
+pub enum Given {
+    Text(String),
+    /// One expression, whose brackets balance.
+    Expression(String),
+}
+
+impl Given {
+    fn as_str(&self) -> &str {
+        let (Self::Text(text) | Self::Expression(text)) = self;
+        text
+    }
+
+    /// What a variable file has after the `=`. The parentheses keep an expression from spilling into a second assignment.
+    pub fn to_hcl(&self) -> String {
+        match self {
+            Self::Text(text) => strings::quote(text),
+            Self::Expression(text) => format!("(\n{text}\n)"),
+        }
+    }
+
+    /// The same value as a person would write it.
+    pub fn to_plain_hcl(&self) -> String {
+        match self {
+            Self::Text(text) => strings::quote_plainly(text),
+            Self::Expression(text) if !text.contains('\n') => text.clone(),
+            Self::Expression(_) => self.to_hcl(),
+        }
+    }
+}
 
 impl<'a> Variables<'a> {
     pub fn declared_in(text: &'a str, file: &'a Body<'a>) -> Self {
@@ -60,29 +95,41 @@ impl<'a> Variables<'a> {
         variables
     }
 
-    /// `line_of` gives the user's line for an offset.
+    /// The value that counts for each variable, in the order of their names. `vars` beats the files, and a later file an
+    /// earlier one. `line_of` gives the user's line for an offset.
     pub fn assign(
         &self,
-        values: &BTreeMap<String, String>,
+        from_files: Vec<Assignment>,
+        vars: &BTreeMap<String, String>,
         line_of: impl Fn(usize) -> usize,
     ) -> Result<Vec<Assignment>, Flaw> {
-        if values.values().map(String::len).sum::<usize>() > limits::VARIABLE_BYTES {
+        let from_vars = vars.iter().map(|(name, text)| Assignment {
+            name: name.clone(),
+            value: Given::Text(text.clone()),
+            file: None,
+        });
+        let mut values: BTreeMap<_, _> =
+            from_files.into_iter().chain(from_vars).map(|it| (it.name.clone(), it)).collect();
+        if values.values().map(|given| given.value.as_str().len()).sum::<usize>() > limits::VARIABLE_BYTES {
             return Err(Cause::Limit(Limit::Variables).into());
         }
-        let mut assignments = Vec::new();
-        for (name, value) in values {
+        for Assignment { name, value, file } in values.values_mut() {
             let Some(declaration) = self.declared.get(name.as_str()) else {
                 let nearest = self.nearest(name).map(|(nearest, offset)| (nearest.to_owned(), line_of(offset)));
-                return Err(Cause::Undeclared { name: name.clone(), nearest }.into());
+                return Err(Cause::Undeclared { name: name.clone(), file: file.clone(), nearest }.into());
             };
-            let expression = expression(declaration.kind, value)
-                .map_err(|flaw| Cause::Value { name: name.clone(), cause: Box::new(flaw.cause) })?;
-            assignments.push((name.clone(), expression));
+            if declaration.kind == Type::Other && file.is_none() {
+                *value = expression(value.as_str()).map_err(|flaw| Cause::Value {
+                    name: name.clone(),
+                    file: None,
+                    cause: Box::new(flaw.cause),
+                })?;
+            }
         }
         let unset = self.declared.iter().filter(|(name, it)| it.default.is_none() && !values.contains_key(**name));
         match unset.min_by_key(|(_, declaration)| declaration.offset) {
             Some((name, declaration)) => Err(Flaw::at(declaration.offset, Cause::Unset { name: (*name).to_owned() })),
-            None => Ok(assignments),
+            None => Ok(values.into_values().collect()),
         }
     }
 
@@ -95,15 +142,11 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// A value whose brackets balance can't spill out of the parentheses into a second assignment.
-fn expression(kind: Type, value: &str) -> Result<String, Flaw> {
-    if kind != Type::Other {
-        return Ok(strings::quote(value));
-    }
+fn expression(value: &str) -> Result<Given, Flaw> {
     if scan::expression(value)?.is_empty() {
         return Err(Flaw::syntax(0, "expected an expression, found nothing"));
     }
-    Ok(format!("(\n{value}\n)"))
+    Ok(Given::Expression(value.to_owned()))
 }
 
 /// The type of a default, in which Nomad allows no call and no reference, told from its outermost operator.

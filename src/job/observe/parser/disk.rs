@@ -7,7 +7,7 @@ use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use base64::Engine;
 
 use crate::job::hcl::limits::{self, Limit};
-use crate::job::hcl::{Answer, Answers, Digests, Function, Query, paths};
+use crate::job::hcl::{Answer, Answers, Digests, Error, Function, Query, VarFile, paths};
 
 /// Why a call has no value.
 pub enum Failure {
@@ -108,6 +108,42 @@ impl Disk {
 
     fn locate(&self, path: &str) -> Result<PathBuf, Failure> {
         Ok(self.folder.join(paths::clean(&expand_home(path)?)))
+    }
+}
+
+/// Reads `hcl2.varFiles`. Relative paths start at `folder`.
+pub fn var_files(paths: &[String], folder: &Path) -> Result<Vec<VarFile>, Error> {
+    let (disk, mut bytes) = (Disk::new(folder), 0);
+    let mut load = |path: &str| {
+        let content = read(&disk.locate(&paths::to_slash(path))?)?;
+        bytes += content.len();
+        if bytes > limits::ALL_FILES_BYTES {
+            return Err(Limit::AllFiles.into());
+        }
+        String::from_utf8(content).map_err(|_| Failure::from("it is not UTF-8 text"))
+    };
+    let file = |path: &String| match load(path) {
+        Ok(text) => Ok(VarFile { path: path.clone(), text }),
+        Err(failure) => Err(failure.of(&format!("the variable file {path:?}"), "name a UTF-8 file in `hcl2.varFiles`")),
+    };
+    paths.iter().map(file).collect()
+}
+
+/// The folder that `hcl2.baseDir` names. It must exist, or `fileset` and `try` would hide the mistake.
+pub fn base_dir(path: &str, folder: &Path) -> Result<PathBuf, Error> {
+    let located = Disk::new(folder).locate(&paths::to_slash(path));
+    let found = located.and_then(|it| if it.is_dir() { Ok(it) } else { Err("there is no such folder".into()) });
+    found.map_err(|failure| failure.of(&format!("the folder {path:?}"), "name a folder in `hcl2.baseDir`"))
+}
+
+impl Failure {
+    fn of(self, subject: &str, advice: &str) -> Error {
+        let reason = match self {
+            Self::Call(reason) => reason,
+            Self::Limit(limit) => limit.to_string(),
+        };
+        let hint = format!("{advice}; a relative path starts at the folder that the Pulumi program runs in");
+        Error { message: format!("cannot read {subject}: {reason}"), hint }
     }
 }
 

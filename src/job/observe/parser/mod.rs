@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::job::diff::importable;
 use crate::job::hcl::limits::{self, Limit};
 use crate::nomad;
 use crate::nomad::Job;
@@ -19,6 +20,7 @@ use crate::{
     nomad::Submission,
 };
 use disk::Disk;
+pub use disk::{base_dir, var_files};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -35,7 +37,7 @@ pub enum Error {
 pub struct Parsed {
     /// Nomad's canonical parse, or for [`Form::ApiJson`] the document as it was written.
     pub job: Job,
-    /// What the job depends on besides its source. Empty without `allow_fs`.
+    /// The variable files, and what else the job has read.
     pub files: Digests,
     jobspec: Jobspec,
     request: Option<Arc<Request>>,
@@ -53,8 +55,8 @@ impl Parsed {
     }
 
     /// See [`Jobspec::submission`].
-    pub fn submission(&self) -> Option<&Submission> {
-        self.jobspec.submission()
+    pub fn submission(&self) -> Option<Submission> {
+        self.jobspec.submission(|| importable(&self.job))
     }
 
     /// Parses the same text and files again, in one request (none for API JSON).
@@ -65,7 +67,9 @@ impl Parsed {
             return Ok(self.job.clone());
         };
         let job = send(nomad, &self.jobspec, request, canonical).await?;
-        Ok(job.map_err(|reply| prepared.explain(request, &reply, &[], &Answers::new()))?)
+        let mut job = job.map_err(|reply| prepared.explain(request, &reply, &[], &Answers::new()))?;
+        self.jobspec.place(&mut job)?;
+        Ok(job)
     }
 }
 
@@ -88,10 +92,11 @@ pub async fn parse(nomad: &nomad::Client, jobspec: &Jobspec, folder: &Path) -> R
     // A probe fails on a fault in the jobspec, which only the jobspec's own parse reports on the right line.
     let request = prepared.request(disk.answers());
     let job = send(nomad, jobspec, &request, true).await?;
-    let job = job.map_err(|reply| prepared.explain(&request, &reply, &needs, disk.answers()))?;
+    let mut job = job.map_err(|reply| prepared.explain(&request, &reply, &needs, disk.answers()))?;
+    jobspec.place(&mut job)?;
     probed
         .map_err(|reply| prepared.error(Cause::Rejected { summary: PROBE_FAILED.to_owned(), detail: reply }, None))?;
-    let files = disk.digests(needs.iter().map(|need| &need.query));
+    let files = digests(jobspec, &disk, needs.iter().map(|need| &need.query));
     Ok(Parsed { job, files, jobspec: jobspec.clone(), request: Some(Arc::new(request)) })
 }
 
@@ -107,12 +112,17 @@ pub fn file_digests(jobspec: &Jobspec, folder: &Path, last: Option<&Digests>) ->
     answer(&mut disk, prepared, prepared.known_needs())?;
     let known = prepared.known_needs().iter().map(|need| &need.query);
     if !prepared.computes_paths() {
-        return Ok(Some(disk.digests(known)));
+        return Ok(Some(digests(jobspec, &disk, known)));
     }
     let Some(last) = last else { return Ok(None) };
     let queries: Vec<Query> = last.keys().filter_map(|query| Query::parse(query)).collect();
-    let unchanged = queries.iter().all(|query| disk.ask(query).is_ok()) && disk.digests(known.chain(&queries)) == *last;
+    let unchanged =
+        queries.iter().all(|query| disk.ask(query).is_ok()) && digests(jobspec, &disk, known.chain(&queries)) == *last;
     Ok(unchanged.then(|| last.clone()))
+}
+
+fn digests<'a>(jobspec: &Jobspec, disk: &Disk, queries: impl Iterator<Item = &'a Query>) -> Digests {
+    disk.digests(queries).into_iter().chain(jobspec.var_file_digests()).collect()
 }
 
 /// Returns whether any query was new.

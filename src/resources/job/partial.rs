@@ -1,0 +1,46 @@
+//! The preview of a `spec` in which some fields are unknown: the plan for the rest.
+
+use super::{
+    Job, planning, secrets,
+    source::{SOURCES, SPEC},
+    stored::StoredJob,
+};
+use crate::{
+    job::{
+        diff::{describe_in_part, overlap},
+        hcl::spec::{Spec, job_paths},
+        plan::{Action, Note, Plan, Source, Step},
+    },
+    property::Path,
+    provider::{Context, Stored},
+};
+
+/// Prints the changes to the fields that are known. Returns the plan if those alone make it a replacement.
+///
+/// The job is an update in any case, so a failure here only leaves the message out.
+pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Plan> {
+    let (known, unknown) = with_stand_ins(cx, inputs, stored.last_run().spec.as_ref())?;
+    let mut observer = planning::observer(cx, &known, Some(stored), Step::Deploy);
+    (observer.source, observer.policy.explains) = (Source::Edited, true);
+    let mut plan = observer.plan().await.ok()?;
+
+    let places: Vec<Vec<Path>> = unknown.iter().map(|place| job_paths(&place.0)).collect();
+    let is_unknown = |path: &Path| places.iter().flatten().any(|it| it.0.len() <= path.0.len() && overlap(it, path));
+    plan.changes.retain(|change| !is_unknown(&change.path));
+    let shown: Vec<&Path> = places.iter().filter_map(|paths| paths.first()).collect();
+    cx.info(describe_in_part(&plan.key, &plan.changes, &shown, &secrets::secrecy(cx)));
+
+    // What the dry run and the other notes say may be true of the stand-ins alone.
+    plan.changes.clear();
+    plan.notes.retain(|note| matches!(note, Note::ChangesType | Note::Moves { .. }));
+    matches!(plan.action, Action::Replace).then_some(plan)
+}
+
+/// Inputs that give a job, and the places in their spec that only stand in for unknown values.
+pub fn with_stand_ins(cx: &Context, inputs: &Job, last: Option<&Spec>) -> Option<(Job, Vec<Path>)> {
+    if SOURCES.iter().any(|input| *input != SPEC && cx.is_unknown(input)) {
+        return None;
+    }
+    let (spec, unknown) = Spec::new(cx.marked_inputs.values.get(SPEC)?.clone()).with_stand_ins(last)?;
+    Some((Job { spec: Some(spec), ..inputs.clone() }, unknown))
+}
