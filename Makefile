@@ -46,7 +46,7 @@ test: tools drivers
 test-install: tools
 	cargo test --locked --test it -- --ignored install::
 
-# FILTER picks a part: stack, growth, start, waits or verdict.
+# FILTER picks a part: stack, typed, growth, start, waits or verdict.
 bench: tools
 	cargo bench --locked --bench speed -- $(FILTER)
 
@@ -86,7 +86,7 @@ tools:
 
 sdks: target/sdk/nodejs target/sdk/go target/sdk/python
 
-drivers: target/drivers/typescript/host.js target/drivers/go/driver target/older-sdk
+drivers: target/drivers/typescript/host.js target/drivers/go/driver target/older-sdk target/sdk/python
 
 # An official Python SDK from before the last changes to its types, to put in front of the current one.
 target/older-sdk:

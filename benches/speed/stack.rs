@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     measure::{ROUND_TRIP, distant, eight_at_a_time, jobspec, median, quiet_server, row, seconds, succeed},
-    support::{Relay, Stack, job, tools},
+    support::{Relay, Resource, Stack, job, tools},
 };
 
 const JOBS: usize = 1_000;
@@ -26,16 +26,7 @@ pub struct Pair {
 pub fn run() {
     let nomad = quiet_server();
     let relay = distant(&nomad);
-    let id = |number: usize| format!("web-{number:04}");
-    let stack = Stack::new(relay.address());
-    stack.resources((0..JOBS).map(|number| (id(number), json!(job(&jobspec(&id(number)))))).collect::<Value>());
-    // The tests' harness tunes Go's collector, which would flatter the engine.
-    stack.env("GOGC", "100");
-    relay.delay(Duration::ZERO);
-    succeed(
-        stack.command(tools::pulumi()).args(["up", "--yes", "--skip-preview"]).env("PULUMI_SKIP_CHECKPOINTS", "true"),
-    );
-    relay.delay(ROUND_TRIP);
+    let stack = deploy(&relay, |id| job(&jobspec(id)));
 
     let still = side_by_side(&stack, &relay, PREVIEW);
     let ratio = still.plugin / still.floor;
@@ -79,6 +70,24 @@ pub fn run() {
     let requests = moved.requests - still.requests;
     let measured = format!("{trips} more round trips ({requests} requests), and {each:.0} ms for each moved job");
     row("The preview with 50 jobs autoscaled", "at most 50 more round trips", &measured, trips <= MOVED);
+}
+
+fn id(number: usize) -> String {
+    format!("web-{number:04}")
+}
+
+/// A deployed stack, with the resource that `each` makes from each ID.
+pub fn deploy(relay: &Relay, each: impl Fn(&str) -> Resource) -> Stack {
+    let stack = Stack::new(relay.address());
+    stack.resources((0..JOBS).map(|number| (id(number), json!(each(&id(number))))).collect::<Value>());
+    // The tests' harness tunes Go's collector, which would flatter the engine.
+    stack.env("GOGC", "100");
+    relay.delay(Duration::ZERO);
+    succeed(
+        stack.command(tools::pulumi()).args(["up", "--yes", "--skip-preview"]).env("PULUMI_SKIP_CHECKPOINTS", "true"),
+    );
+    relay.delay(ROUND_TRIP);
+    stack
 }
 
 /// Runs a command on the plugin and on the floor by turns, on one state, so that both meet the same noise.

@@ -35,6 +35,7 @@ mod scenarios;
 mod schema;
 mod state;
 mod troubleshooting;
+mod typed;
 mod volumes;
 mod waiting;
 mod watch;

@@ -14,6 +14,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optrefresh"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
 var (
@@ -25,7 +26,7 @@ var (
 func main() {
 	check(flag.CommandLine.Parse(os.Args[2:]))
 	ctx := context.Background()
-	chosen := when(os.Getenv("DRIVER_PROGRAM") == "options", options, program)
+	chosen := map[string]pulumi.RunFunc{"": program, "options": options, "typed": typed}[os.Getenv("DRIVER_PROGRAM")]
 	stack, err := auto.SelectStackLocalSource(ctx, "dev", ".", auto.Program(chosen))
 	check(err)
 

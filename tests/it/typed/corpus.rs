@@ -1,0 +1,110 @@
+//! Real jobs, turned into specs. They are registered only on a server with no client.
+
+use pulumi_resource_nomad::{
+    job::{
+        diff::{DesiredJob, IgnoreRules, Last, decide, importable},
+        hcl::{
+            Jobspec, Source,
+            spec::{Spec, check},
+        },
+        observe::parser,
+    },
+    nomad::{Client, Job, Settings},
+    property::Path,
+};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::server;
+use crate::support::{Agent, data, tools, unique};
+
+/// Registers the job, and holds its spec against it: as `spec`, whose maps have no order, and as short HCL.
+fn round_trip(nomad: &Agent, mut job: Job) -> Result<(), String> {
+    job.0.insert("ID".into(), unique("job").into());
+    let api = nomad.in_namespace(job.namespace());
+    api.register_json(&json!(job));
+    let live: Job = serde_json::from_value(api.job(job.id())).unwrap();
+    let short = Spec::from_job(&importable(&live)).map_err(|reason| reason.to_string())?;
+
+    let mut value = short.value().clone();
+    assert_eq!(check(&mut value, Path::default(), &Default::default()), []);
+    let desired = |text: &str| DesiredJob::from_hcl(serde_json::from_value(nomad.parse(text)).unwrap());
+    let (text, typed) = (short.to_hcl(), Spec::new(value).to_hcl());
+    let original = DesiredJob::from_json(job);
+    for desired in [desired(&typed).unordered(), desired(&text)] {
+        let decision = decide(&desired, Last::Job(&original), Some(&live), &IgnoreRules::default());
+        let changes: Vec<_> = decision.changes.iter().map(|it| (it.path.to_string(), &it.old, &it.new)).collect();
+        assert!(changes.is_empty() && decision.program_unchanged, "{changes:?} for:\n{text}");
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
+fn nearly_every_real_jobspec_becomes_a_spec_that_is_no_change() {
+    let (nomad, jobspecs) = (server(), data::jobspecs());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let client = Client::new(Settings::new(nomad.address()), CancellationToken::new()).unwrap();
+    let mut left = Vec::new();
+    for it in &jobspecs {
+        let source =
+            Source { text: it.text.clone(), vars: it.vars.clone(), allow_fs: it.reads_files, ..Source::default() };
+        let parsed = runtime.block_on(parser::parse(&client, &Jobspec::read(&source).unwrap(), it.dir())).unwrap();
+        left.extend(round_trip(nomad, parsed.job).err().map(|reason| format!("{}: {reason}", it.name)));
+    }
+    assert!(jobspecs.len() >= 169 && left.len() * 20 <= jobspecs.len(), "{left:#?}");
+    insta::assert_snapshot!(left.join("\n"), @r"
+    arodd+nomad-jobs/grafana.hcl: `groups.grafana.tasks.grafana.config.mounts.bind_options` is an object, which a spec would make a block
+    arodd+nomad-jobs/jellyfin.hcl: `groups.jellyfin.tasks.jellyfin.config.mounts[0].bind_options` is an object, which a spec would make a block
+    arodd+nomad-jobs/nodered.hcl: `groups.nodered.tasks.nodered.config.mounts.bind_options` is an object, which a spec would make a block
+    arodd+nomad-jobs/unifi.hcl: `groups.unifi.tasks.unifi.config.mounts[0].bind_options` is an object, which a spec would make a block
+    with-vars/perrymanuk+hashi-homelab/nomad_jobs/media-stack/sabnzbd/nomad.job: `groups.downloaders.tasks.sabnzbd.config.mounts[0].bind_options` is an object, which a spec would make a block
+    ");
+}
+
+/// Sets every field that the package schema gives `spec`, so a name that Nomad's parser doesn't know fails here.
+#[test]
+fn nomad_parses_every_block_and_attribute() {
+    fn sample(schema: &Value, types: &Value, name: &str) -> Value {
+        let defined = schema["$ref"].as_str().and_then(|token| types.get(token.strip_prefix("#/types/")?));
+        let about = schema["description"].as_str().unwrap_or_default();
+        match (defined, schema["type"].as_str()) {
+            (Some(defined), _) => (defined["properties"].as_object().unwrap().iter())
+                .filter(|(_, property)| !property["description"].as_str().unwrap().contains("Needs Nomad 2."))
+                .filter(|(name, _)| !(*name == "type" && defined["properties"].get("policy").is_some()))
+                .map(|(name, property)| (name, sample(property, types, name)))
+                .collect(),
+            (_, Some("array")) => json!([sample(&schema["items"], types, name)]),
+            (_, Some("object")) if about.contains("empty object") => json!({}),
+            (_, Some("object")) => json!({ "cpu": sample(&schema["additionalProperties"], types, name) }),
+            (_, Some("integer")) => 1.into(),
+            (_, Some("boolean")) => true.into(),
+            _ => "1s".into(),
+        }
+    }
+    let nomad = server();
+    if nomad.release() < (1, 11) {
+        return eprintln!("left out: this Nomad lacks some of the fields");
+    }
+    let schema: Value =
+        serde_json::from_slice(&std::fs::read(tools::root().join("sdk-schema/schema.json")).unwrap()).unwrap();
+    let mut spec = sample(&schema["resources"]["nomad:index/job:Job"]["inputProperties"]["spec"], &schema["types"], "");
+    assert_eq!(check(&mut spec, Path::default(), &Default::default()), []);
+    let text = Spec::new(spec).to_hcl();
+    assert!(text.lines().count() > 1_000, "{text}");
+    assert_eq!(nomad.parse(&text)["TaskGroups"][1]["Tasks"][0]["Templates"][0]["LeftDelim"], "1s");
+}
+
+#[test]
+fn our_own_jobs_of_every_shape_become_specs() {
+    let nomad = server();
+    if nomad.release() < (1, 11) {
+        return eprintln!("left out: this Nomad lacks some of the fields");
+    }
+    for name in ["connect", "gateways", "periodic"] {
+        let text = std::fs::read_to_string(tools::root().join(format!("tests/it/oracle/jobs/{name}.hcl"))).unwrap();
+        let mut job: Job = serde_json::from_value(nomad.parse(&text.replace("job \"ID\"", "job \"ours\""))).unwrap();
+        job.0.insert("Namespace".into(), "default".into());
+        round_trip(nomad, job).unwrap_or_else(|reason| panic!("{name}: {reason}"));
+    }
+}

@@ -1,0 +1,47 @@
+//! A job as typed data: the input `spec`.
+
+mod corpus;
+mod deployed;
+mod languages;
+mod secrets;
+mod strings;
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::support::{Agent, data};
+
+/// A server with no client and no scheduler, so that any job may be registered.
+fn server() -> &'static Agent {
+    static SERVER: LazyLock<Agent> = LazyLock::new(|| {
+        let nomad = Agent::builder().config("server {\n  num_schedulers = 0\n}").start();
+        data::prepare(&nomad);
+        nomad
+    });
+    &SERVER
+}
+
+fn spec(id: &str) -> Value {
+    let app = json!({
+        "driver": "docker",
+        "config": { "image": "app:1", "args": ["serve", "-v"] },
+        "killTimeout": "20s",
+        "resources": { "memory": 64 },
+        "env": { "PORT": "${NOMAD_PORT_http}" },
+    });
+    json!({ "id": id, "type": "service", "groups": { "web": { "count": 3, "tasks": { "app": app } } } })
+}
+
+/// The inputs of a job whose spec has these values, each at a path below `groups.web`.
+fn inputs(id: &str, edits: &[(&str, Value)]) -> Value {
+    let mut spec = spec(id);
+    for (path, value) in edits {
+        *path.split('.').fold(&mut spec["groups"]["web"], |at, step| &mut at[step]) = value.clone();
+    }
+    json!({ "spec": spec })
+}
+
+fn task(job: &Value) -> &Value {
+    &job["TaskGroups"][0]["Tasks"][0]
+}
