@@ -78,6 +78,12 @@ impl<R: Resource> Driver<R> {
         new.diff(cx, base, Diff { changes: self.compare(cx, new, &base.inputs), delete_first: false }).await
     }
 
+    /// Like [`difference`](Self::difference), in ignored places too. They tell whose object it is as well as any other.
+    pub(super) async fn difference_from_stranger(&self, cx: &Context, new: &R, live: &Stored<R>) -> Result<Diff> {
+        let changes = schema::compare(&self.signature().inputs, &schema::encode(&live.inputs), &schema::encode(new));
+        new.diff(cx, live, Diff { changes, delete_first: false }).await
+    }
+
     fn compare(&self, cx: &Context, new: &R, base: &R) -> Vec<Change> {
         let mut changes = schema::compare(&self.signature().inputs, &schema::encode(base), &self.wanted(cx, new, base));
         changes.retain(|change| !ignore::is_ignored(cx, &change.path));

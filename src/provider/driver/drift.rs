@@ -140,7 +140,11 @@ impl<R: Resource> Examination<'_, R> {
         let Self { driver, cx, stored, .. } = self;
         let is_stranger = driver.is_stranger(cx, self.old, stored, &live).await?;
         let live = stored.with_live(&live);
-        let mut found = driver.difference(cx, self.new, &live).await?;
+        let mut found = if is_stranger {
+            driver.difference_from_stranger(cx, self.new, &live).await?
+        } else {
+            driver.difference(cx, self.new, &live).await?
+        };
         found.changes.retain(|change| !self.inputs.is_unknown(change.key()));
         let (old, new) = (schema::encode(&live.inputs), driver.wanted(cx, self.new, &live.inputs));
 

@@ -27,10 +27,10 @@ pub(super) struct Seen {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kinship {
     Same,
-    /// It was made anew at the same address, or it has only the same index at another. It counts as the resource's,
-    /// but is deleted only if it equals the state.
+    /// It was made anew at the same address. It counts as the resource's, but is deleted only if it equals the state.
     Likely,
-    /// It is at another address, and the state has no stamp. It counts as the resource's only if it equals the state.
+    /// It is at another address, and the state has no stamp, or only an index that two young clusters may well share.
+    /// It counts as the resource's only if it equals the state.
     Unproven,
     /// Another object, at another address.
     Stranger,
@@ -94,7 +94,15 @@ impl<R: Resource> Driver<R> {
 
     fn kinship(cx: &Context, old: &Entry, live: &State<R>) -> Kinship {
         let has_namesakes = R::DRIFT.is_some_and(|drift| !matches!(drift.namesake, Namesake::Impossible));
-        Seen::of(old).filter(|_| has_namesakes).map_or(Kinship::Same, |seen| seen.kinship(cx, live.stamp.as_ref()))
+        let has_run_here = old.inputs.values.get(ADDRESS).is_some_and(|last| *last == address(cx));
+        match Seen::of(old)
+            .filter(|_| has_namesakes)
+            .map_or(Kinship::Same, |seen| seen.kinship(cx, live.stamp.as_ref()))
+        {
+            // A run with no change has accepted the object here, and could not say so in the outputs.
+            Kinship::Unproven if has_run_here => Kinship::Likely,
+            kinship => kinship,
+        }
     }
 
     async fn has_changed(&self, cx: &Context, stored: &Stored<R>, live: &State<R>) -> Result<bool> {
@@ -114,7 +122,8 @@ fn kinship(known: &Stamp, live: &Stamp, is_elsewhere: bool) -> Kinship {
     };
     match (is_alike, is_elsewhere) {
         (true, false) => Kinship::Same,
-        (true, true) | (false, false) => Kinship::Likely,
+        (false, false) => Kinship::Likely,
+        (true, true) => Kinship::Unproven,
         (false, true) => Kinship::Stranger,
     }
 }
@@ -134,8 +143,8 @@ mod tests {
             ((7, Some("noon")), (7, Some("noon")), Same, Same),
             ((7, Some("noon")), (9, Some("noon")), Same, Same),
             ((7, Some("noon")), (7, Some("dusk")), Likely, Stranger),
-            ((7, None), (7, None), Same, Likely),
-            ((7, None), (7, Some("noon")), Same, Likely),
+            ((7, None), (7, None), Same, Unproven),
+            ((7, None), (7, Some("noon")), Same, Unproven),
             ((7, None), (9, None), Likely, Stranger),
         ] {
             let found = [false, true].map(|is_elsewhere| kinship(&stamp(known), &stamp(live), is_elsewhere));

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     nomad::{self, WaitError, poll},
     property::Properties,
-    provider::{Context, Diff, Entry, Namesake, Resource, Saved, State, Stored, Written},
+    provider::{Context, Entry, Namesake, Resource, Saved, State, Stored, Written},
     schema::{self, DEFAULTS},
     units::is_zero,
 };
@@ -69,10 +69,7 @@ async fn prepare_update<R: Resource>(
 
     let wanted = driver.decode(&driver.wanted(cx, &new, &live.inputs))?;
     if may_be_stranger && driver.is_stranger(cx, old, &stored, &live).await? {
-        // What the program ignores says nothing about whose object it is.
-        let live = stored.with_live(&live);
-        let changes = schema::compare(&driver.signature().inputs, &schema::encode(&live.inputs), &schema::encode(&new));
-        let found = new.diff(cx, &live, Diff { changes, delete_first: false }).await?;
+        let found = driver.difference_from_stranger(cx, &new, &stored.with_live(&live)).await?;
         return refusal_of_stranger(cx, drift, &found.changes).map_or(Ok((wanted, None)), Err);
     }
     Ok((wanted, Some(stored)))

@@ -87,6 +87,18 @@ fn state_from_an_older_release_protects_data_after_one_run_with_no_change() {
 }
 
 #[test]
+fn the_same_index_in_another_cluster_proves_nothing() {
+    let (home, away, name) = (Agent::shared(), Agent::shared_with_acl(), unique("coincident"));
+    let (route, ours) = (format!("/v1/namespace/{name}"), json!({ "name": name }));
+    let mut state = Plugin::new(home.address()).create(NAMESPACE, "it", &ours).unwrap();
+    away.put(&route, json!({ "Name": name, "Description": "theirs" }));
+    state.outputs["__seen"]["createIndex"] = away.get(&route)["CreateIndex"].take();
+    let refreshed = plugin(away, away.address()).read(&state).unwrap().unwrap();
+    plugin(away, away.address()).delete(&refreshed).unwrap();
+    assert_eq!(away.get(&route)["Description"], "theirs");
+}
+
+#[test]
 fn a_second_address_of_the_same_cluster_changes_nothing() {
     let nomad = Csi::shared().nomad;
     let relay = Relay::to(nomad.address());

@@ -97,9 +97,11 @@ fn broken_rules(ours: &Value, theirs: &Value, exempt: &[&str]) -> Vec<String> {
         format!("the ID is {}, and its output {}", ours["id"], outputs["id"]),
     );
 
+    // The official plugin passes over an output that it doesn't know.
+    let addition = if ours["type"] == token("Variable") { "modifyIndex" } else { "" };
     let (ours, theirs) = (meaning(outputs), meaning(&theirs["outputs"]));
     let keys = ours.as_object().unwrap().keys().chain(theirs.as_object().unwrap().keys());
-    for key in keys.filter(|key| *key != "status") {
+    for key in keys.filter(|key| *key != "status" && *key != addition) {
         let may_differ = exempt.contains(&key.as_str()) || key == "name" && is_new_name;
         let holds = if may_differ { theirs[key].is_null() || !ours[key].is_null() } else { ours[key] == theirs[key] };
         rule(3, holds, format!("`{key}` is {}, not {}", ours[key], theirs[key]));
