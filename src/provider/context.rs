@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     sync::{
-        Arc, OnceLock,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -12,7 +12,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Identity, Options,
+    Options,
     log::{Level, Log},
 };
 use crate::{
@@ -34,7 +34,6 @@ pub struct Context {
     /// Whether this Create follows a Diff of the same resource.
     pub is_replacement: bool,
     pub(super) urn: String,
-    pub(super) declared: OnceLock<Identity>,
     /// In Diff, Create and Update, the program's inputs with their marks. Empty if none is secret or unknown.
     pub marked_inputs: Properties,
     secrets: Vec<(Path, Value)>,
@@ -55,7 +54,6 @@ impl Context {
             is_refresh: false,
             is_replacement: false,
             urn: urn.to_owned(),
-            declared: OnceLock::new(),
             marked_inputs: Properties::default(),
             secrets: Vec::new(),
             log,
@@ -121,12 +119,6 @@ impl Context {
     /// The resource's name in the program.
     pub fn name(&self) -> &str {
         self.urn.splitn(4, "::").last().unwrap_or_default()
-    }
-
-    /// Shields the object that this write is for from the run's deletes, even if the write fails. Under
-    /// `--continue-on-error` the engine goes on to delete the resource that a failed Create was to succeed.
-    pub fn declare(&self, object: Identity) {
-        self.declared.get_or_init(|| object);
     }
 
     pub fn progress(&self, text: impl Display) {

@@ -77,7 +77,7 @@ impl Session {
         let checked = resource.check(&cx, call).await;
         let stage = match (&checked, self.guard.stage(&urn)) {
             _ if has_state => Stage::Checked,
-            (Ok(inputs), None) => resource.intended(&cx, inputs).map_or(Stage::Checked, Stage::New),
+            (Ok(inputs), None) => Stage::New(resource.intended(&cx, inputs)),
             // The engine checks a replacement for a second time, without its state.
             _ => Stage::Replacing,
         };
@@ -119,7 +119,14 @@ impl Session {
         cx.note_inputs(&inputs);
         (cx.ignore_changes, cx.timeout) = (ignore_changes, timeout);
         cx.is_replacement = has_changed && old.is_none();
+        self.guard.join().await?;
+        let unfinished = || match &old {
+            Some(old) => resource.identity(old).map(Stage::Outdated),
+            None => Ok(Stage::Unmade(resource.intended(&cx, &inputs))),
+        };
         if is_preview {
+            // A real run asks for the preview of each resource that it skips, and makes no other call about it.
+            self.guard.set_stage(&urn, unfinished()?);
             return cx.finish(resource.preview(&cx, old.as_ref(), &inputs).await).await;
         }
 
@@ -128,13 +135,16 @@ impl Session {
             self.guard.set_stage(&urn, Stage::Checked);
         }
         let mut saved = resource.write(&cx, old.as_ref(), &inputs).await;
-        self.guard.set_failed(&urn, !saved.as_ref().is_ok_and(|saved| saved.failure.is_none()));
-        if let Ok(saved) = &mut saved {
-            saved.failure = saved.failure.take().map(|failure| cx.mask(failure));
-            let entry = Entry { id: saved.id.clone(), outputs: saved.outputs.clone(), ..Entry::default() };
-            if let Ok(identity) = resource.identity(&entry) {
-                self.guard.set_stage(&urn, Stage::Current(identity));
+        let stage = match &mut saved {
+            Ok(Saved { id, outputs, failure }) => {
+                *failure = failure.take().map(|failure| cx.mask(failure));
+                let entry = Entry { id: id.clone(), outputs: outputs.clone(), ..Entry::default() };
+                resource.identity(&entry).map(if failure.is_none() { Stage::Current } else { Stage::Outdated })
             }
+            Err(_) => unfinished(),
+        };
+        if let Ok(stage) = stage {
+            self.guard.set_stage(&urn, stage);
         }
         cx.finish(saved).await
     }
@@ -145,12 +155,7 @@ impl Session {
         // An import comes with no inputs, and a `get` with its arguments as both inputs and outputs.
         cx.is_refresh = !old.inputs.values.is_empty() && old.inputs.values != old.outputs.values;
         self.history(urn, |history| history.before_diff = cx.is_refresh.then_some(Before::Read));
-        let found = resource.read(&cx, &old).await;
-        if !cx.is_refresh && !matches!(found, Ok(Some(_))) {
-            self.guard.set_failed(urn, true);
-            self.guard.join().await?;
-        }
-        cx.finish(found).await
+        cx.finish(resource.read(&cx, &old).await).await
     }
 
     pub async fn delete(&self, urn: &str, old: Entry, timeout: Option<Duration>) -> Result<()> {

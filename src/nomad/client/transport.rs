@@ -23,7 +23,7 @@ use super::{
 const TOKEN: HeaderName = HeaderName::from_static("x-nomad-token");
 
 /// The most that is read of one reply, once it is unpacked, or of all the pages of a list. Nomad's largest are the lists of
-/// a whole cluster's allocations, at about 2 KiB each.
+/// a whole cluster's allocations, at a few KiB each.
 pub(super) const LARGEST_REPLY: usize = 256 << 20;
 
 pub(super) struct Transport {

@@ -19,7 +19,7 @@ use futures_util::future::BoxFuture;
 
 pub use self::ignore::is_ignored;
 use self::withheld::Withheld;
-use super::{CheckCall, Context, Diff, Entry, Identity, Resource, Saved};
+use super::{CheckCall, Context, Diff, Entry, Identity, Resource, Saved, Scope};
 use crate::{error::Result, property::Properties, schema::Signature};
 
 /// A resource type with its types erased.
@@ -29,7 +29,8 @@ pub trait ResourceHandler: Send + Sync {
     /// Whether an output is secret only for as long as the input that it comes from is.
     fn is_derived(&self, output: &str) -> bool;
     fn identity(&self, entry: &Entry) -> Result<Identity>;
-    fn intended(&self, cx: &Context, inputs: &Properties) -> Result<Identity>;
+    /// The object that a Create is for. A skipped resource's inputs are unchecked, and lack what a failed one was to give.
+    fn intended(&self, cx: &Context, inputs: &Properties) -> Identity;
     fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>>;
     fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>>;
     fn preview<'a>(
@@ -76,8 +77,16 @@ impl<R: Resource> ResourceHandler for Driver<R> {
         self.load(entry).map(|stored| R::identity(&stored.id, &stored.inputs, &stored.outputs))
     }
 
-    fn intended(&self, cx: &Context, inputs: &Properties) -> Result<Identity> {
-        self.known(inputs, None).map(|inputs| inputs.intended(cx))
+    fn intended(&self, cx: &Context, inputs: &Properties) -> Identity {
+        match self.known(inputs, None) {
+            Ok(known) if inputs.unknowns.is_empty() => known.intended(cx),
+            _ => Identity {
+                noun: R::NOUN.into(),
+                name: Identity::UNKNOWN.into(),
+                namespace: None,
+                scope: Scope::Federation,
+            },
+        }
     }
 
     fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>> {

@@ -1,6 +1,6 @@
 //! What one provider process has seen of each resource in this run, and what that means for a delete.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,9 @@ pub enum Stage {
     New(Identity),
     /// Is being replaced. Its old object may be deleted first.
     Replacing,
-    /// Has this object in the state, and an Update is due.
+    /// Its Create has failed or was skipped. This is the object that it was to create.
+    Unmade(Identity),
+    /// Has this object in the state, and an Update is due, has failed or was skipped.
     Outdated(Identity),
     /// Has this object in the state.
     Current(Identity),
@@ -25,8 +27,6 @@ pub enum Stage {
 pub struct Ledger {
     /// By URN.
     pub stages: BTreeMap<String, Stage>,
-    /// The URNs of the resources whose last step has failed.
-    pub failed: BTreeSet<String>,
 }
 
 /// Something that bears on a delete. A resource is given by its name.
@@ -37,10 +37,8 @@ pub enum Finding {
     Declared,
     /// The delete is the first half of a replacement.
     MakesWay,
-    /// The engine skips whatever depends on a failed resource, and may not tell any provider what it has skipped.
-    Failed(String),
-    /// The engine has skipped a resource that may declare the object, or that is to take its place.
-    Skipped(String),
+    /// A resource that may declare the object, or that is to take its place, has failed or was skipped.
+    Awaited(String),
 }
 
 impl Ledger {
@@ -50,27 +48,26 @@ impl Ledger {
         let is_namesake = |ours: &Identity| {
             (&ours.name, &ours.namespace, &ours.noun) == (&object.name, &object.namespace, &object.noun)
         };
+        let may_be_namesake =
+            |ours: &Identity| is_namesake(ours) || (ours.noun == object.noun && ours.name == Identity::UNKNOWN);
         let of_stage = |(resource, stage): (&String, &Stage)| {
-            let skipped = || Finding::Skipped(name(resource));
             match stage {
                 Stage::Current(ours) | Stage::Outdated(ours) if is_namesake(ours) => {
                     Some((Finding::Declared, Some(ours.scope.clone())))
                 }
-                Stage::New(ours) if resource != urn && is_namesake(ours) => Some((skipped(), Some(ours.scope.clone()))),
-                Stage::New(ours) if resource != urn && ours.noun == object.noun && ours.name == Identity::UNKNOWN => {
-                    Some((skipped(), None))
+                // In another cluster too, since the program may be moving the object there.
+                Stage::New(ours) | Stage::Unmade(ours) if resource != urn && may_be_namesake(ours) => {
+                    Some((Finding::Awaited(name(resource)), None))
                 }
                 _ => None,
             }
         };
         let own = match self.stages.get(urn) {
             Some(Stage::New(_) | Stage::Replacing) => Some(Finding::MakesWay),
-            Some(Stage::Outdated(_)) => Some(Finding::Skipped(name(urn))),
+            Some(Stage::Outdated(_) | Stage::Unmade(_)) => Some(Finding::Awaited(name(urn))),
             _ => None,
         };
-        let failed = self.failed.first().map(|failed| Finding::Failed(name(failed)));
-        let everywhere = own.into_iter().chain(failed).map(|finding| (finding, None));
-        self.stages.iter().filter_map(of_stage).chain(everywhere).collect()
+        self.stages.iter().filter_map(of_stage).chain(own.map(|finding| (finding, None))).collect()
     }
 }
 
@@ -90,26 +87,26 @@ mod tests {
     #[test]
     fn what_decides_the_delete_of_job_web_by_resource_old() {
         let (web, other) = (|| object("job", "web"), || object("job", "api"));
-        let skipped = |name: &str| Some(Skipped(name.into()));
-        for (case, stages, failed, want) in [
-            ("dropped from the program", vec![("api", Current(other()))], None, None),
-            ("renamed", vec![("new", Current(web()))], None, Some(Declared)),
-            ("renamed, and something else failed", vec![("new", Outdated(web()))], Some("db"), Some(Declared)),
-            ("a namespace of that name", vec![("new", Current(object("namespace", "web")))], None, None),
-            ("renamed and skipped", vec![("new", New(web()))], None, skipped("new")),
-            ("skipped with an unknown ID", vec![("new", New(object("job", Identity::UNKNOWN)))], None, skipped("new")),
-            ("another job was skipped", vec![("new", New(other()))], None, None),
-            ("another type was skipped", vec![("new", New(object("ACL token", Identity::UNKNOWN)))], None, None),
-            ("skipped without a Check", vec![], Some("db"), Some(Failed("db".into()))),
-            ("its successor is healthy", vec![("old", Current(other()))], None, None),
-            ("its successor failed", vec![("old", Current(other()))], Some("old"), Some(Failed("old".into()))),
-            ("its successor's retry was skipped", vec![("old", Outdated(other()))], None, skipped("old")),
-            ("deleted first", vec![("old", Replacing)], Some("db"), Some(MakesWay)),
-            ("deleted first by `--replace`", vec![("old", New(web()))], None, Some(MakesWay)),
-            ("deleted first, but shared", vec![("old", Replacing), ("twin", Current(web()))], None, Some(Declared)),
+        let (unknown, awaited) = (|noun| object(noun, Identity::UNKNOWN), |name: &str| Some(Awaited(name.into())));
+        for (case, stages, want) in [
+            ("dropped from the program", vec![("api", Current(other()))], None),
+            ("renamed", vec![("new", Current(web()))], Some(Declared)),
+            ("renamed, adopted and not healthy", vec![("new", Outdated(web()))], Some(Declared)),
+            ("a namespace of that name", vec![("new", Current(object("namespace", "web")))], None),
+            ("renamed, checked and skipped", vec![("new", New(web()))], awaited("new")),
+            ("renamed and refused", vec![("new", Unmade(web()))], awaited("new")),
+            ("skipped with an unknown ID", vec![("new", Unmade(unknown("job")))], awaited("new")),
+            ("another job has failed", vec![("new", Unmade(other()))], None),
+            ("another type has failed", vec![("new", Unmade(unknown("ACL token")))], None),
+            ("its successor is healthy", vec![("old", Current(other()))], None),
+            ("its successor is not", vec![("old", Outdated(other()))], awaited("old")),
+            ("its successor was refused", vec![("old", Unmade(other()))], awaited("old")),
+            ("deleted first", vec![("old", Replacing), ("new", Unmade(unknown("job")))], Some(MakesWay)),
+            ("deleted first by `--replace`", vec![("old", New(web()))], Some(MakesWay)),
+            ("deleted first, but shared", vec![("old", Replacing), ("twin", Current(web()))], Some(Declared)),
         ] {
             let stages = stages.into_iter().map(|(urn, stage)| (urn.to_owned(), stage)).collect();
-            let ledger = Ledger { stages, failed: failed.into_iter().map(str::to_owned).collect() };
+            let ledger = Ledger { stages };
             assert_eq!(ledger.findings("old", &web()).into_iter().map(|(finding, _)| finding).min(), want, "{case}");
         }
     }

@@ -87,16 +87,6 @@ impl Guard {
         self.witness.ledger().stages.insert(urn.to_owned(), stage);
     }
 
-    /// An error hook can make the engine try a step again, so a success takes a failure back.
-    pub fn set_failed(&self, urn: &str, has_failed: bool) {
-        let failed = &mut self.witness.ledger().failed;
-        if has_failed {
-            failed.insert(urn.to_owned());
-        } else {
-            failed.remove(urn);
-        }
-    }
-
     pub async fn judge(&self, urn: &str, object: &Identity) -> Result<Verdict> {
         let unsure = |cause: &dyn std::fmt::Display| {
             Error::new(format_args!("it is unclear whether the program still declares it: {cause}"))
@@ -126,19 +116,14 @@ impl Guard {
 }
 
 fn verdict(finding: Finding) -> Result<Verdict> {
-    let put_off = |cause: String| {
-        Err(Error::new(format_args!("the delete is put off, because {cause}"))
-            .hint("it stays in the state, and the next run that succeeds deletes it unless the program declares it"))
-    };
     match finding {
         Finding::Declared => Ok(Verdict::Keep),
         Finding::MakesWay => Ok(Verdict::Delete),
-        Finding::Failed(name) => put_off(format!(
-            "resource `{name}` has failed in this run, and this object may be needed until that is mended"
-        )),
-        Finding::Skipped(name) => {
-            put_off(format!("resource `{name}` was skipped in this run, and may declare this object or take its place"))
-        }
+        Finding::Awaited(resource) => Err(Error::new(format_args!(
+            "the delete is put off, because resource `{resource}` has failed or was skipped, and it may declare this \
+             object or take its place"
+        ))
+        .hint("it stays in the state, and the next run that succeeds deletes it unless the program declares it")),
     }
 }
 

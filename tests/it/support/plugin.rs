@@ -168,6 +168,14 @@ impl Plugin {
         Ok(State { id: created.id, outputs: from_struct(created.properties), ..state })
     }
 
+    /// The preview of a Create with no Check, which is all that a run makes of a resource that it skips.
+    pub fn preview_skipped(&self, token: &str, name: &str, inputs: &Value) {
+        let (urn, properties) = (urn(token, name), to_struct(inputs));
+        let request = pb::CreateRequest { urn, properties, preview: true, ..Default::default() };
+        // The engine disregards an error.
+        let _ = self.rpc(async |client| client.create(request).await);
+    }
+
     /// Check, then Diff: what a preview decides. Unlike the engine, this applies no `ignore` path to the inputs.
     pub fn diff(&self, old: &State, inputs: &Value, ignore: &[&str]) -> Result<Diff> {
         self.diff_checked(old, &self.check(old, inputs)?, ignore)
