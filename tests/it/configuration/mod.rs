@@ -3,6 +3,7 @@
 mod changes;
 mod languages;
 mod login;
+mod proxies;
 mod regions;
 mod requests;
 mod tls;

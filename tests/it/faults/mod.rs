@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::support::{Plugin, Response, sleeper};
 
 /// A number from the environment, for a longer run by hand.
-fn setting(variable: &str, default: u64) -> u64 {
+pub fn setting(variable: &str, default: u64) -> u64 {
     env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is no number")))
 }
 
