@@ -8,6 +8,7 @@
 //! | [`Spare`] | A second cluster, with ACLs, two nodes and storage plugins |
 //! | [`Relay`] | An HTTP relay that records, delays and breaks requests, or a fake server |
 //! | [`Plugin`] | The binary driven over gRPC, for cases too many to run through the CLI |
+//! | [`Declared`] | One resource, taken through a preview or an `up` on a [`Plugin`] as the engine would |
 //! | [`data`] | Third-party jobspecs and the official schema, when `NOMAD_TEST_DATA` names them |
 //!
 //! ```ignore
@@ -25,6 +26,7 @@ mod api;
 mod csi;
 pub mod data;
 mod driver;
+mod engine;
 mod http;
 mod plugin;
 mod ports;
@@ -47,6 +49,7 @@ use std::{
 pub use agent::{Agent, AgentBuilder};
 pub use api::Api;
 pub use csi::Csi;
+pub use engine::{Declared, Op, Report, Slot};
 pub use http::{Request, Response, encode};
 pub use plugin::{Diff, Failure, Plugin, State};
 pub use program::{JOB, NAMESPACE, Resource, job, literal, provider, resource, sleeper};

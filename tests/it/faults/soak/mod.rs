@@ -1,17 +1,19 @@
-//! A seeded walk through program edits, outside edits, runs and faults, held against a [`model`] after every step.
+//! A seeded walk through program edits, outside edits, runs and faults. It is held against a [`model`] after every step,
+//! and each `up` against the [`promise`] of its preview.
 //!
 //! `SOAK_STEPS` and `SOAK_SEED` set its length and its course.
 
 mod model;
+mod promise;
 
 use std::{collections::BTreeMap, fmt::Debug};
 
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{chaos::Chaos, setting};
-use crate::support::{Agent, Failure, JOB, Plugin, Relay, State, unique};
-use model::{COUNT, Fields, IMAGE, Live, MODIFY_INDEX, Memory, OWNER, Program, RELEASE, SCALING, STAMP};
+use crate::support::{Agent, Declared, JOB, Op, Plugin, Relay, Slot, State, unique};
+use model::{COUNT, Expected, Fields, IMAGE, Live, MODIFY_INDEX, Memory, OWNER, Program, RELEASE, SCALING, STAMP};
 
 /// Enough for the plugin to answer from the job list.
 const JOBS: usize = 5;
@@ -19,57 +21,81 @@ const JOBS: usize = 5;
 #[test]
 fn the_contract_holds_after_every_step() {
     let (steps, seed) = (setting("SOAK_STEPS", 120), setting("SOAK_SEED", 1));
-    let (nomad, mut dice) = (Agent::shared(), Rng::with_seed(seed));
-    let (relay, chaos) = (Relay::to(nomad.address()), Chaos::new(seed).without_stalls());
-    let mut subjects: Vec<Subject> = (0..JOBS).map(|number| Subject::new(nomad, number == 0, dice.fork())).collect();
+    let (nomad, mut dice) = (Agent::shared_with_acl(), Rng::with_seed(seed));
+    let reader = nomad.mint_token(r#"namespace "default" { capabilities = ["read-job", "parse-job"] }"#);
+    let cluster = Cluster { nomad, relay: Relay::to(nomad.address()), reader };
+    let (relay, chaos) = (&cluster.relay, Chaos::new(seed).without_stalls());
+    let mut subjects: Vec<Subject> = (0..JOBS).map(|number| Subject::new(&cluster, number < 2, dice.fork())).collect();
     let mut tally = BTreeMap::<&str, usize>::new();
-    let creator = Plugin::new(nomad.address());
-    subjects.iter_mut().for_each(|subject| assert_eq!(subject.up(&creator), "create"));
+    subjects.iter_mut().for_each(|subject| assert_eq!(subject.up(), "create"));
 
     for step in 0..steps {
         if dice.u8(..3) == 0 {
-            chaos.afflict(&relay)
+            chaos.afflict(relay)
         } else {
             relay.heal()
         }
-        let action = subjects[dice.usize(..JOBS)].act(step, &|| Plugin::new(relay.address()));
+        let action = subjects[dice.usize(..JOBS)].act(step);
         *tally.entry(action).or_default() += 1;
 
-        let preview = Plugin::new(relay.address());
+        let preview = cluster.plugin();
         dice.shuffle(&mut subjects);
         relay.take();
-        subjects.iter().for_each(|subject| subject.preview(&preview));
+        subjects.iter().for_each(|subject| subject.diff(&preview));
         assert_eq!(relay.writes(), [""; 0], "a preview wrote");
         assert!(!preview.take_messages().contains("drift was not checked"));
     }
     eprintln!("{steps} steps from seed {seed}, {} faults: {tally:?}", chaos.faults());
 }
 
-/// One job: its program, its state, and what the model makes of them.
-struct Subject {
+struct Cluster {
     nomad: &'static Agent,
-    id: String,
-    is_batch: bool,
+    relay: Relay,
+    /// A token that can't write, or ask Nomad for a plan.
+    reader: String,
+}
+
+impl Cluster {
+    fn plugin(&self) -> Plugin {
+        self.plugin_with(self.nomad.token().unwrap())
+    }
+
+    fn plugin_with(&self, token: &str) -> Plugin {
+        Plugin::with_config(&json!({ "address": self.relay.address(), "secretId": token }))
+    }
+
+    fn live(&self, id: &str) -> Option<Live> {
+        self.nomad.try_job(id).as_ref().map(Live::read)
+    }
+}
+
+/// One resource: its program, its state, and what the model makes of them.
+struct Subject<'a> {
+    cluster: &'a Cluster,
+    /// The program gives its job one or the other.
+    ids: [String; 2],
     dice: Rng,
     program: Program,
     comment: u8,
-    managed: Option<(State, Memory)>,
+    slot: Slot,
+    memory: Option<Memory>,
     history: Vec<String>,
 }
 
-impl Subject {
-    fn new(nomad: &'static Agent, is_batch: bool, mut dice: Rng) -> Self {
-        let program = Program { fields: any_fields(&mut dice), ..Program::default() };
-        Self { nomad, id: unique("soak"), is_batch, dice, program, comment: 0, managed: None, history: Vec::new() }
+impl<'a> Subject<'a> {
+    fn new(cluster: &'a Cluster, is_batch: bool, mut dice: Rng) -> Self {
+        let ids = [unique("soak"), unique("soak")];
+        let program = Program { id: ids[0].clone(), is_batch, fields: any_fields(&mut dice), ..Program::default() };
+        Self { cluster, ids, dice, program, comment: 0, slot: Slot::default(), memory: None, history: Vec::new() }
     }
 
-    fn act(&mut self, step: u64, plugin: &dyn Fn() -> Plugin) -> &'static str {
+    fn act(&mut self, step: u64) -> &'static str {
         self.history.push(format!("before step {step}: {:?}\n  {:?}", self.program, self.live()));
         let action = match self.dice.u8(..40) {
-            0..=11 => self.up(&plugin()),
-            12..=16 => self.refresh(&plugin()),
-            17 => self.destroy(&plugin()),
-            18..=28 => self.edit_program(),
+            0..=11 => self.up(),
+            12..=15 => self.refresh(),
+            16 => self.destroy(),
+            17..=29 => self.edit_program(),
             _ => self.meddle(),
         };
         self.history.push(format!("  {action}"));
@@ -78,8 +104,8 @@ impl Subject {
 
     fn edit_program(&mut self) -> &'static str {
         let (dice, live) = (&mut self.dice.fork(), self.live());
-        let Program { fields, ignored, rerun_if_dead } = &mut self.program;
-        match (dice.u8(..12), live) {
+        let Program { id, is_batch, fields, ignored, rerun_if_dead, waits } = &mut self.program;
+        match (dice.u8(..18), live) {
             (0..=3, _) => {
                 let path = dice.choice([MODIFY_INDEX, COUNT, IMAGE, RELEASE]).unwrap();
                 if !ignored.remove(path) && ignored.len() < 2 {
@@ -90,6 +116,18 @@ impl Subject {
             (4, _) => self.comment = dice.u8(..),
             (5, _) => *rerun_if_dead = !*rerun_if_dead,
             (6, Some(live)) => fields.extend(live.fields.into_iter().filter(|(path, _)| [COUNT, IMAGE].contains(path))),
+            (7 | 8, _) => {
+                *id = self.ids[usize::from(*id == self.ids[0])].clone();
+                return "change the ID";
+            }
+            (9, _) => {
+                *is_batch = !*is_batch;
+                return "change the type";
+            }
+            (10..=12, _) => {
+                *waits = !*waits;
+                return "change detach";
+            }
             _ => {
                 let path = dice.choice([COUNT, IMAGE, SCALING, RELEASE, OWNER]).unwrap();
                 fields.remove(path);
@@ -100,8 +138,9 @@ impl Subject {
     }
 
     fn meddle(&mut self) -> &'static str {
-        let (nomad, id, mut dice) = (self.nomad, &self.id, self.dice.fork());
-        match (dice.u8(..12), self.live()) {
+        let (nomad, mut dice) = (self.cluster.nomad, self.dice.fork());
+        let id = if dice.u8(..4) == 0 { &self.ids[dice.usize(..2)] } else { &self.program.id };
+        match (dice.u8(..12), self.cluster.live(id)) {
             (0..=2, Some(live)) if !live.is_stopped => {
                 nomad.scale(id, "main", dice.u32(1..=4));
                 "scale"
@@ -124,92 +163,156 @@ impl Subject {
                 nomad.purge(id);
                 "purge"
             }
-            _ => {
+            (_, live) => {
                 let fields = if dice.bool() { self.program.fields.clone() } else { any_fields(&mut dice) };
-                nomad.register(&self.jobspec(&fields));
+                let is_batch = live.map_or(self.program.is_batch != (dice.u8(..4) == 0), |live| live.is_batch);
+                nomad.register(&self.jobspec(&Program { id: id.clone(), is_batch, fields, ..Program::default() }));
                 "register"
             }
         }
     }
 
-    fn preview(&self, plugin: &Plugin) {
-        let Some((state, memory)) = &self.managed else { return };
-        let live = self.live();
-        let writes = self.program.update(memory, live.as_ref(), self.is_batch).is_some();
-        let diff = plugin.diff(state, &self.inputs(), &ignore_list(&self.program)).unwrap_or_else(|e| self.fail(e));
-        let expected = (writes || self.sets_option(memory), false);
-        self.expect("a preview's update and replace", (diff.changes, diff.replaces), expected);
+    fn expected(&self) -> Expected {
+        self.program.up(self.memory.as_ref(), self.live().as_ref())
     }
 
-    fn up(&mut self, plugin: &Plugin) -> &'static str {
-        let before = self.live();
-        let (state, written, saw_it_stopped, action) = match &self.managed {
-            Some((state, memory)) => {
-                let written = self.program.update(memory, before.as_ref(), self.is_batch);
-                let saw_it_stopped = match &before {
-                    _ if written.is_some() => false,
-                    Some(live) if self.sets_option(memory) => live.is_stopped,
-                    _ => memory.saw_it_stopped,
-                };
-                let action = if written.is_some() { "update" } else { "up with nothing to write" };
-                (plugin.update(state, &self.inputs(), &ignore_list(&self.program)), written, saw_it_stopped, action)
-            }
-            None => {
-                let created = plugin.create(JOB, &self.id, &self.inputs());
-                let Ok(written) = self.program.create(before.as_ref()) else {
-                    let is_refused = created.is_err_and(|failure| failure.message.contains("is running already"));
-                    self.expect("a refused create", (is_refused, self.live()), (true, before));
-                    self.nomad.purge(&self.id);
-                    return "refused create";
-                };
-                let action = if written.is_some() { "create" } else { "adopt" };
-                (created, written, false, action)
-            }
-        };
-        let state = state.unwrap_or_else(|failure| self.fail(failure));
-        let version = before.as_ref().map_or(0, |live| live.version + 1);
-        let after = written.map(|fields| Live { fields, is_stopped: false, version });
-        self.expect("the job after an up", self.live(), after.or(before));
-        self.managed = Some((state, Memory { last_run: self.program.clone(), saw_it_stopped }));
-        action
+    fn diff(&self, plugin: &Plugin) {
+        let Some((state, memory)) = self.slot.current.as_ref().zip(self.memory.as_ref()) else { return };
+        let (expected, replaces) = (self.expected(), self.program.replaces(&memory.last_run));
+        let diff = plugin.diff(state, &self.declared().inputs, &ignore_list(&self.program));
+        if matches!(expected, Expected::Refuse | Expected::Unspecified) {
+            return;
+        }
+        let diff = diff.unwrap_or_else(|failure| self.fail(&failure.message));
+        // A program that catches up with a job whose rollout has not ended has that rollout to wait for.
+        let may_await = self.program.waits && self.program.fields != memory.last_run.fields;
+        let changes = expected != Expected::Keep || replaces || self.program.updates_state(memory);
+        let changes = changes || (may_await && diff.changes);
+        self.expect("a preview's update and replace", (diff.changes, diff.replaces), (changes, replaces));
     }
 
-    fn refresh(&mut self, plugin: &Plugin) -> &'static str {
-        let Some((state, mut memory)) = self.managed.clone() else { return self.up(plugin) };
-        let live = self.live();
-        let found = plugin.refresh(&state, &ignore_list(&memory.last_run)).unwrap_or_else(|failure| self.fail(failure));
-        let drifts = found.as_ref().map(|(_, diff)| diff.changes);
-        self.expect("a refresh's drift", drifts, memory.refresh(live.as_ref(), self.is_batch));
-        self.expect("the job after a refresh", &self.live(), &live);
+    fn up(&mut self) -> &'static str {
+        let (cluster, declared) = (self.cluster, self.declared());
+        let (before, expected, old) = (self.live(), self.expected(), self.slot.clone());
+        let other_id = &self.ids[usize::from(self.program.id == self.ids[0])];
+        let other = cluster.live(other_id);
+
+        cluster.relay.take();
+        let preview = declared.preview(&cluster.plugin(), &self.slot);
+        self.expect("a preview's writes", cluster.relay.writes(), Vec::new());
+        let up = declared.up(&cluster.plugin(), &mut self.slot);
+        self.history
+            .push(format!("  preview, {:?}: {}\n  up, {:?}: {}", preview.op, preview.messages, up.op, up.messages));
+
+        let (after, sent_writes) = (self.live(), !cluster.relay.writes().is_empty());
+        let had_leftovers = !old.replaced.is_empty();
+        let change = promise::Change { before: before.as_ref(), after: after.as_ref(), sent_writes, had_leftovers };
+        if let Some(fault) = promise::broken(&preview, &up, &change) {
+            self.fail(&format!("the `up` broke its preview: {fault}"));
+        }
+        let is_refused = promise::is_refusal(&up);
+        let running = after.as_ref().filter(|live| !live.is_stopped).map(|live| (&live.fields, live.is_batch));
+        match &expected {
+            Expected::Keep | Expected::Refuse => self.expect("the job after an up", &after, &before),
+            Expected::Write(fields) | Expected::Retry(fields) => {
+                self.expect("the job after an up", running, Some((fields, self.program.is_batch)));
+            }
+            Expected::Unspecified => {}
+        }
+        if expected != Expected::Unspecified {
+            self.expect("a refusal", is_refused, expected == Expected::Refuse);
+        }
+        if let (Expected::Write(_), Some(new)) = (&expected, &after) {
+            let version = before.as_ref().filter(|old| old.created == new.created).map_or(0, |old| old.version + 1);
+            self.expect("the version after one write", new.version, version);
+        }
+        // The job under the other ID is stopped once its successor has succeeded, and never before.
+        let predecessor = old.current.iter().chain(&old.replaced).find(|state| state.id == *other_id);
+        match predecessor.filter(|_| up.failure.is_none()) {
+            Some(state) => self.expect_deleted(state, other, &up.messages),
+            None => self.expect("the job under the other ID", cluster.live(other_id), other),
+        }
+        if is_refused {
+            // A refusal would otherwise last for many steps.
+            if self.dice.bool() && after.is_some() {
+                cluster.nomad.purge(&self.program.id);
+            }
+            return "refusal";
+        }
+
+        let has_stepped = up.op != Some(Op::Same);
+        let wait_failed = has_stepped && self.program.waits && running.is_some() && up.failure.is_some();
+        self.expect("a failure", up.failure.is_some(), wait_failed);
+        if self.program.waits && matches!(expected, Expected::Write(_) | Expected::Retry(_)) {
+            self.expect("the wait for a job that has no node", wait_failed, true);
+        }
+        let seen = after.as_ref().filter(|_| has_stepped).map(|live| live.is_stopped);
+        let saw_it_stopped = seen.unwrap_or(self.memory.as_ref().is_some_and(|memory| memory.saw_it_stopped));
+        self.memory = Some(Memory { last_run: self.program.clone(), saw_it_stopped, wait_failed });
+        match (up.op, before == after) {
+            _ if wait_failed => "failed wait",
+            (Some(Op::Replace), _) => "replace",
+            (Some(Op::Create), false) => "create",
+            (Some(Op::Create), true) => "adopt",
+            (_, false) => "update",
+            (_, true) => "up with nothing to write",
+        }
+    }
+
+    fn refresh(&mut self) -> &'static str {
+        let Some((state, mut memory)) = self.slot.current.clone().zip(self.memory.clone()) else { return self.up() };
+        let (cluster, is_read_only) = (self.cluster, self.dice.bool());
+        let plugin = if is_read_only { cluster.plugin_with(&cluster.reader) } else { cluster.plugin() };
+        let live = cluster.live(&memory.last_run.id);
+        let found = plugin.refresh(&state, &ignore_list(&memory.last_run));
+        let found = found.unwrap_or_else(|failure| self.fail(&failure.message));
+        if live.as_ref().is_none_or(|live| live.is_batch == memory.last_run.is_batch) {
+            let drifts = found.as_ref().map(|(_, diff)| diff.changes);
+            self.expect("a refresh's drift", drifts, memory.refresh(live.as_ref()));
+        }
+        self.expect("the job after a refresh", &cluster.live(&memory.last_run.id), &live);
         memory.saw_it_stopped = live.map_or(memory.saw_it_stopped, |live| live.is_stopped);
-        self.managed = found.map(|(state, _)| (state, memory));
-        "refresh"
+        (self.slot.current, self.memory) = found.map(|(state, _)| (state, memory)).unzip();
+        if is_read_only { "refresh with a read-only token" } else { "refresh" }
     }
 
-    fn destroy(&mut self, plugin: &Plugin) -> &'static str {
-        let Some((state, _)) = self.managed.take() else { return self.up(plugin) };
-        let expected = self.live().map(|live| (true, live.version + u64::from(!live.is_stopped)));
-        plugin.delete(&state).unwrap_or_else(|failure| self.fail(failure));
-        self.expect("the job after a delete", self.live().map(|live| (live.is_stopped, live.version)), expected);
+    fn destroy(&mut self) -> &'static str {
+        let (Slot { current, replaced }, plugin) = (std::mem::take(&mut self.slot), self.cluster.plugin());
+        for state in current.iter().chain(&replaced) {
+            let before = self.cluster.live(&state.id);
+            plugin.delete(state).unwrap_or_else(|failure| self.fail(&failure.message));
+            self.expect_deleted(state, before, &plugin.take_messages());
+        }
+        self.memory = None;
         "delete"
     }
 
-    fn sets_option(&self, memory: &Memory) -> bool {
-        self.program.rerun_if_dead != memory.last_run.rerun_if_dead
+    /// A delete stops the job that the state knows. It may leave one that was registered anew, but must say so.
+    fn expect_deleted(&self, state: &State, before: Option<Live>, messages: &str) {
+        let after = self.cluster.live(&state.id);
+        let is_another = before.as_ref().is_some_and(|live| state.outputs["createIndex"] != live.created);
+        if is_another && after == before && messages.contains("left alone") {
+            return;
+        }
+        let expected = before.map(|live| (true, live.version + u64::from(!live.is_stopped)));
+        self.expect("the job after a delete", after.map(|live| (live.is_stopped, live.version)), expected);
     }
 
     fn live(&self) -> Option<Live> {
-        self.nomad.try_job(&self.id).as_ref().map(Live::read)
+        self.cluster.live(&self.program.id)
     }
 
-    fn inputs(&self) -> Value {
-        json!({ "jobspec": self.jobspec(&self.program.fields), "rerunIfDead": self.program.rerun_if_dead })
+    fn declared(&self) -> Declared {
+        let Program { rerun_if_dead, waits, ignored, .. } = &self.program;
+        let inputs = json!({ "jobspec": self.jobspec(&self.program), "rerunIfDead": rerun_if_dead, "detach": !waits });
+        let ignore = ignored.iter().map(ToString::to_string).collect();
+        Declared { ignore, timeout: 0.03, ..Declared::new(JOB, &self.ids[0], inputs) }
     }
 
     /// No deployment stands in the way of a scale, and with no client a batch job never finishes.
-    fn jobspec(&self, fields: &Fields) -> String {
-        let Self { id, comment, .. } = self;
-        let kind = if self.is_batch { "type = \"batch\"" } else { "update { max_parallel = 0 }" };
+    fn jobspec(&self, program: &Program) -> String {
+        let (Program { id, fields, is_batch, .. }, comment) = (program, self.comment);
+        let kind = if *is_batch { "type = \"batch\"" } else { "update { max_parallel = 0 }" };
         let meta =
             fields.iter().filter_map(|(path, value)| Some(format!("{} = {value:?}\n", path.strip_prefix("meta.")?)));
         let scaling = if fields.contains_key(SCALING) { "scaling {\nmin = 1\nmax = 4\n}" } else { "" };
@@ -225,20 +328,13 @@ impl Subject {
         assert_eq!(found, expected, "{what}, after\n{}", self.story());
     }
 
-    fn fail(&self, failure: Failure) -> ! {
-        panic!("{}, after\n{}", failure.message, self.story())
+    fn fail(&self, message: &str) -> ! {
+        panic!("{message}, after\n{}", self.story())
     }
 
     fn story(&self) -> String {
         let recent = &self.history[self.history.len().saturating_sub(16)..];
-        let memory = self.managed.as_ref().map(|(_, memory)| memory);
-        format!(
-            "{}\nnow: {:?}\n  {:?}\n  {memory:?}\nbatch: {}",
-            recent.join("\n"),
-            self.program,
-            self.live(),
-            self.is_batch
-        )
+        format!("{}\nnow: {:?}\n  {:?}\n  {:?}", recent.join("\n"), self.program, self.live(), self.memory)
     }
 }
 

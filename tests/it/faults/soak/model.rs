@@ -18,16 +18,23 @@ pub type Fields = BTreeMap<&'static str, String>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Program {
+    pub id: String,
+    pub is_batch: bool,
     pub fields: Fields,
     pub ignored: BTreeSet<&'static str>,
     pub rerun_if_dead: bool,
+    /// `detach: false`. The cluster has no client, so every wait runs out of time.
+    pub waits: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
     pub fields: Fields,
+    pub is_batch: bool,
     pub is_stopped: bool,
     pub version: u64,
+    /// `CreateIndex`, which tells a job from an earlier one of the same ID.
+    pub created: u64,
 }
 
 /// What Pulumi knows of a job that it manages.
@@ -35,6 +42,20 @@ pub struct Live {
 pub struct Memory {
     pub last_run: Program,
     pub saw_it_stopped: bool,
+    pub wait_failed: bool,
+}
+
+/// What an `up` must do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expected {
+    /// Nothing is written, to a job that is in the state or that is adopted.
+    Keep,
+    Write(Fields),
+    /// The job ends up running with these fields, and may or may not get a new version on the way.
+    Retry(Fields),
+    Refuse,
+    /// The contract leaves it open. The `up` is still held against its preview.
+    Unspecified,
 }
 
 impl Live {
@@ -51,7 +72,9 @@ impl Live {
         let present = values.into_iter().filter(|(_, value)| !value.is_null());
         Self {
             fields: present.map(|(path, value)| (path, value.to_string().replace('"', ""))).collect(),
+            is_batch: job["Type"] == "batch",
             is_stopped: job["Stop"] == true,
+            created: job["CreateIndex"].as_u64().unwrap(),
             version: job["Version"].as_u64().unwrap(),
         }
     }
@@ -76,36 +99,63 @@ impl Program {
         paths.any(|path| !self.ignored.contains(path) && self.fields.get(path) != last.fields.get(path))
     }
 
-    /// What a create writes, if anything. It is refused where it would take over another job.
-    pub fn create(&self, live: Option<&Live>) -> Result<Option<Fields>, ()> {
+    /// Whether the resource is replaced, and the new one created as any other is.
+    pub fn replaces(&self, last: &Self) -> bool {
+        (&self.id, self.is_batch) != (&last.id, last.is_batch)
+    }
+
+    /// A create takes over no other job.
+    fn create(&self, live: Option<&Live>) -> Expected {
         let unignored = Self { ignored: BTreeSet::new(), ..self.clone() };
         match live.filter(|live| !live.is_stopped) {
-            None => Ok(Some(self.fields.clone())),
-            Some(live) if unignored.over(self, live) == live.fields => Ok(None),
-            Some(_) => Err(()),
+            None => Expected::Write(self.fields.clone()),
+            Some(live) if live.is_batch == self.is_batch && unignored.over(self, live) == live.fields => Expected::Keep,
+            Some(_) => Expected::Refuse,
         }
     }
 
-    /// What an update writes, if anything.
-    pub fn update(&self, memory: &Memory, live: Option<&Live>, is_batch: bool) -> Option<Fields> {
+    /// `live` is the job under the program's ID.
+    pub fn up(&self, memory: Option<&Memory>, live: Option<&Live>) -> Expected {
+        let Some(memory) = memory.filter(|memory| memory.last_run.id == self.id) else { return self.create(live) };
+        // Someone has purged the job, and registered one of another type.
+        if live.is_some_and(|live| live.is_batch != memory.last_run.is_batch) {
+            return Expected::Unspecified;
+        }
+        if self.is_batch != memory.last_run.is_batch {
+            // A job that someone else has registered anew is not deleted, so it may be in the way.
+            let may_be_foreign = live.is_some_and(|live| !live.is_stopped && live.fields != memory.last_run.fields);
+            return if may_be_foreign { Expected::Unspecified } else { Expected::Write(self.fields.clone()) };
+        }
         let is_edited = self.is_edited_since(&memory.last_run);
         let starts = is_edited || self.rerun_if_dead;
-        let Some(live) = live else {
-            return (starts || !(is_batch || memory.saw_it_stopped)).then(|| self.fields.clone());
-        };
-        let merged = self.over(&memory.last_run, live);
+        let merged = live.map_or_else(|| self.fields.clone(), |live| self.over(&memory.last_run, live));
+        if memory.wait_failed && self.waits {
+            let is_over = live.is_none_or(|live| live.is_stopped);
+            return if self.is_batch && is_over && !starts { Expected::Refuse } else { Expected::Retry(merged) };
+        }
         let is_tolerated = self.ignored.contains(MODIFY_INDEX) && !is_edited;
-        (if live.is_stopped { starts } else { merged != live.fields && !is_tolerated }).then_some(merged)
+        let writes = match live {
+            None => starts || !(self.is_batch || memory.saw_it_stopped),
+            Some(live) if live.is_stopped => starts,
+            Some(live) => merged != live.fields && !is_tolerated,
+        };
+        if writes { Expected::Write(merged) } else { Expected::Keep }
+    }
+
+    /// Whether an `up` that writes nothing is an update all the same.
+    pub fn updates_state(&self, memory: &Memory) -> bool {
+        let Memory { last_run, wait_failed, .. } = memory;
+        *wait_failed || (self.rerun_if_dead, self.waits) != (last_run.rerun_if_dead, last_run.waits)
     }
 }
 
 impl Memory {
     /// Whether a refresh reports drift, or `None` if it drops the job from the state.
-    pub fn refresh(&self, live: Option<&Live>, is_batch: bool) -> Option<bool> {
+    pub fn refresh(&self, live: Option<&Live>) -> Option<bool> {
         let program = &self.last_run;
         let drifts = match live {
-            None if is_batch => false,
-            None if self.saw_it_stopped => true,
+            None if program.is_batch => false,
+            None if self.saw_it_stopped || self.wait_failed => true,
             None => return None,
             Some(live) => live.is_stopped || program.over(program, live) != live.fields,
         };
