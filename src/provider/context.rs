@@ -149,7 +149,7 @@ impl Context {
     /// Ends the call: delivers its messages, and takes any secret value out of its error.
     pub(super) async fn finish<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
         if self.has_spoken.load(Ordering::Relaxed) {
-            self.log.flush().await;
+            self.log.finish(&self.urn).await;
         }
         result.map_err(|error| self.mask(error))
     }

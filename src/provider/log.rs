@@ -29,15 +29,23 @@ pub enum Entry {
 pub struct Log {
     queue: mpsc::UnboundedSender<Entry>,
     said: Arc<Mutex<HashSet<String>>>,
+    /// The resources whose last message was progress.
+    in_progress: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Log {
     pub fn new() -> (Self, mpsc::UnboundedReceiver<Entry>) {
         let (queue, entries) = mpsc::unbounded_channel();
-        (Self { queue, said: Arc::default() }, entries)
+        (Self { queue, said: Arc::default(), in_progress: Arc::default() }, entries)
     }
 
     pub(super) fn send(&self, level: Level, urn: &str, text: String) {
+        let mut in_progress = self.in_progress.lock().unwrap_or_else(PoisonError::into_inner);
+        if level == Level::Progress && !text.is_empty() {
+            in_progress.insert(urn.to_owned());
+        } else {
+            in_progress.remove(urn);
+        }
         // The queue closes only when the process is on its way out.
         let _ = self.queue.send(Entry::Message { level, urn: urn.to_owned(), text });
     }
@@ -47,8 +55,12 @@ impl Log {
         self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
     }
 
-    /// The engine must have a call's messages before its reply, or it may show them late or not at all.
-    pub(super) async fn flush(&self) {
+    /// Ends a call. It blanks the status line, which the engine would go on showing beside the result. The engine must
+    /// have the call's messages before its reply, or it may show them late or not at all.
+    pub(super) async fn finish(&self, urn: &str) {
+        if self.in_progress.lock().unwrap_or_else(PoisonError::into_inner).contains(urn) {
+            self.send(Level::Progress, urn, String::new());
+        }
         let (done, delivered) = oneshot::channel();
         if self.queue.send(Entry::Flush(done)).is_ok() {
             let _ = delivered.await;
