@@ -12,7 +12,7 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs or about old servers, as filters. The third-party jobspecs need the newest grammar.
-JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: replacement:: \
+JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: releases:: replacement:: \
 	resources::versions scenarios:: waiting:: watch:: --skip resources::lifecycle --skip corpus::
 OLDEST_PULUMI ?= 3.125.0
 # Tests that take a stack through each kind of step, with no flag that the oldest CLI lacks.

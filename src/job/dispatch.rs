@@ -95,6 +95,13 @@ pub fn last_start(versions: &[Job]) -> u64 {
     versions.iter().map(index).max().unwrap_or(0)
 }
 
+/// A child as the batch job that it runs as. Nomad leaves the parent's `parameterized` block in it, and a job with that
+/// block is taken to have nothing to wait for.
+pub fn as_run(mut child: Job) -> Job {
+    child.0.remove("ParameterizedJob");
+    child
+}
+
 pub fn check_payload_size(payload: &str) -> Result<()> {
     if payload.len() <= PAYLOAD_LIMIT {
         return Ok(());

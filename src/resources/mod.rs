@@ -6,14 +6,18 @@ pub(crate) mod acl_policy;
 pub(crate) mod acl_role;
 pub(crate) mod acl_token;
 pub mod creation;
+mod deployment_promotion;
 pub(crate) mod document;
 pub(crate) mod job;
+mod job_dispatch;
 pub(crate) mod namespace;
 mod namespace_removal;
 mod newer_fields;
 pub(crate) mod node_pool;
+mod previewed_jobs;
 mod quota;
 mod removal;
+mod rollout_wait;
 pub(crate) mod scheduler_config;
 mod sentinel_policy;
 mod variable;
@@ -32,10 +36,12 @@ pub fn all() -> Vec<Box<dyn ResourceHandler>> {
         resource::<acl_token::AclToken>(),
         resource::<csi::Csi<csi::CsiVolume>>(),
         resource::<csi::Csi<csi::CsiVolumeRegistration>>(),
+        resource::<deployment_promotion::DeploymentPromotion>(),
         resource::<host::Host<host::DynamicHostVolume>>(),
         resource::<host::Host<host::DynamicHostVolumeRegistration>>(),
         resource::<csi::Csi<csi::ExternalVolume>>(),
         resource::<job::Job>(),
+        resource::<job_dispatch::JobDispatch>(),
         resource::<namespace::Namespace>(),
         resource::<node_pool::NodePool>(),
         resource::<quota::Quota>(),

@@ -30,6 +30,7 @@ mod permissions;
 mod plan;
 mod python;
 mod reference;
+mod releases;
 mod replacement;
 mod resources;
 mod safety;

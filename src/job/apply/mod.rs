@@ -3,6 +3,7 @@
 //! A function that takes a live [`Job`] wants one that was read from Nomad, as it takes the version and the indexes
 //! from it.
 
+mod diagnosis;
 mod register;
 mod restart;
 mod stop;
@@ -10,6 +11,7 @@ mod wait;
 
 use std::sync::Arc;
 
+pub use diagnosis::Diagnosis;
 pub use register::Writes;
 pub use stop::{purge_lingering, stop, stop_live};
 pub use wait::{Options, Outcome, wait};

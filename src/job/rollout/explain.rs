@@ -262,7 +262,7 @@ pub(super) fn shorten(text: &str, limit: usize) -> String {
 }
 
 /// `word` as a shell takes it.
-fn quote(word: &str) -> String {
+pub(super) fn quote(word: &str) -> String {
     let is_plain = word.chars().all(|each| each.is_ascii_alphanumeric() || "-_./".contains(each));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -15,7 +15,7 @@ mod verdict;
 
 pub use judge::judge;
 pub use observation::Observation;
-pub use promotion::{Promotion, group_names};
+pub use promotion::{Promotion, group_names, promote_command};
 pub use remedy::{stranded_groups, with_rescheduling};
 pub use revert::{AutoRevert, auto_revert};
 pub use verdict::{DeploymentRef, Failure, Findings, Health, Progress, Source, TaskRef, Verdict};

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::explain::{quote, short};
 use super::tally::{groups, name};
-use crate::nomad::{Deployment, Job};
+use crate::nomad::{Deployment, Job, JobKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Promotion {
@@ -38,6 +39,15 @@ impl Promotion {
 /// The names of the job's groups. A deployment lists only those that it changes.
 pub fn group_names(job: &Job) -> Vec<&str> {
     groups(job).map(name).collect()
+}
+
+/// The command with which a person promotes the groups in `only`, or all groups if that is empty.
+pub fn promote_command(job: &JobKey, deployment: &str, only: &BTreeSet<String>) -> String {
+    let region = job.region.iter().map(|region| ("region", region));
+    let flags =
+        [("namespace", &job.namespace)].into_iter().chain(region).chain(only.iter().map(|group| ("group", group)));
+    let flags: String = flags.map(|(name, value)| format!("-{name}={} ", quote(value))).collect();
+    format!("nomad deployment promote {flags}{}", short(deployment))
 }
 
 #[cfg(test)]

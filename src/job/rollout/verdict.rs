@@ -92,6 +92,12 @@ pub struct TaskRef {
     pub task: String,
 }
 
+impl fmt::Display for TaskRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "task `{}` in allocation {}", self.task, self.allocation.get(..8).unwrap_or(&self.allocation))
+    }
+}
+
 /// Why a rollout is no success. It reads as the rest of a sentence about the job: `format!("{key} {failure}")`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failure {

@@ -6,12 +6,14 @@ use super::{
     Job, partial,
     planning::{self, Handover},
     report,
+    stored::StoredJob,
 };
 use crate::{
     error::Result,
     job::plan::{Action, Outline, Source},
     property::Object,
     provider::{Context, Stored},
+    resources::previewed_jobs,
     schema,
 };
 
@@ -19,6 +21,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut handover = Handover::take(cx);
     let mut observer = handover.observer(cx, inputs, stored, true);
     if observer.source == Source::Unknown {
+        stored.iter().for_each(|stored| previewed_jobs::record(cx, &stored.key(), None));
         let outline = partial::with_stand_ins(cx, inputs, None).and_then(|(known, _)| known.outline(cx).ok());
         let Outline { id, namespace } = outline.unwrap_or_default();
         return Ok(schema::encode(&json!({ "name": id, "namespace": namespace })));
@@ -27,6 +30,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     observer.policy.explains = stored.is_none();
     let plan = planning::plan_or_compare_inputs(&mut observer).await?;
     let key = &plan.key;
+    previewed_jobs::record(cx, key, observer.observed.parsed.as_ref().map(|parsed| parsed.desired.job()));
     match (&plan.action, stored) {
         // No error yet: a replacement that the engine doesn't tell of may remove the job that is in the way.
         (Action::Refuse(refusal), None) if observer.last.is_none() => {

@@ -1,7 +1,5 @@
 //! Create and Update: carry the plan out, and put the job into the state whatever came of its rollout.
 
-use std::time::Duration;
-
 use super::{
     Job,
     planning::{Handover, JobObserver},
@@ -20,11 +18,8 @@ use crate::{
     },
     nomad::{self, JobKey},
     provider::{Context, Stored, Written},
+    resources::rollout_wait::RolloutWait,
 };
-
-/// How long a rollout may take unless `customTimeouts` says otherwise. It is the official plugin's five minutes for the
-/// evaluation and five for the deployment, and Nomad's own default `progress_deadline` with time for its verdict.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60 + 30);
 
 pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Result<Written<Job>> {
     let mut handover = Handover::take(cx);
@@ -94,8 +89,7 @@ async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: 
 }
 
 async fn wait(cx: &Context, key: &JobKey, version: &nomad::Job, record: &mut Record<'_>) -> Result<()> {
-    let options = apply::Options { patience: cx.timeout.unwrap_or(DEFAULT_TIMEOUT), secret: secrets::has_any(cx) };
-    let outcome = apply::wait(&cx.nomad, key, version, options, |line| cx.progress(line)).await;
+    let outcome = RolloutWait::new(cx, key, secrets::has_any(cx)).until_verdict(version).await;
     let is_verdict = !matches!(outcome, Outcome::NotSeen(_));
     if matches!(outcome, Outcome::Failed(_)) {
         record.state.rollout = LastRollout::Failed;

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, Stack, job, provider, sleeper, wait_until};
+use crate::releases::PROMOTION;
+use crate::support::{Agent, Declared, Plugin, Slot, Stack, job, provider, sleeper, wait_for, wait_until};
 
 #[test]
 fn jobs_with_one_id_in_two_regions_are_two_jobs() {
@@ -26,6 +27,11 @@ fn jobs_with_one_id_in_two_regions_are_two_jobs() {
     assert_eq!([&east, &west].map(|nomad| nomad.job("web")["Meta"]["release"].take()), ["one", "two"]);
     assert_eq!(stack.outputs()["region"], "west");
     stack.resources(resources.clone()).try_refresh(&["--expect-no-changes"]).success();
+
+    // A promotion finds its deployment in whichever region it is.
+    let deployment = wait_for("a deployment", || west.get("/v1/job/web/deployment")["ID"].as_str().map(str::to_owned));
+    let promotion = Declared::new(PROMOTION, "promotion", json!({ "deploymentId": deployment, "groups": ["other"] }));
+    promotion.preview(&Plugin::new(east.address()), &Slot::default()).failure("it has no group `other`");
 
     west.stamp("web", "release", "by hand");
     stack.refresh().assert_changes(&[("web-west", "refresh-update")]);

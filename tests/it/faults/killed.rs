@@ -19,7 +19,7 @@ use crate::support::{
 
 /// Runs `step` on a plugin that is killed at the request `number` of those that `count`, with or without that request
 /// having reached Nomad. False if the step ended before.
-fn kill_at(
+pub(super) fn kill_at(
     nomad: &Agent,
     (number, reaches_nomad): (usize, bool),
     counts: fn(&Request) -> bool,
@@ -46,7 +46,7 @@ fn kill_at(
 }
 
 /// Calls `attempt` with each point at which to kill, until the step has no more requests.
-fn at_each_request(at_least: usize, attempt: impl Fn((usize, bool)) -> bool) {
+pub(super) fn at_each_request(at_least: usize, attempt: impl Fn((usize, bool)) -> bool) {
     let requests = (0..).take_while(|&number| attempt((number, false)) && attempt((number, true))).count();
     assert!(requests >= at_least, "only {requests} requests");
 }

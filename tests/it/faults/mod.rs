@@ -5,6 +5,7 @@ mod flaky;
 mod killed;
 mod leader;
 mod outage;
+mod releases;
 mod requests;
 mod soak;
 

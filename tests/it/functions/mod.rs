@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, Plugin, Relay, Reply, secret};
 
-static NOMAD: LazyLock<Agent> = LazyLock::new(|| {
+/// An agent with ACLs and a client.
+pub static NOMAD: LazyLock<Agent> = LazyLock::new(|| {
     let client = r#"
         client {
           node_class = "small"

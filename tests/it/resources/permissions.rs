@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::support::{Spare, sleeper, tools, unique, wait_for};
 
-/// The page has sections on jobs, with tests of their own, and the last two need Nomad Enterprise.
+/// The first three have tests of their own, and the last two need Nomad Enterprise.
 const NOT_TRIED_HERE: [&str; 5] = ["Job", "DeploymentPromotion", "JobDispatch", "QuoteSpecification", "SentinelPolicy"];
 
 /// As much as a client token can have.

@@ -31,7 +31,8 @@ fn list(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn relay_for<'a>(clusters: &'a Clusters, kind: &str) -> &'a Relay {
-    if kind.contains("Volume") { &clusters.to_storage } else { &clusters.to_main }
+    // Only the cluster with storage has a client, which a deployment needs too.
+    if kind.contains("Volume") || kind == "DeploymentPromotion" { &clusters.to_storage } else { &clusters.to_main }
 }
 
 /// The placeholders that have names, and what they stand for here.

@@ -29,7 +29,8 @@ const ITS_OWN: [&str; 11] = [
 fn what_a_refresh_an_update_and_a_create_store_is_what_the_official_plugin_would() {
     let clusters = Clusters::start();
     let official = Official::deploy(&clusters, LATEST, After::Create);
-    assert_every_type(official.objects.iter().map(|object| token(object.kind)));
+    let ours_alone = ["DeploymentPromotion", "JobDispatch"];
+    assert_every_type(official.objects.iter().map(|object| object.kind).chain(ours_alone).map(token));
     let (stack, theirs) = (&official.stack, official.entries());
     let hold = |step: &str, exempt: &[&str]| {
         let export = stack.export();
