@@ -11,6 +11,7 @@ pub mod inventory;
 pub mod job;
 pub mod nomad;
 pub mod package;
+pub mod project;
 pub mod property;
 pub mod provider;
 pub mod resources;

@@ -7,11 +7,13 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::yaml::{self, Member, Node};
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    project::yaml::{self, Member, Node},
+};
 
 /// Where the binary goes, beside the project file. A relative path is the same in every clone.
-pub const FOLDER: &str = ".pulumi-resource-nomad";
+pub const FOLDER: &str = ".pulumi-resource-nomad/bin";
 
 const COMMENT: &str = "# Run `pulumi-resource-nomad install` once in each clone, to put the `nomad` plugin in place.";
 

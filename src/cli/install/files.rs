@@ -25,6 +25,7 @@ pub fn copy_self_to(folder: &Path) -> Result<bool> {
     if fs::read(&target).is_ok_and(|there| there == bytes) {
         return Ok(false);
     }
+    fs::create_dir_all(folder).map_err(failed("create", folder))?;
     replace(&target, &bytes, &source).map(|()| true)
 }
 

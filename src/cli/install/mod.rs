@@ -8,7 +8,6 @@ mod entry;
 mod files;
 mod project;
 mod pulumi;
-mod yaml;
 
 use std::env;
 
@@ -38,7 +37,7 @@ pub fn install() -> Result<()> {
     };
 
     files::write(&folder, ".gitignore", "*\n")?;
-    if files::copy_self_to(&folder)? {
+    if files::copy_self_to(&project.binary_folder())? {
         cache.forget_schemas()?;
         say(format_args!("Copied this plugin to {}, which Git ignores.", folder.display()));
     } else {
@@ -46,9 +45,9 @@ pub fn install() -> Result<()> {
     }
     if let Some(text) = edited {
         project.save(&text)?;
-        say(format_args!("Added that folder to `plugins.providers` in {file}."));
+        say(format_args!("Added it to `plugins.providers` in {file}."));
     } else {
-        say(format_args!("{file} names that folder already."));
+        say(format_args!("{file} names it already."));
     }
 
     let program = pulumi::program_versions(&project.root);

@@ -9,12 +9,10 @@ use super::{
     entry::{self, Standing},
     files::{self, failed},
 };
-use crate::error::{Error, Result};
-
-/// In the order in which Pulumi looks for them.
-const FILE_NAMES: [&str; 3] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+use crate::{
+    error::{Error, Result},
+    project::{self, BYTE_ORDER_MARK},
+};
 
 pub struct Project {
     pub root: PathBuf,
@@ -25,11 +23,9 @@ pub struct Project {
 }
 
 impl Project {
-    /// Looks in the working directory and then upwards, as Pulumi does.
     pub fn find() -> Result<Self> {
         let start = env::current_dir().map_err(failed("find", Path::new("the working directory")))?;
-        let mut places = start.ancestors().flat_map(|folder| FILE_NAMES.map(|name| (folder, name)));
-        let (root, file_name) = places.find(|(folder, name)| folder.join(name).is_file()).ok_or_else(|| {
+        let (root, file_name) = project::find(&start).ok_or_else(|| {
             Error::new(format_args!("there is no Pulumi.yaml in {} or above it", start.display()))
                 .hint("run this in the folder of a Pulumi project, or start one with `pulumi new`")
         })?;
@@ -42,8 +38,16 @@ impl Project {
         Ok(Self { root: root.to_owned(), file_name, text: text.to_owned(), mark })
     }
 
-    pub fn plugin_folder(&self) -> PathBuf {
+    /// The folder that the entry names.
+    pub fn binary_folder(&self) -> PathBuf {
         self.root.join(entry::FOLDER)
+    }
+
+    /// The one around it, which is ours too: Pulumi's YAML host keeps a plugin's schema beside the plugin's folder.
+    pub fn plugin_folder(&self) -> PathBuf {
+        let mut folder = self.binary_folder();
+        folder.pop();
+        folder
     }
 
     pub fn standing(&self) -> Result<Standing> {

@@ -17,7 +17,7 @@ use crate::support::{
     unique,
 };
 
-const FOLDER: &str = ".pulumi-resource-nomad";
+const FOLDER: &str = ".pulumi-resource-nomad/bin";
 
 /// A program as a person writes it. It asks for a version of the plugin as an SDK would.
 fn program(version: Option<&str>) -> String {
@@ -78,7 +78,7 @@ fn one_command_moves_the_program_and_its_state_to_this_plugin_and_another_moves_
 
     run(&stack, &["install"])
         .success()
-        .assert_says("Added that folder to `plugins.providers` in Pulumi.yaml")
+        .assert_says("Added it to `plugins.providers` in Pulumi.yaml")
         .assert_says("resource-nomad-v2.4.0, so that `pulumi install` downloads nothing")
         .assert_says(&format!("The program runs this plugin, {VERSION}, where it asks for 2.4.0."))
         .assert_says(&format!("Stack dev runs this plugin, {VERSION}, where it asks for 2.3.0."))
