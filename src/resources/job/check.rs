@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{
     Job,
     files::{self, Files},
+    secrets,
     source::{self, SPEC},
 };
 use crate::{
@@ -23,6 +24,12 @@ pub async fn run(cx: &Context, job: &Job, declared: Option<&Job>, inputs: &mut P
         cx.warn(
             "Nomad 1.10 dropped `consulToken` and `vaultToken`, and newer servers disregard them\n\n\
              hint: give the job a workload identity for Consul and Vault, and remove these inputs",
+        );
+    }
+    if job.hcl1 == Some(true) {
+        cx.warn(
+            "`hcl1` does nothing: Nomad has dropped HCL1, so the jobspec is read as HCL2, where `${…}` and `%{…}` may \
+             mean something else\n\nhint: check the preview, and remove `hcl1`",
         );
     }
     one_source(inputs)?;
@@ -44,6 +51,7 @@ pub async fn run(cx: &Context, job: &Job, declared: Option<&Job>, inputs: &mut P
         }
         return Ok(());
     }
+    warn_of_ambient_namespace(cx, job);
     let is_as_declared = declared.is_some_and(|declared| job.has_text_of(declared));
     let was_unordered =
         |declared: &Job| declared.spec.is_some() || (is_as_declared && declared.keeps_order == Some(true));
@@ -81,6 +89,19 @@ fn one_source(inputs: &Properties) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+/// The `nomad` CLI puts a job that names no namespace into NOMAD_NAMESPACE. The provider never does.
+fn warn_of_ambient_namespace(cx: &Context, job: &Job) {
+    let Some(ambient) = cx.nomad.ambient_namespace().filter(|name| *name != "*") else { return };
+    let Some(namespace) = job.outline(cx).ok().and_then(|it| it.namespace).filter(|name| name != ambient) else {
+        return;
+    };
+    let place = if secrets::has_any(cx) { "another namespace".to_owned() } else { format!("namespace `{namespace}`") };
+    cx.warn_once(format_args!(
+        "NOMAD_NAMESPACE is `{ambient}`, but it places no job here: this one goes into {place}\n\nhint: if it belongs \
+         in `{ambient}`, say so in the job; otherwise unset the variable, or hide it with the option `ignoreEnvVars`"
+    ));
 }
 
 fn warn_of_stray_fields(cx: &Context, jobspec: &Jobspec) {

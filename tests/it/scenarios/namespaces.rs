@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, NAMESPACE, Stack, job, resource, sleeper, unique};
+use crate::support::{Agent, JOB, NAMESPACE, Plugin, Stack, State, job, resource, secret, sleeper, unique};
 
 const VARIABLES: &str = r#"
 variable "namespace" { type = string }
@@ -57,4 +57,33 @@ fn jobs_keep_to_their_namespaces() {
     assert_eq!(homes[0].job(&id)["Stop"], true);
     assert_eq!(nomad.try_get(&format!("/v1/namespace/{new}")), None);
     assert_eq!(strangers(), untouched);
+}
+
+#[test]
+fn a_job_that_does_not_land_in_nomad_namespace_draws_a_warning() {
+    let named = |namespace: &str| sleeper("web").replacen('{', &format!("{{\n  namespace = {namespace:?}"), 1);
+    let plain = json!({ "jobspec": sleeper("web") });
+    for (variable, is_hidden, inputs, place) in [
+        ("shop", false, plain.clone(), Some("namespace `default`")),
+        ("shop", false, json!({ "jobspec": named("ops") }), Some("namespace `ops`")),
+        ("shop", false, json!({ "jobspec": secret(named("ops")) }), Some("another namespace")),
+        ("shop", false, json!({ "jobspec": named("shop") }), None),
+        ("shop", false, json!({ "jobspec": sleeper("web"), "namespace": "shop" }), None),
+        ("shop", true, plain.clone(), None),
+        ("default", false, plain.clone(), None),
+        ("*", false, plain.clone(), None),
+    ] {
+        let config = json!({ "address": Agent::shared().address(), "ignoreEnvVars": { "NOMAD_NAMESPACE": is_hidden } });
+        let plugin = Plugin::prepared(&config, |command| {
+            command.env("NOMAD_NAMESPACE", variable);
+        });
+        for name in ["first", "second"] {
+            plugin.check(&State::new(JOB, name), &inputs).unwrap();
+        }
+        let warnings: Vec<_> =
+            plugin.take_logs().iter().map(|log| log.message.lines().next().unwrap().to_owned()).collect();
+        let want = place
+            .map(|place| format!("NOMAD_NAMESPACE is `shop`, but it places no job here: this one goes into {place}"));
+        assert_eq!(warnings, want.as_slice(), "{variable}: {inputs}");
+    }
 }

@@ -28,6 +28,7 @@ fn inputs_that_were_dropped_are_still_taken() {
 
     let run = stack.up().assert_changes(&[("hcl2", "create"), ("hcl1", "create"), ("tokens", "create")]);
     assert_eq!(run.messages("hcl2"), "");
+    assert!(run.messages("hcl1").contains("`hcl1` does nothing"), "{run}");
     let warnings = run.messages("tokens");
     assert!(["warning", "consulToken", "vaultToken"].iter().all(|word| warnings.contains(word)), "{run}");
     run.assert_silent_on("-canary");
