@@ -166,6 +166,10 @@ fn facts(schema: &Value) -> BTreeMap<Vec<String>, Value> {
 
 /// Whether the fact is about one of the [`ADDITIONS`]. None of them may be required, but for an output.
 fn is_intended(place: &[String]) -> bool {
+    // The official package lists nothing.
+    if place.get(2).is_some_and(|step| step == "listInputs") {
+        return true;
+    }
     ADDITIONS.iter().any(|(owner, names)| {
         let is_property = |pair: &[String]| {
             (pair[0] == "required" && pair[1] == "modifyIndex" || !pair[0].starts_with("required"))

@@ -234,6 +234,10 @@ impl Stack {
 
     /// Starts any `pulumi` command, for a test that acts while it runs.
     pub fn spawn(&self, args: &[&str]) -> Running {
+        if env::var_os("PULUMI_TEST_BIN").is_some() {
+            // An older CLI doesn't know PULUMI_STACK.
+            Run::of(self.command(tools::pulumi()).args(["stack", "select", "dev"]));
+        }
         let runs_program = ["up", "preview", "refresh", "destroy"].contains(&args[0]);
         let driver = self.driver.as_ref().filter(|_| runs_program);
         let mut command = self.command(driver.map_or_else(tools::pulumi, |driver| driver[0].clone()));
