@@ -6,6 +6,27 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, Api, JOB, SERVE, Script, Stack, unique};
 
+/// The import of this job gives this text again, although Nomad doesn't keep it.
+const SHORT: &str = r#"job "ID" {
+  group "web" {
+    count = 2
+
+    network {
+      port "http" {}
+    }
+
+    task "app" {
+      driver = "raw_exec"
+
+      config {
+        args = ["${NOMAD_PORT_http}"]
+        command = "/bin/sleep"
+      }
+    }
+  }
+}
+"#;
+
 fn service() -> Script {
     Script::new("service", SERVE)
 }
@@ -32,8 +53,37 @@ fn the_imported_program_previews_clean_whatever_became_of_the_submission() {
     }
     nomad.scale(&scaled.id, "web", 4);
     nomad.edit(&edited.id, |job| job["Priority"] = 60.into());
-    let text = format!("variable \"rank\" {{ type = number }}\n{}", with_variable.in_job("priority = var.rank").hcl());
-    nomad.cli(&["job", "run", "-detach", "-var", "rank=70", stack.write("job.hcl", text).to_str().unwrap()]);
+    let declared = "# Ranked\nvariable \"rank\" { type = number }\nvariable \"sites\" { type = list(string) }\n";
+    let text = declared.to_owned()
+        + &with_variable.in_job("priority = var.rank\nmeta { sites = join(\"+\", var.sites) }").hcl();
+    let files = [
+        ("job.hcl", &*text),
+        ("base.vars", "rank = 1\nsites = [\"a\"]"),
+        ("prod.vars", "# Both\nsites = [\"a\", \"b\"]\n"),
+    ];
+    let [job, base, prod] = files.map(|(name, text)| stack.write(name, text).display().to_string());
+    nomad.cli(&["job", "run", "-detach", "-var-file", &base, "-var-file", &prod, "-var", "rank=70", &job]);
+    let placed = service().in_job("# Runs wherever it is sent");
+    nomad.cli(&[
+        "job",
+        "run",
+        "-detach",
+        "-namespace",
+        &name,
+        stack.write("placed.hcl", placed.hcl()).to_str().unwrap(),
+    ]);
+    let short_id = unique("web");
+    let short = SHORT.replace("ID", &short_id);
+    nomad.register(&short);
+    let dollars = Script::new("service", "kill $$ $${PID:-1} $$${x}").in_job("# Costs $$");
+    submit(nomad, &dollars.hcl());
+    // A text in JSON has no comments to keep, and Nomad's HCL parser would join a letter with its accent.
+    let (in_json, odd) = (service(), service());
+    let parsed = nomad.parse(&in_json.hcl());
+    nomad.put("/v1/jobs", json!({ "Job": parsed, "Submission": { "Source": parsed.to_string(), "Format": "json" } }));
+    let mut inexpressible = nomad.parse(&odd.hcl());
+    inexpressible["Meta"] = json!({ "place": "cafe\u{301} $${x}" });
+    nomad.register_json(&inexpressible);
 
     let ids = [
         ("submitted", format!("{}@{name}", submitted.id)),
@@ -42,6 +92,11 @@ fn the_imported_program_previews_clean_whatever_became_of_the_submission() {
         ("edited", edited.id.clone()),
         ("variable", with_variable.id.clone()),
         ("periodic", periodic.id.clone()),
+        ("placed", format!("{}@{name}", placed.id)),
+        ("short", short_id),
+        ("dollars", dollars.id.clone()),
+        ("json", in_json.id.clone()),
+        ("odd", odd.id.clone()),
     ];
     let resources: Vec<_> = ids.iter().map(|(name, id)| json!({ "type": JOB, "name": name, "id": id })).collect();
     stack.write("import.json", json!({ "resources": resources }).to_string());
@@ -54,14 +109,24 @@ fn the_imported_program_previews_clean_whatever_became_of_the_submission() {
         (&inputs("submitted")["jobspec"], &stack.state("submitted")["id"]),
         (&json!(submitted.hcl()), &json!(submitted.id))
     );
-    assert_eq!(inputs("variable")["hcl2"]["vars"], json!({ "rank": "70" }));
-    for name in ["bare", "scaled", "edited"] {
-        let jobspec = inputs(name)["jobspec"].take();
-        assert_eq!(inputs(name)["json"], true, "{name}");
-        for addition in ["JobModifyIndex", "SubmitTime", "connect-proxy", "attr.consul.version"] {
-            assert!(!jobspec.as_str().unwrap().contains(addition), "{addition} in {jobspec}");
+    assert_eq!(
+        (&inputs("variable")["jobspec"], &inputs("variable")["hcl2"]["vars"]["rank"]),
+        (&json!(text), &json!("70"))
+    );
+    for name in ["bare", "scaled", "edited", "json"] {
+        let jobspec = inputs(name)["jobspec"].as_str().unwrap().to_owned();
+        assert!(jobspec.starts_with("job \"") && inputs(name)["json"].is_null(), "{jobspec}");
+        for addition in ["connect-proxy", "attr.consul.version", "node_pool", "region"] {
+            assert!(!jobspec.contains(addition), "{addition} in {jobspec}");
         }
     }
+    assert_eq!(inputs("short")["jobspec"], short);
+    assert!(inputs("dollars")["jobspec"].as_str().unwrap().contains("# Costs ${\"$\"}${\"$\"}"));
+    for (name, id) in &ids {
+        assert_eq!(stack.state(name)["id"], id.split('@').next().unwrap());
+    }
+    assert_eq!(inputs("placed")["jobspec"], placed.hcl().replacen("{\n", &format!("{{\n  namespace = {name:?}\n"), 1));
+    assert_eq!(inputs("odd")["json"], true);
 
     let code = fs::read_to_string(stack.dir().join("code.yaml")).unwrap();
     stack.write("Pulumi.yaml", format!("name: test\nruntime: yaml\n{code}"));
@@ -88,12 +153,15 @@ fn the_import_option_and_get_write_nothing() {
             "unsubmitted": unsubmitted.resource().option("import", &unsubmitted.id),
             "theirs": { "type": JOB, "get": { "id": format!("{}@{name}", theirs.id) } },
         },
-        "outputs": { "count": "${theirs.taskGroups[0].count}" },
+        "outputs": { "count": "${theirs.taskGroups[0].count}", "id": "${imported.id}" },
     }));
     stack.up().assert_changes(&[("imported", "import"), ("unsubmitted", "import")]);
     assert_eq!([shop.version(&imported.id), nomad.version(&unsubmitted.id)], [0, 0]);
-    assert_eq!(stack.outputs()["count"], 3);
-    stack.assert_no_changes();
+    let outputs = json!({ "count": 3, "id": imported.id });
+    assert_eq!(stack.state("theirs")["id"], theirs.id);
+    assert_eq!(stack.outputs(), outputs);
+    stack.try_up(&["--expect-no-changes"]).success();
+    assert_eq!(stack.outputs(), outputs);
 
     stack.import(JOB, "missing", &theirs.id).failure().assert_says("does not exist");
     stack.destroy();

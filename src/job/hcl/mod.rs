@@ -13,6 +13,7 @@ pub mod limits;
 pub mod paths;
 mod prepared;
 mod request;
+pub mod respell;
 pub mod spec;
 mod submission;
 mod syntax;

@@ -1,16 +1,20 @@
 //! Import and `get`: inputs that describe a job which is there already.
 
-use std::sync::Arc;
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use super::{Job, planning, record::Record, stored::StoredJob};
 use crate::{
     error::Result,
     job::{
         diff::importable,
-        hcl::submitted_vars,
+        hcl::{Jobspec, Source, respell, spec::Spec, submitted_vars},
         plan::{Action, Live, Merger, Proof, Step},
     },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
+    project,
     provider::{Context, State, Stored},
 };
 
@@ -30,9 +34,7 @@ pub async fn run(cx: &Context, id: &str, given: Option<&Stored<Job>>) -> Result<
 }
 
 async fn describe(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>, options: Option<&Job>) -> Result<State<Job>> {
-    let as_json =
-        || (Job::new(format!("{:#}\n", serde_json::json!(importable(live))), true, None), Some(Proof::default()));
-    let (source, proof) = submitted(cx, key, live).await?.unwrap_or_else(as_json);
+    let (source, proof) = source_of(cx, key, live).await?;
     let inputs = Job { imported: Some(true), ..options.unwrap_or(&source).with_source_of(&source) };
 
     let mut record = Record::new(&planning::observer(cx, &inputs, None, Step::Deploy), key, None);
@@ -44,15 +46,64 @@ async fn describe(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>, options: O
     Ok(record.finish(inputs.clone()))
 }
 
-/// The text that the job was submitted as, if it still gives this very job, and the proof of that if there is one.
-async fn submitted(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>) -> Result<Option<(Job, Option<Proof>)>> {
+/// The best text that gives this very job, and the proof of that if there is one: what its author wrote, else short
+/// HCL, else JSON, which needs no parser and can say anything.
+async fn source_of(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>) -> Result<(Job, Option<Proof>)> {
+    // The code that Pulumi generates for a YAML program would turn `$$` into `$`.
+    static IS_YAML: LazyLock<bool> = LazyLock::new(|| project::runtime().is_some_and(|name| name == "yaml"));
+    let candidate = |text: String, vars| {
+        Job::new(if *IS_YAML { respell::without_double_dollars(&text) } else { text }, false, vars)
+    };
+
+    if let Some((text, vars)) = submitted(cx, key, live).await?
+        && let Some(found) = if_true(cx, key, live, candidate(text, Some(vars))).await?
+    {
+        return Ok(found);
+    }
+    let job = importable(live);
+    for text in Spec::hcl_for(&job).into_iter().flat_map(|text| [respell::as_by_hand(&text), text]) {
+        if let Some(found) = if_true(cx, key, live, candidate(text, None)).await? {
+            return Ok(found);
+        }
+    }
+    let text = respell::json_for_any_language(&format!("{:#}\n", serde_json::json!(job)));
+    Ok((Job::new(text, true, None), Some(Proof::default())))
+}
+
+/// The HCL that Nomad keeps beside the job, with its variables. It may be that of an older version.
+async fn submitted(
+    cx: &Context,
+    key: &JobKey,
+    live: &nomad::Job,
+) -> Result<Option<(String, BTreeMap<String, String>)>> {
     let submission = match cx.nomad.job_submission(key, live.version()).await {
         Err(error) if error.is_transient() => return Err(error.into()),
         // A server before 1.6 keeps none.
         found => found.ok().flatten(),
     };
-    let Some((vars, submitted)) = submission.and_then(|it| Some((submitted_vars(&it)?, it))) else { return Ok(None) };
-    let inputs = Job::new(submitted.source, submitted.format == "json", Some(vars));
+    Ok(submission.filter(|it| it.format != "json").and_then(|submission| {
+        let source = Source { vars: submitted_vars(&submission)?, text: submission.source, ..Source::default() };
+        Some((with_namespace(&source, live)?, source.vars))
+    }))
+}
+
+/// A job that was placed by `-namespace` or NOMAD_NAMESPACE gets a line that says where it is. The input `namespace`
+/// would do too, but the official SDKs don't have it.
+fn with_namespace(source: &Source, live: &nomad::Job) -> Option<String> {
+    if Jobspec::read(source).ok()?.namespace().is_none_or(|named| named == live.namespace()) {
+        return Some(source.text.clone());
+    }
+    let placed = Jobspec::read(&Source { namespace: Some(live.namespace().to_owned()), ..source.clone() }).ok()?;
+    placed.submission(|| importable(live)).map(|submission| submission.source)
+}
+
+/// Gives the inputs back if Nomad makes the live job of them, with the proof of that if there is one.
+async fn if_true(
+    cx: &Context,
+    key: &JobKey,
+    live: &Arc<nomad::Job>,
+    inputs: Job,
+) -> Result<Option<(Job, Option<Proof>)>> {
     let mut observer = planning::observer(cx, &inputs, None, Step::Deploy);
     let region = live.region().map(str::to_owned);
     for region in [None, region] {

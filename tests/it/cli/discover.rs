@@ -142,6 +142,11 @@ fn a_cluster_run_by_hand_becomes_a_program_that_previews_clean() {
     assert_eq!(entries(&discovered).iter().filter(|entry| entry["type"] == JOB).count(), jobs + 1);
     assert_imports_clean(&stack, &discovered);
     assert_eq!(relay.writes(), [""; 0]);
+
+    let state: Value = serde_json::from_str(&stack.state_file()).unwrap();
+    let imported = state["checkpoint"]["latest"]["resources"].as_array().unwrap().iter().filter(|it| it["type"] == JOB);
+    let as_json: Vec<_> = imported.filter(|job| job["inputs"]["json"] == true).map(|job| &job["id"]).collect();
+    assert_eq!(as_json, [""; 0], "of {jobs} jobs, these are not in HCL");
 }
 
 #[test]

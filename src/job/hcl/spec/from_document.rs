@@ -5,7 +5,7 @@ use std::{
     ptr,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use unicode_normalization::is_nfc;
 
 use super::{
@@ -33,18 +33,26 @@ fn inexpressible<T>(path: &Path, reason: &str) -> Result<T, Inexpressible> {
 }
 
 /// The spec that states all that the document states.
-pub fn read(job: Value) -> Result<Spec, Inexpressible> {
-    let mut reader = Reader::default();
+pub fn read(job: Value, target: Target) -> Result<Spec, Inexpressible> {
+    let mut reader = Reader { target, positions: BTreeMap::new(), literals: BTreeMap::new() };
     let mut value = reader.block(&JOB, job, &Path::default())?;
     match check(&mut value, Path::default(), &BTreeSet::new()).first() {
         Some(problem) => inexpressible(&problem.path, &problem.reason),
-        None => Ok(Spec { value, positions: reader.positions }),
+        None => Ok(Spec { value, positions: reader.positions, literals: reader.literals }),
     }
 }
 
-#[derive(Default)]
+/// What the spec is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    TypedData,
+    Hcl,
+}
+
 struct Reader {
+    target: Target,
     positions: BTreeMap<Path, usize>,
+    literals: BTreeMap<Path, Object>,
 }
 
 impl Reader {
@@ -75,6 +83,12 @@ impl Reader {
             }
             (Kind::Labelled(shape, label), Value::Object(members)) => {
                 self.labelled(shape, label, members.iter().map(|(key, member)| (key.as_str(), member)), path)
+            }
+            (Kind::Free, Value::Object(members)) if self.target == Target::Hcl => {
+                let fits = |(key, member): &(String, Value)| plain(&json!({ key: member }), path).is_ok();
+                let (fitting, literals): (Object, Object) = members.clone().into_iter().partition(fits);
+                self.literals.insert(path.clone(), literals);
+                plain(&fitting.into(), path)
             }
             _ => plain(value, path),
         }

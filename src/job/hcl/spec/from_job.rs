@@ -25,12 +25,21 @@ impl Spec {
     ///
     /// [`Self::to_hcl`] then keeps the order of the groups, tasks and ports. A stopped job gives the spec that starts it.
     pub fn from_job(importable: &Job) -> Result<Self, Inexpressible> {
+        Self::read(importable, from_document::Target::TypedData)
+    }
+
+    /// HCL for the job, also where a driver's `config` holds what no spec can. Nomad must confirm that it is that job.
+    pub fn hcl_for(importable: &Job) -> Result<String, Inexpressible> {
+        Self::read(importable, from_document::Target::Hcl).map(|spec| spec.to_hcl())
+    }
+
+    fn read(importable: &Job, target: from_document::Target) -> Result<Self, Inexpressible> {
         let mut job = Value::Object(importable.0.clone());
         job.unset("Stop");
         let mut job = without_defaults(&job).unwrap_or(job);
         job.unset_if("Namespace", DEFAULT_NAMESPACE);
         job.unset_if("Region", "global");
-        from_document::read(job)
+        from_document::read(job, target)
     }
 }
 

@@ -21,7 +21,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::property::Path;
+use crate::property::{Object, Path};
 pub use arrange::arrange_like;
 pub use check::check;
 pub use from_document::Inexpressible;
@@ -38,11 +38,14 @@ pub struct Spec {
     /// The position of each labelled block, if the spec comes from a job. The keys of a map have no order.
     #[serde(skip)]
     positions: BTreeMap<Path, usize>,
+    /// For each driver `config`, the members that only HCL can hold. Empty but for [`Self::hcl_for`].
+    #[serde(skip)]
+    literals: BTreeMap<Path, Object>,
 }
 
 impl Spec {
     pub fn new(value: Value) -> Self {
-        Self { value, positions: BTreeMap::new() }
+        Self { value, positions: BTreeMap::new(), literals: BTreeMap::new() }
     }
 
     pub fn value(&self) -> &Value {

@@ -50,7 +50,14 @@ impl Spec {
                     body.push(block(&name, None, free_body(members)));
                 }
                 (Kind::Free | Kind::Map(_, MapSyntax::Block), Value::Object(members)) => {
-                    body.push(block(&name, None, free_body(members)));
+                    let literals = self.literals.get(&path).into_iter().flatten();
+                    let literals =
+                        literals.map(|(key, it)| Attribute::new(Identifier::sanitized(key), literal(it)).into());
+                    body.push(block(
+                        &name,
+                        None,
+                        attributes_first(free_body(members).into_iter().chain(literals).collect()),
+                    ));
                 }
                 _ => body.push(attribute(&name, value)),
             }
@@ -113,6 +120,17 @@ fn expression(value: &Value) -> Expression {
                 members.iter().map(|(key, it)| (ObjectKey::Expression(string(key)), member(it))).collect(),
             )
         }
+    }
+}
+
+/// The value with every object as it is, and none made a list of one.
+fn literal(value: &Value) -> Expression {
+    match value {
+        Value::Array(items) => Expression::Array(items.iter().map(literal).collect()),
+        Value::Object(members) => Expression::Object(
+            members.iter().map(|(key, it)| (ObjectKey::Expression(string(key)), literal(it))).collect(),
+        ),
+        scalar => expression(scalar),
     }
 }
 
