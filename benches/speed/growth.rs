@@ -1,11 +1,9 @@
 //! Time and memory from 100 to 10,000 jobs, driven over gRPC, and one job on a cluster that is full of others.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::{
-    measure::{distant, eight_at_a_time, jobspec, quiet_server, row, seconds},
+    measure::{distant, eight_at_a_time, jobspec, peak_mebibytes, quiet_server, row, seconds},
     support::{JOB, Plugin, Stack, State, job},
 };
 
@@ -66,10 +64,4 @@ fn one_among_many(relay: &crate::support::Relay) {
     let lists = requests.iter().filter(|exchange| exchange.request.path == "/v1/jobs").count();
     let measured = format!("{} request, {lists} lists", requests.len());
     row("Preview of one job, on a cluster with 5,000 others", "no list request", &measured, lists == 0);
-}
-
-fn peak_mebibytes(plugin: &Plugin) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", plugin.pid())).unwrap();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")).unwrap();
-    kibibytes.parse::<f64>().unwrap() / 1024.0
 }

@@ -1,7 +1,7 @@
 //! `make bench`: the plugin's cost beside the engine's own, with a real Nomad behind a relay that adds 20 ms.
 //!
-//! It prints the table in `docs/performance.md`. Arguments pick the parts to run: `stack`, `mixed`, `typed`, `growth`,
-//! `start`, `waits`, `verdict`.
+//! It prints the table in `docs/performance.md`. Arguments pick the parts to run: `stack`, `mixed`, `typed`, `busy`,
+//! `growth`, `start`, `waits`, `verdict`.
 
 // A measurement that goes wrong must stop the run, and the results go to standard output.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
@@ -11,6 +11,7 @@
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 
+mod busy;
 mod floor;
 mod growth;
 mod measure;
@@ -28,10 +29,11 @@ fn main() {
     if arguments[0].ends_with("pulumi-resource-nomad") {
         return floor::serve();
     }
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("stack", stack::run),
         ("mixed", mixed::run),
         ("typed", typed::run),
+        ("busy", busy::run),
         ("growth", growth::run),
         ("start", start::run),
         ("waits", waits::run),

@@ -1,13 +1,14 @@
 //! What the parts of the benchmark share.
 
 use std::{
+    fs,
     process::Command,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
     time::{Duration, Instant},
 };
 
-use crate::support::{Agent, Relay};
+use crate::support::{Agent, Plugin, Relay};
 
 pub const ROUND_TRIP: Duration = Duration::from_millis(20);
 
@@ -103,4 +104,10 @@ pub fn eight_at_a_time<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) 
 
 pub fn row(work: &str, target: &str, measured: &str, is_met: bool) {
     println!("| {work} | {target} | {measured} | {} |", if is_met { "yes" } else { "no" });
+}
+
+pub fn peak_mebibytes(plugin: &Plugin) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", plugin.pid())).unwrap();
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")).unwrap();
+    kibibytes.parse::<f64>().unwrap() / 1024.0
 }

@@ -18,9 +18,10 @@ pub fn run() {
     for waits in WAITS {
         let samples = delays(waits);
         let worst = samples.iter().copied().fold(0.0, f64::max);
-        let measured = format!("{:.0} ms, at worst {:.0} ms", median(samples) * 1e3, worst * 1e3);
+        let median = median(samples);
+        let measured = format!("{:.0} ms, at worst {:.0} ms", median * 1e3, worst * 1e3);
         let work = format!("From Nomad's verdict to the end of a wait, with {waits} waiting");
-        row(&work, "at most 500 ms", &measured, worst <= 0.5);
+        row(&work, "at most 250 ms, and 500 ms at worst", &measured, median <= 0.25 && worst <= 0.5);
     }
 }
 

@@ -172,7 +172,7 @@ impl DeploymentPromotion {
         let is_deployed = |job: &Job| {
             (job.version(), job.number("CreateIndex")) == (deployment.job_version, deployment.job_create_index)
         };
-        let job = cx.nomad.job_versions(&key).await?.into_iter().find(is_deployed);
+        let job = cx.nomad.job_versions(&key, 0).await?.into_iter().find(is_deployed);
         if let Some(known) = job.as_ref().map(group_names)
             && let Some(unknown) = self.groups.iter().find(|group| !known.contains(&group.as_str()))
         {

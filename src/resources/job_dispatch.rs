@@ -248,7 +248,7 @@ impl JobDispatch {
     /// Returns the child's ID. `last` is the child that the state knows.
     async fn dispatch(&self, cx: &Context, last: Option<&str>) -> Result<String> {
         let key = self.key_of(&self.job_id);
-        let versions = match cx.nomad.job_versions(&key).await {
+        let versions = match cx.nomad.job_versions(&key, 0).await {
             // With `detach`, the right to dispatch is enough.
             Err(nomad::Error::Forbidden { .. }) if self.detach => Vec::new(),
             versions => {

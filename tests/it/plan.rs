@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Agent, JOB, NO_RESCHEDULE, Plugin, Relay, Reply, Request, Resource, Response, SERVE, Script, Stack, Stage, secret,
-    wait_until,
+    Agent, JOB, NO_RESCHEDULE, Plugin, Relay, Reply, Request, Resource, Response, SERVE, Script, Stack, Stage, job,
+    secret, wait_until,
 };
 
 const ALL: [&str; 1] = ["--continue-on-error"];
@@ -234,4 +234,39 @@ fn of_two_creates_that_both_pass_nomads_check_the_later_gives_way() {
         assert!(failure.is_none_or(|it| it.message.contains("is running already") && it.partial.is_none()));
         assert_eq!(nomad.job(&script.id)["TaskGroups"][0]["Count"], their_count);
     }
+}
+
+#[test]
+fn a_revert_to_a_version_that_held_a_secret_prints_and_stores_nothing_of_it() {
+    let nomad = Agent::shared();
+    let (stack, script) = (Stack::new(nomad.address()), service());
+    let text = format!("variable \"key\" {{}}\n{}", script.in_group("meta { key = var.key }").hcl());
+    let with_key = |key: Value| json!({ "web": job(&text).set("hcl2", json!({ "vars": { "key": key } })) });
+    stack.resources(with_key(json!({ "fn::secret": "hunter2" }))).up();
+    stack.resources(with_key("public".into())).up();
+    nomad.revert(&script.id, 0);
+
+    stack.preview().assert_says("~ taskGroups.web.meta.key").assert_silent_on("hunter2");
+    stack.try_refresh(&["--diff"]).success().assert_silent_on("hunter2");
+    assert!(!stack.state_file().contains("hunter2"));
+    stack.try_up(&["--diff"]).success().assert_changes(&[("web", "update")]).assert_silent_on("hunter2");
+}
+
+#[test]
+fn preserve_resources_keeps_what_a_tuner_has_set_until_it_is_turned_off() {
+    let nomad = Agent::shared();
+    let script = service();
+    let inputs = |script: &Script, preserves: bool| json!({ "jobspec": script.hcl(), "preserveResources": preserves });
+    let cpu = || nomad.job(&script.id)["TaskGroups"][0]["Tasks"][0]["Resources"]["CPU"].take();
+    let plugin = || Plugin::new(nomad.address());
+    let state = plugin().create(JOB, "web", &inputs(&script, true)).unwrap();
+    let declared = cpu();
+    nomad.edit(&script.id, |job| job["TaskGroups"][0]["Tasks"][0]["Resources"]["CPU"] = 777.into());
+    assert!(!plugin().diff(&state, &inputs(&script, true), &[]).unwrap().changes);
+
+    let edited = script.in_job("priority = 60");
+    let state = plugin().update(&state, &inputs(&edited, true), &[]).unwrap();
+    assert_eq!([cpu(), nomad.job(&script.id)["Priority"].take()], [777, 60]);
+    plugin().update(&state, &inputs(&edited, false), &[]).unwrap();
+    assert_eq!(cpu(), declared);
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use diagnosis::Diagnosis;
 pub use register::Writes;
-pub use stop::{purge_lingering, stop, stop_live};
+pub use stop::{await_exit, purge_lingering, stop, stop_live};
 pub use wait::{Options, Outcome, wait};
 
 use self::register::{CasResult, Landed, Registrar};

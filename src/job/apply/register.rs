@@ -87,7 +87,7 @@ impl<'a> Registrar<'a> {
             if nomad.job(key).await?.map_or(0, |live| live.modify_index()) == index {
                 return Ok(None);
             }
-            let versions = nomad.job_versions(key).await?;
+            let versions = nomad.job_versions(key, index).await?;
             Ok(Some((find_written(job, index, &versions).map(Job::modify_index), String::new())))
         };
         match nomad.write_once(send, look).await {
@@ -117,7 +117,7 @@ impl<'a> Registrar<'a> {
         let mut versions: Vec<Job> = Vec::new();
         let mut repaired: Option<Job> = None;
         for pause in nomad::pauses() {
-            let kept = self.nomad.job_versions(self.key).await?;
+            let kept = self.nomad.job_versions(self.key, read.map_or(0, Job::modify_index).saturating_add(1)).await?;
             versions.retain(|seen| kept.iter().all(|version| version.modify_index() != seen.modify_index()));
             versions.extend(kept);
             let first = first_claim(read, written, &versions).filter(|_| yields && repaired.is_none());

@@ -73,6 +73,13 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
     stop_live(nomad, key, &job, purge).await
 }
 
+/// Waits until the tasks of a stopped job have exited, and returns whether they have. A node that is cut off may never
+/// tell, so its allocations don't count.
+pub async fn await_exit(nomad: &Client, key: &JobKey, patience: Duration) -> Result<bool, Error> {
+    let runs = |each: &Allocation| matches!(each.client_status.as_str(), "pending" | "running");
+    Ok(until_none(nomad, |blocking| nomad.job_allocations(key, blocking), runs, patience).await?.is_some())
+}
+
 /// Like [`stop`], for a job that has just been read.
 pub async fn stop_live(nomad: &Client, key: &JobKey, job: &Job, purge: bool) -> Result<(), Error> {
     if !job.is_stopped() {

@@ -1,10 +1,8 @@
 //! Waits for the verdict on a rollout.
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::time::{sleep, sleep_until};
+use tokio::time::sleep;
 
 use crate::job::observe::RolloutWatcher;
 use crate::job::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
@@ -13,16 +11,8 @@ use crate::nomad::{Client, Condition, Error, Job, JobKey, WaitError};
 /// How long tasks that no deployment watches must keep running. A client reports a crash well within this.
 const PROOF: Duration = Duration::from_secs(1);
 
-/// The least time between two looks, and between two blocking queries.
-const PACE: Duration = Duration::from_millis(100);
-
 /// The pause after the client has given up on a passing fault.
 const RECOVERY: Duration = Duration::from_secs(1);
-
-/// Looks that no news has called for. They never queue, so that they can't get ahead of one that brings a verdict.
-static ROUTINE: Semaphore = Semaphore::const_new(2);
-
-static WAITS: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -71,8 +61,7 @@ pub async fn wait(
         fault: None,
         started: None,
         stuck: None,
-        routine_turn: None,
-        _count: Counted::new(),
+        news: None,
     };
     match nomad.await_condition(&mut waiter, options.patience).await {
         Ok(outcome) => outcome,
@@ -96,8 +85,8 @@ struct Waiter<'a, F> {
     started: Option<Instant>,
     /// Since when the rollout has tried our patience, and how many allocations were done by then.
     stuck: Option<(Instant, u64)>,
-    routine_turn: Option<SemaphorePermit<'static>>,
-    _count: Counted,
+    /// Where the next news will show, and how long to wait for it.
+    news: Option<(Source, Duration)>,
 }
 
 impl<F: FnMut(&str) + Send> Condition for Waiter<'_, F> {
@@ -124,11 +113,9 @@ impl<F: FnMut(&str) + Send> Condition for Waiter<'_, F> {
 }
 
 impl<F: FnMut(&str)> Waiter<'_, F> {
-    /// Looks once and, unless that settles it, waits for a reason to look again.
+    /// Waits for news, and judges it.
     async fn step(&mut self) -> Result<Option<Outcome>, Error> {
-        let seen = self.watcher.look().await;
-        self.routine_turn = None;
-        let Some(verdict) = seen? else { return Ok(None) };
+        let Some(verdict) = self.watcher.next(self.news.take()).await? else { return Ok(None) };
         let has_recovered = self.fault.take().is_some();
         let (source, limit) = match verdict {
             Verdict::Healthy(health) => return Ok(Some(Outcome::Healthy(health))),
@@ -156,7 +143,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
                 }
             }
         };
-        self.await_change(source, limit).await?;
+        self.news = Some((source, limit));
         Ok(None)
     }
 
@@ -166,29 +153,6 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
         let Some(patience) = self.last.patience else { return Some(Duration::MAX) };
         let (since, _) = self.stuck.get_or_insert((Instant::now(), self.last.done));
         patience.checked_sub(since.elapsed())
-    }
-
-    /// Returns when `source` has changed, after `limit`, or when it is this wait's turn for a routine look.
-    async fn await_change(&mut self, source: Source, limit: Duration) -> Result<(), Error> {
-        let began = Instant::now();
-        let mut routine_at = began + Counted::interval();
-        while let Some(left) = limit.checked_sub(began.elapsed()) {
-            let now = Instant::now();
-            if now >= routine_at {
-                self.routine_turn = ROUTINE.try_acquire().ok();
-                if self.routine_turn.is_some() {
-                    break;
-                }
-                routine_at = now + Counted::interval().mul_f32(fastrand::f32());
-            }
-            let left = left.min(routine_at - now);
-            if self.watcher.has_news(source, left).await? {
-                sleep_until((began + PACE).into()).await;
-                break;
-            }
-            sleep_until((now + Counted::pace().min(left)).into()).await;
-        }
-        Ok(())
     }
 
     fn timed_out(&self) -> Outcome {
@@ -207,33 +171,5 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
         let mut failure = self.last.clone().ended(what);
         failure.findings.causes.extend(self.fault.iter().map(|error| format!("the last look failed: {error}")));
         failure
-    }
-}
-
-/// Counts a wait for as long as it lasts.
-struct Counted;
-
-impl Counted {
-    fn new() -> Self {
-        WAITS.fetch_add(1, Ordering::Relaxed);
-        Self
-    }
-
-    /// The least time between two queries for news. One returns at once while other jobs keep the table's index moving,
-    /// or if it finds no connection to block on. All waits together make at most about 330 a second.
-    fn pace() -> Duration {
-        PACE.max(Duration::from_millis(3) * WAITS.load(Ordering::Relaxed))
-    }
-
-    /// The time until a routine look. A verdict shows in the list that we block on, but a task's troubles
-    /// may not. It grows with the number of waits, so that together they make at most 25 such looks a second.
-    fn interval() -> Duration {
-        Duration::from_secs(1) + Duration::from_millis(40) * WAITS.load(Ordering::Relaxed)
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        WAITS.fetch_sub(1, Ordering::Relaxed);
     }
 }

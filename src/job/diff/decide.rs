@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::change::{Change, Origin};
 use super::compare::{Difference, Nature, alike, diff};
-use super::desired::{Declared, DesiredJob, Last, as_job, stored_form};
+use super::desired::{Declared, DesiredJob, Last, as_job, compact_form, likeness};
 use super::doubt::{Doubt, doubt};
 use super::graft::graft;
 use super::ignore::IgnoreRules;
 use super::ownership::{Keep, Merged, Ownership, undo_stopped_scaling};
-use super::place::Patterns;
+use super::place::{Patterns, Places};
 use super::warning::Warning;
 use crate::nomad::Job;
 
@@ -26,6 +26,8 @@ pub struct Decision {
     pub warnings: Vec<Warning>,
     /// Whether `job` has a live value only because an ignore path covers it.
     pub keeps_ignored: bool,
+    /// Whether `job` has any live value in place of the program's, other than a count.
+    pub keeps_values: bool,
     /// Whether a dry run has checked the changes.
     pub(super) is_confirmed: bool,
     /// `None` if there is no live job.
@@ -69,42 +71,39 @@ impl Decision {
     pub fn would_alter(&self, current: &Job) -> bool {
         let Some(Basis { form, .. }) = &self.basis else { return true };
         let job = Value::Object(self.job.0.clone());
-        diff(&stored_form(current), form, &Patterns::default()).iter().any(|found| doubt(found, &job, form).is_none())
+        diff(&compact_form(current), form, &Patterns::default()).iter().any(|found| doubt(found, &job, form).is_none())
     }
 }
 
 fn create(program: &DesiredJob, last: Last<'_>, rules: &IgnoreRules) -> Decision {
     let canonical = [Some(program), last.program()].into_iter().flatten().find(|program| program.is_canonical());
-    let like = canonical.map(DesiredJob::tree);
-    let run = Run::new(program, last, like.as_ref(), rules);
+    let like = canonical.map(|program| likeness(program.job()));
     let mut warnings = Vec::new();
     if !matches!(last, Last::None) && !rules.entries().is_empty() {
         warnings.push(Warning::FallsBack(rules.entries()));
     }
-    let program_unchanged = run.is_unedited() == Some(true);
+    let is_unedited = || Run::new(program, last, like.as_ref(), rules).is_unedited() == Some(true);
+    let program_unchanged = last.program().is_some() && is_unedited();
     Decision {
         job: program.job().clone(),
         changes: Vec::new(),
         program_unchanged,
         warnings,
         keeps_ignored: false,
+        keeps_values: false,
         is_confirmed: false,
         basis: None,
     }
 }
 
 fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRules) -> Decision {
-    let mut live = stored_form(live_job);
-    let like = Value::Object(live_job.0.clone());
+    let like = likeness(live_job);
     let run = Run::new(program, last, Some(&like), rules);
+    let mut live = compact_form(live_job);
     undo_stopped_scaling(&mut live, &run.wanted);
 
-    let declared = match (last, &run.last) {
-        (Last::Declared(declared), _) => declared.clone(),
-        (_, form) => form.as_ref().map(Declared::of).unwrap_or_default(),
-    };
     let draws = if run.is_unedited() == Some(true) { Keep::All } else { Keep::OtherDraws };
-    let owner = Ownership { program, wanted: &run.wanted, last: &declared, ignored: &run.ignored, draws };
+    let owner = Ownership { program, wanted: &run.wanted, last: &run.declared, ignored: &run.ignored, draws };
     let mut merged = owner.merge(&live, &like);
     let (mut changes, mut doubts) = run.changes(&merged);
     let program_unchanged = run.is_unedited().unwrap_or_else(|| changes.iter().all(Change::is_stop));
@@ -133,6 +132,7 @@ fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRu
         program_unchanged,
         warnings,
         keeps_ignored,
+        keeps_values: merged.kept.iter().any(|kept| kept.place.count_of().is_none()),
         is_confirmed: false,
         basis,
     }
@@ -144,20 +144,29 @@ struct Run<'a> {
     /// The program's job in normal form.
     wanted: Value,
     ignored: Patterns,
-    /// The last run's job in normal form, if it is at hand.
-    last: Option<Value>,
-    /// What has been edited since.
+    /// What the last run declared.
+    declared: Declared,
+    /// What has been edited since, if that run's job is at hand.
     edits: Option<Vec<Difference>>,
+    edited: Places,
 }
 
 impl<'a> Run<'a> {
     fn new(program: &'a DesiredJob, last: Last<'_>, like: Option<&Value>, rules: &IgnoreRules) -> Self {
         let ignored = rules.patterns(|| program.with_defaults(program.tree(), like));
         let wanted = program.form(like);
-        let last =
-            last.program().map(|last| if std::ptr::eq(last, program) { wanted.clone() } else { last.form(like) });
-        let mut run = Self { program, wanted, ignored, last, edits: None };
-        run.edits = run.last.as_ref().map(|last| run.edits_since(last));
+        let mut run =
+            Self { program, wanted, ignored, declared: Declared::default(), edits: None, edited: Places::default() };
+        (run.declared, run.edits) = match last {
+            Last::Job(last) if std::ptr::eq(last, program) => (Declared::of(&run.wanted), Some(Vec::new())),
+            Last::Job(last) => {
+                let form = last.form(like);
+                (Declared::of(&form), Some(run.edits_since(&form)))
+            }
+            Last::Declared(declared) => (declared.clone(), None),
+            Last::None => (Declared::default(), None),
+        };
+        run.edited = Places::of(run.edits.iter().flatten().map(|edit| &edit.place));
         run
     }
 
@@ -182,7 +191,7 @@ impl<'a> Run<'a> {
     }
 
     fn edits_at(&self, difference: &Difference) -> impl Iterator<Item = &Difference> {
-        self.edits.iter().flatten().filter(|edit| edit.place.overlaps(&difference.place))
+        self.edited.overlapping(&difference.place).filter_map(|position| self.edits.as_ref()?.get(position))
     }
 
     /// The changes that are certain, and those that are in doubt.
@@ -223,9 +232,10 @@ impl<'a> Run<'a> {
 
     /// Edits that will not be deployed. One that only catches up with the live job is no loss.
     fn ignored_edits(&self, merged: &Merged) -> Vec<Warning> {
+        let kept = Places::of(merged.kept.iter().map(|kept| &kept.place));
         (self.edits.iter().flatten())
             .filter(|edit| edit.ignored && edit.place.count_of().is_none_or(|group| self.program.states_count(group)))
-            .filter(|edit| merged.kept.iter().any(|kept| kept.place.overlaps(&edit.place)))
+            .filter(|edit| kept.overlapping(&edit.place).next().is_some())
             .map(|edit| Warning::EditIgnored(edit.place.path()))
             .collect()
     }

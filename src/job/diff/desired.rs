@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::random::{Draw, draws};
 use crate::job::hcl::spec::arrange_like;
 use crate::job::model::normal::{normalize, place_like};
-use crate::job::model::schema::{JOB, Kind, Match, camel_case};
+use crate::job::model::schema::{JOB, Kind, Match, camel_case, compact};
 use crate::job::model::spelling::respell;
 use crate::job::model::tree::Tree;
 use crate::property::{Path, Step};
@@ -56,7 +56,7 @@ impl DesiredJob {
     /// From the reply of `/v1/jobs/parse` with `Canonicalize: true`.
     pub fn from_hcl(canonical: Job) -> Self {
         Self {
-            job: as_job(respelled(canonical)),
+            job: as_job(compact(&as_job(respelled(canonical)).0)),
             canonical: true,
             is_unordered: false,
             unstated_counts: BTreeSet::new(),
@@ -122,7 +122,7 @@ impl DesiredJob {
     /// The same job in the order of another.
     pub(super) fn arranged_like(&self, like: &Job) -> Self {
         let mut job = self.tree();
-        arrange_like(&mut job, &Value::Object(like.0.clone()));
+        arrange_like(&mut job, &compact(&like.0));
         Self { job: as_job(job), ..self.clone() }
     }
 
@@ -193,6 +193,18 @@ pub(super) fn stored_form(job: &Job) -> Value {
     let mut form = respelled(job.clone());
     normalize(&mut form);
     form
+}
+
+/// The same without its nulls, which only the merging of a race needs.
+pub(super) fn compact_form(job: &Job) -> Value {
+    let mut form = respelled(as_job(compact(&job.0)));
+    normalize(&mut form);
+    form
+}
+
+/// All that a normal form takes from the same job as the cluster gave it.
+pub(super) fn likeness(job: &Job) -> Value {
+    job.0.iter().filter(|(name, _)| *name != "TaskGroups").map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 pub(super) fn as_job(tree: Value) -> Job {

@@ -12,7 +12,7 @@ use crate::nomad::Job;
 use crate::property::{Path, Step};
 
 /// The engine itself takes care of these.
-pub(super) const INPUTS: [&str; 14] = [
+pub(super) const INPUTS: [&str; 15] = [
     "consulToken",
     "deregisterOnDestroy",
     "deregisterOnIdChange",
@@ -23,6 +23,7 @@ pub(super) const INPUTS: [&str; 14] = [
     "json",
     "policyOverride",
     "preserveCounts",
+    "preserveResources",
     "purgeOnDestroy",
     "readAllocationIds",
     "rerunIfDead",
@@ -38,6 +39,7 @@ pub struct IgnoreRules {
     malformed: Vec<Warning>,
     modify_index: bool,
     preserve_counts: bool,
+    preserve_resources: bool,
 }
 
 impl IgnoreRules {
@@ -63,6 +65,12 @@ impl IgnoreRules {
     #[must_use]
     pub fn preserving_counts(self, preserve_counts: bool) -> Self {
         Self { preserve_counts, ..self }
+    }
+
+    /// Adds the `preserveResources` input, which ignores every task's `resources`.
+    #[must_use]
+    pub fn preserving_resources(self, preserve_resources: bool) -> Self {
+        Self { preserve_resources, ..self }
     }
 
     /// Whether changes made outside Pulumi are no drift. `*` covers `modifyIndex` as it covers every property.
@@ -94,6 +102,22 @@ impl IgnoreRules {
         }
     }
 
+    /// Whether a path covers the count of this group, which it names or matches with `*`.
+    pub fn ignores_count_of(&self, group: &str) -> bool {
+        let hops = [Hop::Field("TaskGroups".into()), Hop::Named(group.into(), None), Hop::Field("Count".into())];
+        Patterns(self.entries()).cover(&Place(hops.into()))
+    }
+
+    /// Whether no path can reach a group's `scaling` block.
+    pub fn spares_scaling(&self) -> bool {
+        let differs = |step: &Step, field| matches!(step, Step::Key(name) if !same_name(name, field));
+        self.paths.iter().all(|path| match path.0.as_slice() {
+            [first, ..] if differs(first, "TaskGroups") => true,
+            [_, _, third, ..] => differs(third, "Scaling"),
+            _ => false,
+        })
+    }
+
     pub(super) fn preserves_counts(&self) -> bool {
         self.preserve_counts
     }
@@ -101,7 +125,8 @@ impl IgnoreRules {
     /// The paths into the job, as they were given.
     pub(super) fn entries(&self) -> Vec<Path> {
         let counts = self.preserve_counts.then(|| Path(vec!["taskGroups".into(), Step::Any, "count".into()]));
-        self.paths.iter().cloned().chain(counts).collect()
+        let resources = || Path(vec!["taskGroups".into(), Step::Any, "tasks".into(), Step::Any, "resources".into()]);
+        self.paths.iter().cloned().chain(counts).chain(self.preserve_resources.then(resources)).collect()
     }
 
     /// All that is ignored in one job, given with its defaults filled in.

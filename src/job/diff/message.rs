@@ -8,26 +8,50 @@ use crate::nomad::{Job, JobKey};
 use crate::property::Path;
 use crate::property::show::{ChangedValue, Detail, counted, printable};
 
+/// How many changes a message lists, and how many lines of each other kind.
+const MOST_LISTED: usize = 50;
+
 /// One message for a job: its changes and, from the job to write and its dry run, their effects.
 /// Of what is secret it gives the path, and no value.
 pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>, secrecy: &Secrecy) -> String {
     let secret = secrecy.hides_nomads_words();
-    let mut lines: Vec<String> = changes.iter().flat_map(|change| change_lines(change, secrecy)).collect();
+    let mut lines: Vec<String> = listed(changes, secrecy);
     if let Some((job, plan)) = plan {
         let rolls = !job.shape().kind.ends_with("batch");
-        for (name, updates) in &plan.annotations.groups {
-            lines.extend(effects(name, updates, plan.unplaced.get(name).map_or(0, Unplaced::count), rolls));
-        }
-        lines.extend(plan.unplaced.iter().map(|(name, unplaced)| placement_failure(name, unplaced, secret)));
-        lines.extend(nomad_warnings(&plan.warnings, secret));
+        let unplaced = |name| plan.unplaced.get(name).map_or(0, Unplaced::count);
+        let groups = plan.annotations.groups.iter();
+        lines.extend(capped(groups.filter_map(|(name, it)| effects(name, it, unplaced(name), rolls)), "more group"));
+        let failures = plan.unplaced.iter().map(|(name, unplaced)| placement_failure(name, unplaced, secret));
+        lines.extend(capped(failures, "more unplaced group"));
+        lines.extend(capped(nomad_warnings(&plan.warnings, secret).into_iter(), "more warning"));
     }
     message(key, &lines)
 }
 
 /// The message for a job of which the values at the `unknown` paths are not known yet.
 pub fn describe_in_part(key: &JobKey, changes: &[Change], unknown: &[&Path], secrecy: &Secrecy) -> String {
-    let known = changes.iter().flat_map(|change| change_lines(change, secrecy));
+    let known = listed(changes, secrecy).into_iter();
     message(key, &Vec::from_iter(known.chain(unknown.iter().map(|path| format!("~ {path}: [unknown]")))))
+}
+
+/// In a list that has to be cut short, what was changed outside Pulumi comes first, since no review of the program shows it.
+fn listed(changes: &[Change], secrecy: &Secrecy) -> Vec<String> {
+    let mut changes: Vec<&Change> = changes.iter().collect();
+    if changes.len() > MOST_LISTED {
+        changes.sort_by_key(|change| change.origin == Origin::Program);
+    }
+    let (shown, left_out) = changes.split_at(changes.len().min(MOST_LISTED));
+    let lines = shown.iter().flat_map(|change| change_lines(change, secrecy));
+    lines.chain(rest(left_out.len(), "more change")).collect()
+}
+
+fn capped(mut lines: impl Iterator<Item = String>, noun: &str) -> Vec<String> {
+    let shown: Vec<String> = lines.by_ref().take(MOST_LISTED).collect();
+    shown.into_iter().chain(rest(lines.count(), noun)).collect()
+}
+
+fn rest(count: usize, noun: &str) -> Option<String> {
+    (count > 0).then(|| format!("… and {}", counted(count as u64, noun)))
 }
 
 fn message(key: &JobKey, lines: &[String]) -> String {

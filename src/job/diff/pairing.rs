@@ -3,6 +3,7 @@
 //! Positions won't do. When a program puts a new service first, the ignored tags of the second must stay with it.
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, VecDeque};
 
 use serde_json::Value;
 
@@ -43,13 +44,11 @@ pub fn pair(old: &[Value], new: &[Value], kind: Kind, by: Match) -> Vec<Option<u
 }
 
 fn by_name(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
-    let mut names: Vec<Option<&str>> = old.iter().map(|item| Some(item.text("Name"))).collect();
-    let mut claim = |item: &Value| {
-        let (position, name) = names.iter_mut().enumerate().find(|(_, name)| **name == Some(item.text("Name")))?;
-        *name = None;
-        Some(position)
-    };
-    new.iter().map(&mut claim).collect()
+    let mut positions: HashMap<&str, VecDeque<usize>> = HashMap::new();
+    for (position, item) in old.iter().enumerate() {
+        positions.entry(item.text("Name")).or_default().push_back(position);
+    }
+    new.iter().map(|item| positions.get_mut(item.text("Name"))?.pop_front()).collect()
 }
 
 /// How many fields two blocks both set to the same value.

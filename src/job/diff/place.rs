@@ -1,5 +1,7 @@
 //! A place in a job, and the patterns that match places.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::job::model::schema::{Kind, Match, camel_case, same_name};
@@ -81,11 +83,6 @@ impl Place {
         Path(self.0.iter().map(Hop::step).collect())
     }
 
-    /// Whether one of the two places lies within the other.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|(a, b)| a.step() == b.step())
-    }
-
     pub fn is_field(&self, name: &str) -> bool {
         matches!(self.0.as_slice(), [only] if only.is_field(name))
     }
@@ -111,6 +108,26 @@ fn within<'a>(list: &str, hops: &'a [Hop]) -> Option<(&'a str, &'a [Hop])> {
     match hops {
         [field, Hop::Named(name, _), rest @ ..] if field.is_field(list) => Some((name, rest)),
         _ => None,
+    }
+}
+
+/// A list of places, sorted so that those around one place are found without a search through all.
+#[derive(Default)]
+pub struct Places(BTreeMap<Vec<Step>, Vec<usize>>);
+
+impl Places {
+    pub fn of<'a>(places: impl Iterator<Item = &'a Place>) -> Self {
+        let mut index = Self::default();
+        places.enumerate().for_each(|(position, place)| index.0.entry(place.path().0).or_default().push(position));
+        index
+    }
+
+    /// The positions in the list of the places that hold `place`, or lie within it.
+    pub fn overlapping(&self, place: &Place) -> impl Iterator<Item = usize> + use<'_> {
+        let steps = place.path().0;
+        let above: Vec<_> = (0..steps.len()).filter_map(|length| self.0.get(steps.get(..length)?)).collect();
+        let within = self.0.range(steps.clone()..).take_while(move |(other, _)| other.starts_with(&steps));
+        above.into_iter().chain(within.map(|(_, positions)| positions)).flatten().copied()
     }
 }
 

@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::compare::{alike, diff, differing_keys};
-use super::desired::{DesiredJob, as_job, stored_form};
+use super::desired::{DesiredJob, as_job, likeness, stored_form};
 use super::doubt::doubt;
 use super::place::Patterns;
 use crate::job::model::schema::{JOB, Kind, Match};
@@ -73,7 +73,7 @@ pub fn first_claim<'a>(read: Option<&Job>, reply_index: u64, versions: &'a [Job]
 pub fn find_written<'a>(job: &Job, index: u64, versions: &'a [Job]) -> Option<&'a Job> {
     let (written, tree) = (DesiredJob::from_json(job.clone()), Value::Object(job.0.clone()));
     let holds_it = |version: &&Job| {
-        let form = written.form(Some(&Value::Object(version.0.clone())));
+        let form = written.form(Some(&likeness(version)));
         diff(&stored_form(version), &form, &Patterns::default()).iter().all(|it| doubt(it, &tree, &form).is_some())
     };
     versions.iter().filter(|version| version.modify_index() > index).filter(holds_it).min_by_key(|it| it.modify_index())

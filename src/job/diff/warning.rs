@@ -37,7 +37,7 @@ impl fmt::Display for Warning {
             Self::EditIgnored(path) => format!(
                 "the program changed `{path}`, but that field keeps its live value, so the edit will not be deployed. \
                  To deploy it, take the field out of ignoreChanges{}.",
-                if is_count(path) { " and turn preserveCounts off" } else { "" }
+                preserving_input(path)
             ),
             Self::FallsBack(paths) => format!(
                 "the job is gone from Nomad, so these ignored fields go back to the program's values: {}",
@@ -52,6 +52,11 @@ impl fmt::Display for Warning {
     }
 }
 
-fn is_count(path: &Path) -> bool {
-    matches!(path.0.as_slice(), [_, _, last] if *last == "count".into())
+/// The rest of the hint, for a field that an input may be holding back.
+fn preserving_input(path: &Path) -> &'static str {
+    match path.0.as_slice() {
+        [_, _, last] if *last == "count".into() => " and turn preserveCounts off",
+        [_, _, _, _, field, ..] if *field == "resources".into() => " and turn preserveResources off",
+        _ => "",
+    }
 }

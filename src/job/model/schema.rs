@@ -3,7 +3,7 @@
 //! JSON alone can't tell a block from a map, or say whether `0` differs from unset. The schema only guides: a field
 //! that it doesn't list is still kept, written and compared.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use super::fields::JOB;
 use crate::units::is_zero;
@@ -101,7 +101,7 @@ pub fn camel_case(name: &str) -> String {
 }
 
 /// Calls `visit` on every block of a tree, parents first.
-pub fn each_block(value: &mut Value, kind: Kind, visit: &mut impl FnMut(&mut serde_json::Map<String, Value>, Kind)) {
+pub fn each_block(value: &mut Value, kind: Kind, visit: &mut impl FnMut(&mut Map<String, Value>, Kind)) {
     match (value, kind.required()) {
         (Value::Object(members), Kind::Block(_)) => {
             visit(members, kind);
@@ -125,6 +125,25 @@ pub fn prune(value: &mut Value, kind: Kind) {
         (Value::Object(members), Kind::Map(kind)) => members.values_mut().for_each(|member| prune(member, *kind)),
         (Value::Array(items), Kind::List(kind, _)) => items.iter_mut().for_each(|item| prune(item, *kind)),
         _ => {}
+    }
+}
+
+/// A copy of a job without the null fields of its blocks. Nomad reads it as the same job, and it takes about half the
+/// memory. A field that we don't know keeps its null, which tells that the server knows it.
+pub fn compact(job: &Map<String, Value>) -> Value {
+    let copy = |(name, value): (&String, &Value)| (name.clone(), without_nulls(value, JOB.member(name)));
+    job.iter().map(copy).collect()
+}
+
+fn without_nulls(value: &Value, kind: Kind) -> Value {
+    match (value, kind.required()) {
+        (Value::Object(members), Kind::Block(_)) => (members.iter())
+            .map(|(name, member)| (name, member, kind.member(name)))
+            .filter(|(_, member, kind)| !member.is_null() || *kind == Kind::Unknown)
+            .map(|(name, member, kind)| (name.clone(), without_nulls(member, kind)))
+            .collect(),
+        (Value::Array(items), Kind::List(kind, _)) => items.iter().map(|item| without_nulls(item, *kind)).collect(),
+        _ => value.clone(),
     }
 }
 

@@ -1,12 +1,16 @@
 //! Answers what the plan needs: parses, reads and dry runs.
 
+mod ahead;
+mod board;
 pub mod parser;
 mod rollout;
+mod watcher;
 
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
-pub use rollout::{RolloutWatcher, look};
+pub use rollout::look;
+pub use watcher::RolloutWatcher;
 
 use super::plan::{Against, DryRunOutcome, LastApplied, Live, Need, Observed, Parsed, Plan, Policy, Source, plan};
 use crate::{
@@ -46,7 +50,7 @@ impl<P: Parse> Observer<'_, P> {
     pub async fn read_again(&mut self) -> Result<()> {
         let keys: Vec<JobKey> = self.observed.live.keys().cloned().collect();
         let jobs = try_join_all(keys.iter().map(|key| read(self.nomad, key))).await?;
-        self.observed.stub = None;
+        (self.observed.stub, self.observed.content) = (None, None);
         keys.into_iter().zip(jobs).for_each(|(key, live)| self.observed.record_live(key, live));
         Ok(())
     }
@@ -66,7 +70,14 @@ impl<P: Parse> Observer<'_, P> {
                 if let Some(purpose) = self.list {
                     self.observed.stub = nomad.listed_job(&key, purpose).await;
                 }
+                self.observed.running = self.observed.stub.and_then(|stub| stub.running).map(Some);
                 if self.observed.stub.is_none() {
+                    self.observed.record_live(key.clone(), read(nomad, &key).await?);
+                }
+            }
+            Need::Content { key, listed, matched_at } => {
+                self.observed.content = ahead::content(nomad, &key, listed, matched_at).await;
+                if self.observed.content.is_none() {
                     self.observed.record_live(key.clone(), read(nomad, &key).await?);
                 }
             }
@@ -84,12 +95,19 @@ impl<P: Parse> Observer<'_, P> {
                 self.observed.record_dry_run(against, outcome);
             }
             Need::Rollout(key, job) => self.observed.rollout = Some(look(nomad, &key, &job, true).await?),
+            Need::History(key) => self.observed.history = Some(nomad.job_versions(&key, 0).await?),
+            // The rest serve only a note, so a failure to read them is passed over.
             Need::Deployments(key) => {
-                // They serve only a note, so a failure to read them is passed over.
                 let deployments = nomad.job_deployments(&key, None).await;
                 self.observed.deployments = Some(deployments.map(|list| list.items).unwrap_or_default());
             }
-            Need::History(key) => self.observed.history = Some(nomad.job_versions(&key).await?),
+            Need::Canaries(key) => self.observed.canaries = Some(nomad.deployment_awaiting_promotion(&key).await),
+            Need::Running(key) => self.observed.running = Some(nomad.running_allocations(&key).await.ok()),
+            Need::Children(key) => {
+                let jobs = nomad.jobs_in(&key.namespace, key.region.as_deref(), &format!("{}/", key.id)).await;
+                let running = jobs.into_iter().flatten().filter(|job| job.parent_id == key.id && job.status != "dead");
+                self.observed.children = Some(running.map(|job| job.id).collect());
+            }
         }
         Ok(())
     }

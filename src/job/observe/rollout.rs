@@ -15,16 +15,16 @@ static LOOKS: Semaphore = Semaphore::const_new(6);
 /// How a job stands now: healthy, still going, or given up on. That holds after garbage collection too, when a failure
 /// shows only in the allocations that are missing.
 pub async fn look(nomad: &Client, key: &JobKey, job: &Job, secret: bool) -> Result<Verdict, Error> {
-    let mut watcher = RolloutWatcher::new(nomad, key, job, secret);
+    let mut looker = Looker::new(nomad, key, job, secret);
     loop {
-        if let Some(verdict) = watcher.look().await? {
+        if let Some(verdict) = looker.look().await? {
             return Ok(verdict);
         }
     }
 }
 
 /// Keeps the last look at a job, to tell when there is something new.
-pub struct RolloutWatcher<'a> {
+pub(super) struct Looker<'a> {
     nomad: &'a Client,
     written: &'a Job,
     key: &'a JobKey,
@@ -35,7 +35,7 @@ pub struct RolloutWatcher<'a> {
     allocations_index: u64,
 }
 
-impl<'a> RolloutWatcher<'a> {
+impl<'a> Looker<'a> {
     pub fn new(nomad: &'a Client, key: &'a JobKey, written: &'a Job, secret: bool) -> Self {
         let seen = Observation::default();
         Self { nomad, written, key, secret, seen, evaluations_index: 0, deployments_index: 0, allocations_index: 0 }
@@ -67,9 +67,8 @@ impl<'a> RolloutWatcher<'a> {
         Ok(Some(verdict))
     }
 
-    /// Whether the job was there at the last look.
-    pub fn has_job(&self) -> bool {
-        self.seen.job.is_some()
+    pub fn seen(&self) -> &Observation {
+        &self.seen
     }
 
     /// Whether `source` differs from the last look, after one blocking query of at most `wait`.

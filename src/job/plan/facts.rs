@@ -37,6 +37,12 @@ pub struct LastApplied {
     pub version: u64,
     /// False only if the outputs rule it out. They don't show whether a job is parameterized.
     pub may_be_one_shot: bool,
+    /// Its type.
+    pub kind: String,
+    /// Whether any group had a count above 0.
+    pub has_instances: bool,
+    /// Whether any group's updates begin with canaries.
+    pub has_canaries: bool,
     pub deployment_id: String,
     pub detach: bool,
     pub deregister_on_destroy: bool,
@@ -82,6 +88,12 @@ pub enum Step {
 pub enum Need {
     /// The index and status of the live job, from a list if there is one.
     Stub(JobKey),
+    /// The digest of a live job that has moved since it matched at this index.
+    Content {
+        key: JobKey,
+        listed: JobStub,
+        matched_at: u64,
+    },
     /// The program's job and the last run's, parsed. In the same round trip, this live job.
     Parsed(Option<JobKey>),
     Live(JobKey),
@@ -94,18 +106,29 @@ pub enum Need {
     Deployments(JobKey),
     /// The versions that Nomad still has.
     History(JobKey),
+    /// The deployment whose canaries await promotion.
+    Canaries(JobKey),
+    /// How many allocations run or are starting.
+    Running(JobKey),
+    /// The children that have not ended.
+    Children(JobKey),
 }
 
 /// The answers so far.
 #[derive(Default)]
 pub struct Observed {
     pub stub: Option<JobStub>,
+    pub content: Option<String>,
     pub parsed: Option<Arc<Parsed>>,
     pub live: BTreeMap<JobKey, Live>,
     pub home_region: Option<String>,
     pub rollout: Option<Verdict>,
     pub deployments: Option<Vec<Deployment>>,
     pub history: Option<Vec<Job>>,
+    /// In these two, `Some(None)` means that Nomad was asked and there is nothing to tell.
+    pub canaries: Option<Option<String>>,
+    pub running: Option<Option<u64>>,
+    pub children: Option<Vec<String>>,
     /// Set if the cluster can't be read: what the text alone says of where the job goes.
     pub offline: Option<Outline>,
     pub attempt: Attempt,

@@ -80,9 +80,10 @@ impl Planner<'_> {
         if self.policy.step == Step::Refresh {
             return Ok(Plan::new(last.key.clone(), Action::Keep));
         }
-        let note = self.move_note(last, &key);
+        let old = self.observed.live.get(&last.key).and_then(Live::job).map(Arc::as_ref);
+        let notes = [vec![self.move_note(last, &key)], self.lost_counts(&parsed.desired, old)].concat();
         if self.leaves_behind(last, &key) {
-            return Ok(self.claim(parsed, &key, self.live(&key)?)?.because(Cause::Edit).noting([note]));
+            return Ok(self.claim(parsed, &key, self.live(&key)?)?.because(Cause::Edit).noting(notes));
         }
         // The preview of the replacement's Create tells the rest. Only a refusal must be known before anything is deleted.
         let policy = Policy { explains: false, ..self.policy.clone() };
@@ -90,7 +91,7 @@ impl Planner<'_> {
             Action::Refuse(refusal) => return Ok(Plan::new(key, Action::Refuse(refusal)).because(Cause::Identity)),
             _ => Action::Replace,
         };
-        Ok(Plan::new(key, action).because(Cause::Edit).noting([note]))
+        Ok(Plan::new(key, action).because(Cause::Edit).noting(notes))
     }
 
     /// Whether a move to `key` is an update that leaves the old job running.
@@ -165,6 +166,7 @@ impl Planner<'_> {
         if !is_ours {
             return Ok(Plan::new(key, Action::Keep).noting([Note::SomeoneElses]));
         }
-        Ok(Plan { waits: !last.detach, live: Some(Arc::clone(live)), ..Plan::new(key, Action::Stop) })
+        let children = self.running_children(&key, live)?;
+        Ok(Plan { waits: !last.detach, live: Some(Arc::clone(live)), ..Plan::new(key, Action::Stop) }.noting(children))
     }
 }

@@ -10,6 +10,7 @@ mod identity;
 mod note;
 mod outcome;
 mod situation;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -127,7 +128,9 @@ impl Proof {
         // A match is a match of content, so it doesn't lapse when `modifyIndex` is taken off the list.
         let is_path = |path: &&String| !IgnoreRules::new(&[path]).ignores_modify_index();
         let relied_on = ignore_changes.iter().filter(|_| decision.keeps_ignored).filter(is_path);
-        Self { ignored: relied_on.cloned().collect() }
+        let ignored: Vec<String> = relied_on.cloned().collect();
+        // Where a `scaling` block is ignored, it may not be the program that has enabled it.
+        Self { is_scalable: IgnoreRules::new(&ignored).spares_scaling(), is_verbatim: !decision.keeps_values, ignored }
     }
 }
 

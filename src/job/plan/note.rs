@@ -2,10 +2,7 @@
 
 use crate::{
     error::Error,
-    job::{
-        diff::{Change, Warning},
-        rollout::AutoRevert,
-    },
+    job::{diff::Warning, rollout::AutoRevert},
     nomad::{self, JobKey},
 };
 
@@ -35,9 +32,15 @@ pub enum Note {
     NotHealthyYet,
     StaysStopped,
     StaysReverted(AutoRevert),
-    /// Differences that are left, and that may come from an edit to a file.
-    MayHideFileEdit(Vec<Change>),
+    /// The plan's changes are not made, and may come from an edit to a file.
+    MayHideFileEdit,
     NeverRanHere,
+    /// With the deployment's ID.
+    AwaitsPromotion(String),
+    NothingRuns,
+    ChildrenRun(Vec<String>),
+    /// With the group, and the count that it has now.
+    CountStartsAgain(String, i64),
     /// The job of this ID is not the one in the state, and is left alone.
     SomeoneElses,
     RegionUnreachable(String),
@@ -121,14 +124,10 @@ impl Note {
                 "`modifyIndex` is in ignoreChanges, so this is no change; mend the job in the program, or take that \
                  path out",
             ),
-            Self::MayHideFileEdit(changes) => warning(
-                format!(
-                    "{key} differs from the program in {}. These differences are left as they are. If they come from \
-                     an edit to a file, that edit will not be deployed: the state doesn't say what the files held in \
-                     the last run.",
-                    changes.iter().map(|change| format!("`{}`", change.path)).collect::<Vec<_>>().join(", ")
-                ),
-                "edit the file once more after this run",
+            Self::MayHideFileEdit => detail(
+                "These differences are left as they are. If they come from an edit to a file, that edit will not be \
+                 deployed: the state doesn't say what the files held in the last run.\n\nhint: edit the file once more \
+                 after this run",
             ),
             Self::NeverRanHere => warning(
                 format!(
@@ -137,6 +136,28 @@ impl Note {
                 ),
                 "if this is another cluster, set `rerunIfDead` for one `up`. If it is the same one, `pulumi refresh` \
                  ends this warning",
+            ),
+            Self::AwaitsPromotion(deployment) => warning(
+                format!("{key} has canaries that still await promotion, in deployment {deployment}"),
+                "promote them with a `DeploymentPromotion` or `nomad deployment promote`, or end the deployment with \
+                 `nomad deployment fail`",
+            ),
+            Self::NothingRuns => warning(
+                format!("{key} should be running, and has no allocation that runs"),
+                "the job is as the program has it, so this is no change; `nomad job status` shows what has become of it",
+            ),
+            Self::ChildrenRun(children) => {
+                const MOST: usize = 10;
+                let mut names: Vec<String> = children.iter().take(MOST).map(|id| format!("`{id}`")).collect();
+                names.extend((children.len() > MOST).then(|| format!("and {} more", children.len() - MOST)));
+                warning(
+                    format!("{key} has children that still run, and stopping it leaves them: {}", names.join(", ")),
+                    "let them end, or stop each with `nomad job stop`",
+                )
+            }
+            Self::CountStartsAgain(group, count) => warning(
+                format!("in {key}, the count of group `{group}` starts again from the program's, and not from {count}"),
+                "to keep the capacity through the move, state that count in the program",
             ),
             Self::SomeoneElses => warning(
                 format!("{key} is not the job that this stack deployed, so it is left alone"),

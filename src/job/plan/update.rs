@@ -1,10 +1,10 @@
 //! The plan for a job that is in the state.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Action, Attempt, Cause, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Note, Order, Parsed, Plan,
-    Planner, Previous, Refusal, Source, Step, Write,
+    Planner, Previous, Proof, Refusal, Source, Step, Write,
     identity::Location,
     rejection,
     situation::{Presence, Rule, Situation},
@@ -13,7 +13,7 @@ use crate::{
     job::{
         diff::{Change, Last, Origin},
         rollout::{AutoRevert, Verdict, auto_revert},
-        state::LastRollout,
+        state::{LastRollout, content_digest},
     },
     nomad::{Job, JobKey, JobStub},
 };
@@ -48,7 +48,7 @@ impl Planner<'_> {
         Ok(if is_region_stale { plan.because(Cause::Region) } else { plan }.noting(note))
     }
 
-    /// The plans that need no parse: the source is the last run's, and the job has not moved or is gone.
+    /// The plans that need no parse: the source is the last run's, and the job is as it was, or gone.
     fn by_cache(&self, last: &LastApplied) -> Result<Option<Plan>, Need> {
         let Source::AsLastRun(digest) = self.source else { return Ok(None) };
         let (cache, key) = (&last.state.cache, last.key.clone());
@@ -71,12 +71,33 @@ impl Planner<'_> {
             (None, None) => return Err(Need::Stub(key)),
         };
         let situation = self.situation(last, stub);
-        if stub.is_some_and(|stub| !cache.is_at(stub)) || situation.rule() != Rule::UpToDate {
+        if situation.rule() != Rule::UpToDate {
             return Ok(None);
         }
         let live = self.observed.live.get(&key).and_then(Live::job).cloned();
-        let plan = Plan { live, order: Order::DeleteFirst, ..Plan::new(key, Action::Keep) };
+        let mut plan = Plan { live, order: Order::DeleteFirst, ..Plan::new(key, Action::Keep) };
+        if let Some(stub) = stub {
+            if !cache.is_at(stub) {
+                if !self.is_only_scaled(last, stub, plan.live.as_deref())? {
+                    return Ok(None);
+                }
+                plan.proof =
+                    Some(Proof { ignored: cache.ignored.clone(), is_scalable: true, is_verbatim: cache.is_verbatim });
+            }
+            plan.notes = self.standing(last, stub, plan.live.as_deref())?;
+        }
         Ok(Some(plan.noting(self.ignore_faults(None)).noting(self.never_ran_here(last, situation))))
+    }
+
+    /// Whether a job that has moved still has the content that matched, apart from its autoscaled counts.
+    fn is_only_scaled(&self, last: &LastApplied, stub: JobStub, live: Option<&Job>) -> Result<bool, Need> {
+        let cache = &last.state.cache;
+        let Some(matched) = cache.content.as_ref().filter(|_| !self.has_new_address(last)) else { return Ok(false) };
+        match (live, &self.observed.content) {
+            (Some(live), _) => Ok(content_digest(live) == *matched),
+            (None, Some(content)) => Ok(content == matched),
+            (None, None) => Err(Need::Content { key: last.key.clone(), listed: stub, matched_at: cache.index }),
+        }
     }
 
     /// The situation of a job whose content is as the cache has it.
@@ -274,6 +295,9 @@ impl Planner<'_> {
             plan.notes.extend(decision.warnings.iter().cloned().map(Note::Ignore));
         }
         plan.notes.extend(self.never_ran_here(job.last, job.situation));
+        if let Some(live) = job.live.filter(|_| plan.causes.is_empty()) {
+            plan.notes.extend(self.standing(job.last, live.as_ref().into(), Some(live))?);
+        }
 
         let may_be_reverted = rule == Rule::Retry || (job.situation.differs && (is_written || rule == Rule::Tolerated));
         let revert = if may_be_reverted { self.revert(job)? } else { None };
@@ -287,7 +311,8 @@ impl Planner<'_> {
             _ => revert.map(Note::Reverted),
         });
         if job.last.lacks_file_digests && job.situation.differs && matches!(rule, Rule::UpToDate | Rule::Tolerated) {
-            plan.notes.push(Note::MayHideFileEdit(decision.changes.clone()));
+            plan.changes = self.attributed_changes(job, None)?;
+            plan.notes.push(Note::MayHideFileEdit);
         }
         Ok(())
     }
@@ -321,8 +346,9 @@ impl Planner<'_> {
                 let version = self.history(job.key)?.iter().find(|version| version.version() == restored);
                 version.map(|version| job.merger.merge(Some(version)).changes).unwrap_or_default()
             };
+            let by_revert: BTreeMap<_, _> = by_revert.into_iter().map(|change| (change.path, change.old)).collect();
             for change in changes.iter_mut().filter(|change| change.origin == Origin::Outside) {
-                if by_revert.iter().any(|reverted| (&reverted.path, &reverted.old) == (&change.path, &change.old)) {
+                if by_revert.get(&change.path) == Some(&change.old) {
                     change.origin = Origin::Revert;
                 }
             }

@@ -11,7 +11,7 @@ use std::{
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use crate::nomad::{Client, Error, JobKey, JobStub, Request};
+use crate::nomad::{Client, Error, JobKey, JobStub, Request, or_default};
 
 /// A stack with no more jobs than this reads each by itself, however many others the cluster has.
 const FEW: usize = 3;
@@ -61,6 +61,28 @@ pub struct ListedJob {
     modify_index: u64,
     pub stop: bool,
     pub status: String,
+    job_summary: Option<Summary>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Summary {
+    /// By group.
+    #[serde(deserialize_with = "or_default")]
+    summary: HashMap<String, Counts>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Counts {
+    running: u64,
+    starting: u64,
+}
+
+impl Summary {
+    fn running(&self) -> u64 {
+        self.summary.values().fold(0, |sum, group| sum.saturating_add(group.running).saturating_add(group.starting))
+    }
 }
 
 impl Client {
@@ -90,31 +112,39 @@ impl Client {
         }
     }
 
+    /// The listed jobs in the namespace and region of `near` that pass `keep`, and that no Diff has asked about.
+    pub async fn unasked_jobs(&self, near: &JobKey, keep: impl Fn(&JobStub) -> bool) -> Vec<(JobKey, JobStub)> {
+        let lists = self.cache::<JobLists>();
+        let regions = lists.0.lock().await;
+        let Some(region) = regions.get(&near.region) else { return Vec::new() };
+        let unasked = region.jobs.iter().filter_map(|((namespace, id), listed)| {
+            let stub = listed.for_diff.filter(|stub| *namespace == near.namespace && keep(stub))?;
+            Some((JobKey { id: id.clone(), ..near.clone() }, stub))
+        });
+        unasked.filter(|(key, _)| !region.first_asked.contains(key)).collect()
+    }
+
+    /// How many of a job's allocations run or are starting.
+    pub async fn running_allocations(&self, key: &JobKey) -> Result<u64, Error> {
+        Ok(self.json::<Summary>(Request::read_job(key, Some("summary"))).await?.running())
+    }
+
     /// Empty if it fails. It is dropped before a client could give up on it, since a slow list is no sign of an outage.
     async fn fetch_list(&self, region: Option<&str>) -> HashMap<(String, String), Listed> {
         let request = Request::get(["jobs"]).namespace("*").region(region).query("filter", r#"ParentID == """#);
         let stubs = tokio::time::timeout(PATIENCE.min(self.timeout()), self.patient().list::<ListedJob>(request)).await;
-        let entry = |stub: ListedJob| {
-            let ListedJob {
-                id,
-                namespace,
-                create_index,
-                job_modify_index,
-                submit_time,
-                modify_index,
-                stop,
-                status,
-                ..
-            } = stub;
+        let entry = |job: ListedJob| {
             let stub = Some(JobStub {
-                job_modify_index,
-                submit_time,
-                create_index,
-                modify_index,
-                is_stopped: stop,
-                is_dead: status == "dead",
+                job_modify_index: job.job_modify_index,
+                submit_time: job.submit_time,
+                create_index: job.create_index,
+                modify_index: job.modify_index,
+                is_stopped: job.stop,
+                is_dead: job.status == "dead",
+                is_running: job.status == "running",
+                running: job.job_summary.as_ref().map(Summary::running),
             });
-            ((namespace, id), Listed { for_refresh: stub, for_diff: stub })
+            ((job.namespace, job.id), Listed { for_refresh: stub, for_diff: stub })
         };
         stubs.into_iter().flatten().flatten().map(entry).collect()
     }

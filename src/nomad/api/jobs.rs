@@ -40,6 +40,7 @@ pub fn routed_ending(id: &str) -> Option<&'static str> {
 pub struct RegisterOptions<'a> {
     pub policy_override: bool,
     pub preserve_counts: bool,
+    pub preserve_resources: bool,
     /// Servers before 1.10 take a Consul and a Vault token with the job, and store neither.
     pub consul_token: Option<&'a str>,
     pub vault_token: Option<&'a str>,
@@ -94,14 +95,28 @@ impl Client {
         }
     }
 
-    pub async fn job_versions(&self, key: &JobKey) -> Result<Vec<Job>, Error> {
+    /// The versions whose `JobModifyIndex` is `since` or later, and the newest in any case.
+    pub async fn job_versions(&self, key: &JobKey, since: u64) -> Result<Vec<Job>, Error> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct History {
-            versions: Option<Vec<Job>>,
+            versions: Option<Vec<Packed>>,
+        }
+        /// A version and its index. As text it takes a tenth of the memory, and most versions are not wanted.
+        #[derive(Deserialize)]
+        #[serde(try_from = "Job")]
+        struct Packed(u64, Vec<u8>);
+        impl TryFrom<Job> for Packed {
+            type Error = serde_json::Error;
+            fn try_from(job: Job) -> Result<Self, Self::Error> {
+                Ok(Self(job.modify_index(), serde_json::to_vec(&job)?))
+            }
         }
         let history = self.find::<History>(Request::read_job(key, Some("versions"))).await?;
-        Ok(history.and_then(|history| history.versions).unwrap_or_default())
+        let versions = history.and_then(|history| history.versions).unwrap_or_default();
+        let since = versions.iter().map(|version| version.0).max().unwrap_or(0).min(since);
+        let unpack = |Packed(_, text)| serde_json::from_slice(&text).map_err(|_| Error::Garbled("it is no job".into()));
+        versions.into_iter().filter(|version| version.0 >= since).map(unpack).collect()
     }
 
     pub async fn job_submission(&self, key: &JobKey, version: u64) -> Result<Option<Submitted>, Error> {
@@ -146,6 +161,7 @@ impl Client {
             "EnforceIndex": true,
             "JobModifyIndex": index,
             "PreserveCounts": options.preserve_counts,
+            "PreserveResources": options.preserve_resources,
         });
         self.json(Request::put(["jobs"], &options.body(job, rest)).at(key).needs("submit-job").once()).await
     }

@@ -10,5 +10,5 @@ mod jobs;
 
 pub use cluster::Fingerprint;
 pub use job_list::{ListedJob, Purpose};
-pub use job_rollouts::{Blocking, Indexed};
+pub use job_rollouts::{Blocking, Indexed, OfJob};
 pub use jobs::{RegisterOptions, routed_ending};

@@ -108,6 +108,9 @@ pub struct JobStub {
     pub modify_index: u64,
     pub is_stopped: bool,
     pub is_dead: bool,
+    pub is_running: bool,
+    /// How many allocations run or are starting. Only the job list says.
+    pub running: Option<u64>,
 }
 
 impl From<&Job> for JobStub {
@@ -119,6 +122,8 @@ impl From<&Job> for JobStub {
             modify_index: job.number("ModifyIndex"),
             is_stopped: job.is_stopped(),
             is_dead: job.is_dead(),
+            is_running: job.text("Status") == Some("running"),
+            running: None,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::or_default;
+use super::{Job, or_default};
 
 /// A run of the scheduler for one job.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -50,6 +50,12 @@ impl Evaluation {
         self.kind != kind && matches!(self.triggered_by.as_str(), "job-deregister" | "failed-follow-up")
     }
 
+    /// Whether it comes from a register, a stop or a scale after this version of the job.
+    pub fn is_of_a_write_after(&self, job: &Job) -> bool {
+        self.create_index > job.modify_index()
+            && matches!(self.triggered_by.as_str(), "job-register" | "job-deregister" | "job-scaling")
+    }
+
     /// Whether it will run again when the cluster has more room.
     pub fn is_blocked(&self) -> bool {
         self.status == "blocked"
@@ -76,6 +82,9 @@ pub struct Placement {
 pub struct Deployment {
     #[serde(rename = "ID")]
     pub id: String,
+    pub namespace: String,
+    #[serde(rename = "JobID")]
+    pub job_id: String,
     pub status: String,
     pub status_description: String,
     pub job_version: u64,
@@ -90,6 +99,12 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// Whether it will not go on until someone promotes its canaries.
+    pub fn awaits_promotion(&self) -> bool {
+        let mut unpromoted = self.task_groups.values().flatten().filter(|it| it.desired_canaries > 0 && !it.promoted);
+        self.status == "running" && unpromoted.any(|group| !group.auto_promote)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.status == "failed"
     }
@@ -121,6 +136,8 @@ pub struct Allocation {
     pub id: String,
     #[serde(rename = "NodeID")]
     pub node_id: String,
+    #[serde(rename = "JobID")]
+    pub job_id: String,
     pub task_group: String,
     pub job_type: String,
     /// An update in place moves this on, in unchanged groups too, but only while the allocation lives.

@@ -1,14 +1,19 @@
 //! Delete: stops the job, if the plan says that it is the one in the state.
 
+use std::time::Duration;
+
 use super::{Job, planning, report, stored::StoredJob};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     job::{
         apply,
         plan::{Action, Step},
     },
     provider::{Context, Stored},
 };
+
+/// Long enough for `shutdown_delay`, `kill_timeout` and poststop tasks. `customTimeouts.delete` takes its place.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub async fn run(cx: &Context, stored: &Stored<Job>) -> Result<()> {
     let mut observer = planning::observer(cx, stored.last_run(), Some(stored), Step::Delete);
@@ -22,7 +27,22 @@ pub async fn run(cx: &Context, stored: &Stored<Job>) -> Result<()> {
     })?;
     report::print(cx, &plan, &[]);
     if let (Action::Stop, Some(live)) = (&plan.action, &plan.live) {
-        apply::stop_live(&cx.nomad, &plan.key, live, stored.inputs.purge_on_destroy == Some(true)).await?;
+        let (nomad, key, purges) = (&cx.nomad, &plan.key, stored.inputs.purge_on_destroy == Some(true));
+        // A purge hides the allocations, so it comes after the wait.
+        apply::stop_live(nomad, key, live, purges && !plan.waits).await?;
+        if plan.waits {
+            let patience = cx.timeout.unwrap_or(DEFAULT_TIMEOUT);
+            cx.progress("waiting for its tasks to exit");
+            if !apply::await_exit(nomad, key, patience).await? {
+                return Err(Error::new(format_args!(
+                    "it is stopped, but its tasks have not exited within {patience:?}"
+                ))
+                .hint("run again to go on waiting, or allow more time with `customTimeouts`"));
+            }
+            if purges {
+                apply::stop(nomad, key, true).await?;
+            }
+        }
     }
     Ok(())
 }

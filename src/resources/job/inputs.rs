@@ -73,6 +73,8 @@ pub struct Job {
     /// Leaves the count of every existing group as it is in the cluster.
     #[serde(default)]
     pub(super) preserve_counts: bool,
+    /// Leaves the `resources` of every existing task as they are in the cluster.
+    pub(super) preserve_resources: Option<bool>,
     /// Starts the job on each run if someone has stopped it, or if it is a batch job that has finished.
     #[serde(default)]
     pub(super) rerun_if_dead: bool,
@@ -137,6 +139,7 @@ impl Job {
             deregister_on_id_change: true,
             policy_override: None,
             preserve_counts: false,
+            preserve_resources: None,
             rerun_if_dead: false,
             read_allocation_ids: false,
             hcl1: None,
@@ -159,6 +162,10 @@ impl Job {
 
     pub(super) fn base_dir(&self) -> Option<&str> {
         self.hcl2.as_ref()?.base_dir.as_deref()
+    }
+
+    pub(super) fn preserves_resources(&self) -> bool {
+        self.preserve_resources == Some(true)
     }
 
     pub(super) fn allows_fs(&self) -> bool {

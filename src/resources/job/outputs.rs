@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{Job, stored};
 use crate::{
     error::Result,
+    job::model::schema::compact,
     nomad::{self, JobKey},
     provider::Context,
     schema::from_nomad,
@@ -181,7 +182,7 @@ struct Volume {
 
 /// A job in the form that the types here are read from: each group's volumes, a map in Nomad, become a sorted list.
 pub fn with_volume_lists(job: &nomad::Job) -> Value {
-    let mut job = Value::Object(job.0.clone());
+    let mut job = compact(&job.0);
     let groups = job.get_mut("TaskGroups").and_then(Value::as_array_mut).into_iter().flatten();
     for volumes in groups.filter_map(|group| group.get_mut("Volumes")) {
         if let Value::Object(by_name) = volumes.take() {
@@ -192,6 +193,9 @@ pub fn with_volume_lists(job: &nomad::Job) -> Value {
 }
 
 impl Outputs {
+    /// The outputs that repeat text of the job.
+    pub(super) const CONTENT: [&str; 4] = ["constraints", "datacenters", "periodicConfigs", "taskGroups"];
+
     /// Takes from the live job all that it tells.
     pub(super) fn update(&mut self, key: &JobKey, live: &nomad::Job) -> Result<()> {
         let read = from_nomad(&with_volume_lists(live))?;
@@ -202,6 +206,14 @@ impl Outputs {
             self.region.clone_from(region);
         }
         Ok(())
+    }
+
+    pub(super) fn has_instances(&self) -> bool {
+        self.task_groups.iter().any(|group| group.count > 0)
+    }
+
+    pub(super) fn has_canaries(&self) -> bool {
+        self.task_groups.iter().flat_map(|group| &group.update_strategies).any(|update| update.canary > 0)
     }
 
     pub(super) async fn read_allocations(&mut self, cx: &Context, inputs: &Job) -> Result<()> {

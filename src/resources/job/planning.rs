@@ -5,8 +5,6 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use serde_json::Value;
-
 use super::{
     Job, report,
     source::{self, Sources},
@@ -17,10 +15,9 @@ use crate::{
     job::{
         observe::Observer,
         plan::{LastApplied, Observed, Plan, Policy, Source, Step},
-        state,
     },
     nomad::RegisterOptions,
-    provider::{Context, Stored},
+    provider::{self, Context, Stored},
     schema,
 };
 
@@ -44,11 +41,12 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
         ignore_changes: cx.ignore_changes.clone(),
         rules: inputs.rules(&cx.ignore_changes),
         region: cx.nomad.region().map(str::to_owned),
-        address: state::digest(&Value::Null, cx.nomad.address()),
+        address: provider::digest(cx.nomad.address()),
     };
     let options = RegisterOptions {
         policy_override: inputs.policy_override == Some(true),
         preserve_counts: inputs.preserve_counts,
+        preserve_resources: inputs.preserves_resources(),
         consul_token: inputs.consul_token.as_deref().or(cx.options.consul_token.as_deref()),
         vault_token: inputs.vault_token.as_deref().or(cx.options.vault_token.as_deref()),
     };
@@ -65,6 +63,9 @@ fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
         seen: stored.stub(),
         version: outputs.version,
         may_be_one_shot: outputs.kind.ends_with("batch") && outputs.periodic_configs.is_empty(),
+        kind: outputs.kind.clone(),
+        has_instances: outputs.has_instances(),
+        has_canaries: outputs.has_canaries(),
         deployment_id: outputs.deployment_id.clone(),
         detach: stored.inputs.detach,
         deregister_on_destroy: stored.inputs.deregister_on_destroy,

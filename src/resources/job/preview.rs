@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Job, partial,
+    Job, Outputs, partial,
     planning::{self, Handover},
     report,
     stored::StoredJob,
@@ -53,7 +53,9 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
                 read => {
                     read?;
                     outputs.memo = None;
-                    return Ok(schema::encode(&outputs));
+                    let mut foretold = schema::encode(&outputs);
+                    foretold.retain(|name, _| !stored.state().had_secret || !Outputs::CONTENT.contains(&name.as_str()));
+                    return Ok(foretold);
                 }
             }
         }

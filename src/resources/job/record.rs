@@ -5,7 +5,7 @@ use crate::{
     error::Result,
     job::{
         plan::{Parsed, Proof},
-        state::{JobState, SyncCache},
+        state::{JobState, SyncCache, content_digest},
     },
     nomad::{self, JobKey, JobStub},
     provider::{Context, State, Stored},
@@ -63,11 +63,17 @@ impl<'a> Record<'a> {
             read_at: self.state.cache.read_at,
             digest: self.inputs.digest(self.cx, files),
             ignored: proof.ignored,
+            content: proof.is_scalable.then(|| content_digest(version)),
+            is_verbatim: proof.is_verbatim && self.state.had_secret,
         };
     }
 
+    /// After a revert, the outputs may show a secret that the program no longer has.
     pub fn finish(mut self, inputs: Job) -> State<Job> {
         self.outputs.memo = self.state.print();
-        State::new(self.key.id, inputs, self.outputs)
+        let JobState { had_secret, cache, .. } = self.state;
+        let is_programs = cache.is_verbatim && self.outputs.modify_index == cache.index.to_string();
+        let secret_outputs: &[&str] = if had_secret && !is_programs { &Outputs::CONTENT } else { &[] };
+        State { secret_outputs, ..State::new(self.key.id, inputs, self.outputs) }
     }
 }

@@ -30,8 +30,7 @@ pub fn concealed(cx: &Context, error: Error) -> Error {
 
 /// The same stack may be what builds or repairs the cluster, so this is no error before the first write.
 pub fn unchecked(cx: &Context, error: &Error) {
-    let error = concealed(cx, error.clone());
-    cx.warn_once(format_args!("drift was not checked, and jobs were compared by their inputs alone: {error}"));
+    crate::provider::warn_unchecked(cx, &concealed(cx, error.clone()));
 }
 
 /// One message for a job that will change, and the plan's other notes. `file_edits` says which files have changed.
@@ -51,7 +50,9 @@ pub fn print(cx: &Context, plan: &Plan, file_edits: &[String]) {
     }
     lines.extend(plan.notes.iter().filter_map(|note| say(cx, &plan.key, note)));
     let message = lines.join("\n  ");
-    if message.contains('\n') {
+    if plan.notes.iter().any(|note| matches!(note, Note::MayHideFileEdit)) {
+        cx.warn(message);
+    } else if message.contains('\n') {
         cx.info(message);
     }
 }

@@ -87,7 +87,9 @@ impl Job {
             _ => in_job(path).unwrap_or_else(|| path.clone()),
         };
         let paths: Vec<String> = ignore.iter().map(in_job).collect();
-        IgnoreRules::new(&paths).preserving_counts(self.preserve_counts)
+        IgnoreRules::new(&paths)
+            .preserving_counts(self.preserve_counts)
+            .preserving_resources(self.preserves_resources())
     }
 
     /// What the text says of where the job goes, without asking Nomad.
@@ -96,10 +98,14 @@ impl Job {
         Ok(Outline { id: jobspec.id().map(str::to_owned), namespace: jobspec.namespace().map(str::to_owned) })
     }
 
-    /// A digest of everything that decides the job, its place and which counts are its own.
+    /// A digest of everything that decides the job, its place and which of its fields are its own.
     pub(super) fn digest(&self, cx: &Context, files: &Digests) -> String {
-        let rest = serde_json::json!([self.vars(), self.allows_fs(), files, self.preserve_counts, cx.nomad.region()]);
-        // A job with none of these keeps the digest that earlier releases stored.
+        let mut rest =
+            serde_json::json!([self.vars(), self.allows_fs(), files, self.preserve_counts, cx.nomad.region()]);
+        // A job with none of the inputs below keeps the digest that earlier releases stored.
+        if self.preserves_resources() {
+            rest = serde_json::json!([rest, "preserveResources"]);
+        }
         if self.spec.is_none() && self.namespace.is_none() && self.base_dir().is_none() && self.var_files().is_empty() {
             return state::digest(&rest, &self.jobspec);
         }

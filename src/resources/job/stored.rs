@@ -38,6 +38,8 @@ impl StoredJob for Stored<Job> {
             modify_index: 0,
             is_stopped: outputs.stop,
             is_dead: outputs.status == "dead",
+            is_running: outputs.status == "running",
+            running: None,
         }
     }
 }

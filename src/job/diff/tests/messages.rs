@@ -69,3 +69,16 @@ fn nothing_reads_as_colour() {
     let printed = text.lines().nth(1).unwrap().trim_start_matches("  + ").split(": ").next().unwrap();
     assert_eq!(printed.parse(), Ok(decision.changes[0].path.clone()));
 }
+
+#[test]
+fn a_long_list_is_cut_short_and_keeps_the_drift() {
+    const ENV: &str = "/TaskGroups/0/Tasks/0/Env";
+    let with_env = |value: &str| web().with(ENV, Value::from_iter((0..80).map(|key| (format!("K{key}"), value))));
+    let live = with_env("old").with("/TaskGroups/1/Count", 7);
+    let decision = run(&with_env("new"), &with_env("old"), &live, &[]);
+    let key = crate::nomad::JobKey { region: None, namespace: "shop".into(), id: "web".into() };
+    let message = describe(&key, &decision.changes, None, &Secrecy::None);
+    let lines: Vec<&str> = message.lines().collect();
+    assert!(lines[1].contains("count: 7 => 1   (changed outside Pulumi)"), "{message}");
+    assert_eq!((lines.len(), lines[51]), (52, "  … and 31 more changes"));
+}

@@ -231,6 +231,23 @@ fn a_refresh_finds_drift_and_no_work() {
 }
 
 #[test]
+fn what_is_left_standing_is_told_and_is_no_change() {
+    assert_rows(&[
+        ("canary", "Keep / AwaitsPromotion"),
+        ("canary comment", "Keep / AwaitsPromotion"),
+        ("canary edited", "Register Edit"),
+        ("awaits idle", "Keep / NothingRuns"),
+        ("awaits dead moved", "Keep / NothingRuns"),
+        ("idle", "Keep"),
+        ("awaits one-shot dead", "Keep"),
+        ("delete one-shot parent", "Stop / ChildrenRun"),
+        ("new-id autoscaled scaled", "Replace(CreateFirst) Edit / Moves CountStartsAgain"),
+        ("new-id autoscaled", "Replace(CreateFirst) Edit / Moves"),
+        ("new-id scaled", "Replace(CreateFirst) Edit / Moves"),
+    ]);
+}
+
+#[test]
 fn only_a_match_without_doubt_is_a_proof() {
     for (words, is_proved) in [
         ("refresh moved", true),
@@ -275,6 +292,8 @@ fn the_cheap_path_stays_cheap() {
         ("", "Stub"),
         ("one-shot gone", "Stub"),
         ("moved", "Stub Parsed"),
+        ("autoscaled scaled", "Stub Content"),
+        ("autoscaled scaled drifted", "Stub Content Parsed DryRun Deployments"),
         ("ignores-index edited", "Parsed DryRun"),
         ("first-run gone", "Parsed Live DryRun"),
         ("delete", "Live"),

@@ -10,7 +10,7 @@ use crate::{
         model::defaults,
         plan::*,
         rollout::{DeploymentRef, Failure, Findings, Health, Progress, Verdict},
-        state::{JobState, LastRollout, SyncCache},
+        state::{JobState, LastRollout, SyncCache, content_digest},
     },
     nomad::{self, Job, JobKey, JobStub},
 };
@@ -21,7 +21,7 @@ const WORDS: &str = "\
     autoscaled awaits detach-turned-off rerun keeps-old-id never-stops adopt-existing ignores-index read-only \
     last-failed last-unseen last-stopped no-cache no-address new-address had-secret \
     gone stopped dead drifted moved scaled caught-up sidecar reverted stranger twin other-type taken \
-    going failing vanished canary rejected no-pool \
+    going failing vanished canary idle parent rejected no-pool \
     refresh delete retry recreate preview-recreate may-have-landed";
 
 pub struct World(&'static str);
@@ -77,6 +77,10 @@ impl World {
                 observed.parsed = Some(Arc::new(Parsed { desired, previous, submission: None, files: [].into() }));
                 key.into_iter().for_each(|key| observed.record_live(key.clone(), self.live(&key).into()));
             }
+            Need::Content { key, .. } => observed.content = self.live(&key).as_ref().map(content_digest),
+            Need::Canaries(_) => observed.canaries = Some(Some("new".into())),
+            Need::Running(_) => observed.running = Some(Some(1)),
+            Need::Children(_) => observed.children = Some(vec!["web/dispatch-1".into()]),
             Need::HomeRegion => observed.home_region = Some("east".into()),
             Need::DryRun(key, against) => observed.record_dry_run(against, self.dry_run(&key)),
             Need::Rollout(..) => observed.rollout = Some(self.verdict()),
@@ -105,6 +109,9 @@ impl World {
         if self.has("sidecar") {
             job["TaskGroups"][0]["Networks"] = json!([{ "Mode": "bridge" }]);
             job["TaskGroups"][0]["Services"] = json!([{ "Name": "api", "Connect": { "SidecarService": {} } }]);
+        }
+        if self.has("parent") {
+            job["ParameterizedJob"] = json!({});
         }
         if self.has("multiregion") {
             job["Multiregion"] = json!({ "Regions": [{ "Name": "west" }, { "Name": "east" }] });
@@ -148,6 +155,9 @@ impl World {
         (live["JobModifyIndex"], live["SubmitTime"]) = ((created + 10 + step).into(), (990 + created + step).into());
         (live["Stop"], live["Region"]) = (self.has("stopped").into(), "east".into());
         live["Status"] = if self.has("stopped") || self.has("dead") { "dead" } else { "running" }.into();
+        if self.has("idle") {
+            live["Status"] = "pending".into();
+        }
         if self.has("drifted") || self.has("reverted") || !is_old_place {
             live["TaskGroups"][0]["Tasks"][0]["Config"]["image"] = "app:0".into();
         }
@@ -201,7 +211,9 @@ impl World {
     }
 
     fn last(&self) -> LastApplied {
-        let cache = SyncCache { index: 20, submitted: 1_000, digest: "source".into(), ..SyncCache::default() };
+        let content =
+            self.has("autoscaled").then(|| Self("autoscaled").live(&key())).flatten().as_ref().map(content_digest);
+        let cache = SyncCache { index: 20, submitted: 1_000, digest: "source".into(), content, ..SyncCache::default() };
         let state = JobState {
             cache: if self.has("no-cache") { SyncCache::default() } else { cache },
             rollout: match () {
@@ -227,6 +239,9 @@ impl World {
             },
             version: 1,
             may_be_one_shot: self.has("one-shot"),
+            kind: if self.has("one-shot") { "batch" } else { "service" }.into(),
+            has_instances: true,
+            has_canaries: self.has("canary"),
             deployment_id: "old".into(),
             detach: !self.has("awaits"),
             deregister_on_destroy: !self.has("never-stops"),

@@ -1,0 +1,131 @@
+//! A busy cluster: every job autoscaled, one job edited, a very large edit, and a hundred waits.
+
+use std::{thread, time::Duration};
+
+use serde_json::{Value, json};
+
+use crate::{
+    measure::{
+        ROUND_TRIP, distant, eight_at_a_time, jobspec, median, peak_mebibytes, quiet_server, row, seconds, succeed,
+    },
+    support::{Agent, JOB, Plugin, Stack, job, tools, wait_until},
+};
+
+const ROUNDS: usize = 5;
+
+pub fn run() {
+    all_autoscaled();
+    one_edited();
+    many_changed_values();
+    many_groups();
+    requests_of_waits();
+}
+
+fn preview(stack: &Stack, flags: &[&str]) -> f64 {
+    seconds(|| succeed(stack.command(tools::pulumi()).arg("preview").args(flags)))
+}
+
+/// Two stacks that differ only in that every job of the second has been scaled. They run by turns.
+fn all_autoscaled() {
+    const JOBS: usize = 300;
+    let id = |number: usize| format!("web-{number:03}");
+    let [idle, busy] = [false, true].map(|is_scaled| {
+        let nomad = quiet_server();
+        let relay = distant(&nomad);
+        let stack = Stack::new(relay.address());
+        stack.resources((0..JOBS).map(|number| (id(number), json!(job(&jobspec(&id(number)))))).collect::<Value>());
+        stack.env("GOGC", "100").env("PULUMI_SKIP_CHECKPOINTS", "true");
+        relay.delay(Duration::ZERO);
+        stack.up();
+        relay.delay(ROUND_TRIP);
+        if is_scaled {
+            eight_at_a_time(JOBS, |number| nomad.scale(&id(number), "web", 5));
+        }
+        (nomad, relay, stack)
+    });
+    let rounds = (0..ROUNDS).map(|_| [&idle.2, &busy.2].map(|stack| preview(stack, &["--expect-no-changes"])));
+    let (idle, busy): (Vec<f64>, Vec<f64>) = rounds.map(Into::into).unzip();
+    let (idle, busy) = (median(idle), median(busy));
+    let work = "No-op preview of 300 jobs that have all been autoscaled, against the same stack when idle";
+    row(work, "at most 1.3×", &format!("{:.2}× ({busy:.2} s against {idle:.2} s)", busy / idle), busy / idle <= 1.3);
+}
+
+fn one_edited() {
+    let nomad = quiet_server();
+    let relay = distant(&nomad);
+    for (id, work, most) in [
+        ("edited", "Requests for one edited job: preview, and `up`", [4, 7]),
+        ("scaled", "The same for a job that has been autoscaled", [6, 9]),
+    ] {
+        let stack = Stack::new(relay.address());
+        stack.resources(json!({ "web": job(&jobspec(id)) })).up();
+        if id == "scaled" {
+            nomad.scale(id, "web", 5);
+        }
+        stack.resources(json!({ "web": job(&jobspec(id).replace("web:1", "web:2")) }));
+        relay.take();
+        let [preview, up] = [Stack::preview, Stack::up].map(|run| (run(&stack), relay.take().len()).1);
+        let target = format!("at most {} and {}", most[0], most[1]);
+        row(work, &target, &format!("{preview} and {up}"), preview <= most[0] && up <= most[1]);
+    }
+}
+
+fn many_changed_values() {
+    let nomad = quiet_server();
+    let relay = distant(&nomad);
+    let [few, many] = [1_000, 4_000].map(|values| {
+        let text = |release: u32| {
+            let env: String = (0..values).map(|number| format!("KEY_{number} = \"value-{release}\"\n")).collect();
+            json!({ "web": job(&jobspec(&format!("env-{values}")).replace("LOG_LEVEL = \"info\"", &env)) })
+        };
+        let stack = Stack::new(relay.address());
+        stack.resources(text(1)).up();
+        stack.resources(text(2));
+        median((0..ROUNDS).map(|_| preview(&stack, &[])).collect())
+    });
+    let measured = format!("{:.2}× ({many:.2} s against {few:.2} s)", many / few);
+    row("Preview of a job with 4,000 changed `env` values, against 1,000", "at most 3×", &measured, many / few <= 3.0);
+}
+
+fn many_groups() {
+    let nomad = quiet_server();
+    let relay = distant(&nomad);
+    let inputs = |image: &str| {
+        let group = |number| {
+            format!(
+                "group \"g{number}\" {{\ntask \"app\" {{\ndriver = \"docker\"\nconfig {{\nimage = \"{image}\"\n}}\n}}\n}}\n"
+            )
+        };
+        json!({ "jobspec": format!("job \"large\" {{\n{}}}", (0..1_000).map(group).collect::<String>()) })
+    };
+    let state = Plugin::new(relay.address()).create(JOB, "large", &inputs("app:1")).unwrap();
+    let [previewing, updating] = [(); 2].map(|()| Plugin::new(relay.address()));
+    assert!(previewing.diff(&state, &inputs("app:2"), &[]).unwrap().changes);
+    updating.update(&state, &inputs("app:2"), &[]).unwrap();
+    let [preview, update] = [&previewing, &updating].map(peak_mebibytes);
+    let measured = format!("{preview:.0} MiB to preview it, {update:.0} MiB to update it");
+    row("Peak memory for an edited job of 1,000 groups", "at most 100 MiB", &measured, preview.max(update) <= 100.0);
+}
+
+/// Every request of the process counts, those that parse and register the jobs included.
+fn requests_of_waits() {
+    const WAITS: usize = 100;
+    let nomad = Agent::builder().start();
+    let relay = distant(&nomad);
+    let plugin = &Plugin::new(relay.address());
+    thread::scope(|scope| {
+        for id in (0..WAITS).map(|number| format!("web-{number}")) {
+            scope.spawn(move || {
+                plugin.create(JOB, &id, &json!({ "jobspec": jobspec(&id), "detach": false })).unwrap_err()
+            });
+        }
+        wait_until("the rollouts", || nomad.list("/v1/deployments").len() == WAITS);
+        thread::sleep(Duration::from_secs(15));
+        for deployment in nomad.list("/v1/deployments") {
+            let path = format!("/v1/deployment/fail/{}", deployment["ID"].as_str().unwrap());
+            nomad.put(&path, json!({ "DeploymentID": deployment["ID"] }));
+        }
+    });
+    let each = relay.take().len() as f64 / WAITS as f64;
+    row("Requests for each wait of 15 s, with 100 waiting", "at most 15", &format!("{each:.1}"), each <= 15.0);
+}

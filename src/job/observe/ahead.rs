@@ -1,0 +1,73 @@
+//! Reads moved jobs before the engine asks about them.
+//!
+//! The engine calls Diff for one job at a time, so on a cluster where an autoscaler has moved every index, each job
+//! would cost a round trip in turn. The plugin doesn't know which jobs are in the stack. It guesses those that were
+//! created around the same time, and guesses more boldly the more moved jobs it is asked about.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use futures_util::future::join_all;
+use tokio::sync::{OnceCell, Semaphore};
+
+use crate::{
+    job::state::content_digest,
+    nomad::{Client, JobKey, JobStub},
+};
+
+/// After `n` moved jobs, at most `n * min(2 * n, MOST_PER_MOVED_JOB)` others have been read.
+const MOST_PER_MOVED_JOB: usize = 32;
+
+/// Leaves connections for the job that the engine is waiting for.
+static READS: Semaphore = Semaphore::const_new(10);
+
+/// A job's `JobModifyIndex` and the digest of its content, or `None` if it could not be read.
+type Content = OnceCell<Option<(u64, String)>>;
+
+#[derive(Default)]
+struct Ahead(Mutex<Guesses>);
+
+#[derive(Default)]
+struct Guesses {
+    moved: usize,
+    guessed: HashSet<JobKey>,
+    unclaimed: HashMap<JobKey, Arc<Content>>,
+}
+
+/// The digest of a job that the list shows as `listed`, if it was read ahead. `matched_at` is the index in its state.
+pub(super) async fn content(nomad: &Client, key: &JobKey, listed: JobStub, matched_at: u64) -> Option<String> {
+    let mut candidates =
+        nomad.unasked_jobs(key, |stub| stub.job_modify_index > matched_at.max(stub.create_index)).await;
+    let claimed = {
+        let ahead = nomad.cache::<Ahead>();
+        let mut guesses = ahead.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // One moved job is no pattern yet.
+        let allowed = guesses.moved * (2 * guesses.moved).min(MOST_PER_MOVED_JOB);
+        guesses.moved += 1;
+        candidates.retain(|(key, _)| !guesses.guessed.contains(key));
+        candidates.sort_by_key(|(_, stub)| stub.create_index.abs_diff(listed.create_index));
+        candidates.truncate(allowed.saturating_sub(guesses.guessed.len()));
+
+        let reads = candidates.into_iter().map(|(key, _)| {
+            let (nomad, content) = (nomad.clone(), Arc::<Content>::default());
+            guesses.guessed.insert(key.clone());
+            guesses.unclaimed.insert(key.clone(), Arc::clone(&content));
+            async move {
+                let _turn = READS.acquire().await;
+                content.get_or_init(|| read(&nomad, &key)).await;
+            }
+        });
+        tokio::spawn(join_all(reads.collect::<Vec<_>>()));
+        guesses.unclaimed.remove(key)
+    };
+    // One that is still queued is read at once.
+    let content = claimed?.get_or_init(|| read(nomad, key)).await.clone();
+    content.filter(|(index, _)| *index >= listed.job_modify_index).map(|(_, digest)| digest)
+}
+
+async fn read(nomad: &Client, key: &JobKey) -> Option<(u64, String)> {
+    let job = nomad.job(key).await.ok()??;
+    Some((job.modify_index(), content_digest(&job)))
+}
