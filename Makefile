@@ -15,8 +15,9 @@ MATRIX ?= 1.6.3 1.9.7 1.11.3
 JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: releases:: replacement:: \
 	resources::versions scenarios:: waiting:: watch:: --skip resources::lifecycle --skip corpus::
 OLDEST_PULUMI ?= 3.125.0
-# Tests that take a stack through each kind of step, with no flag that the oldest CLI lacks.
-ENGINE_SUITE ?= cli::older_sdks::the_python_sdk_2_3_0_runs_on_this_plugin_after_install
+# Tests that take a stack through each kind of step.
+ENGINE_SUITE ?= cli::older_sdks::the_python drift::checks::passes job_import::the_import_option \
+	jobspecs::secrets::a_job_that_deploys replacement::a_job_replaced_by_itself resources::variable::
 
 # Many tests spend their time waiting for Nomad, so more of them than there are cores can run at once.
 export RUST_TEST_THREADS ?= 5
@@ -58,7 +59,7 @@ test-on-nomad-%: tools drivers
 
 test-oldest-pulumi: tools drivers
 	@tools/setup.sh pulumi=$(OLDEST_PULUMI)
-	PULUMI_TEST_BIN=$(CURDIR)/.tools/pulumi-$(OLDEST_PULUMI)/bin/pulumi cargo test --locked --test it -- --exact $(ENGINE_SUITE)
+	PULUMI_TEST_BIN=$(CURDIR)/.tools/pulumi-$(OLDEST_PULUMI)/bin/pulumi cargo test --locked --test it -- $(ENGINE_SUITE)
 
 # Building the drivers type-checks the TypeScript and the Go, examples included.
 lint: drivers
