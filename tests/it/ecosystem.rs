@@ -25,7 +25,7 @@ fn the_mapping_gives_terraforms_names_our_tokens() {
         ("/resources/nomad_quota_specification/tok", json!("nomad:index/quoteSpecification:QuoteSpecification")),
         ("/dataSources/nomad_scheduler_config/tok", json!("nomad:index/getSchedulerPolicy:getSchedulerPolicy")),
         ("/provider/schema/auth_jwt/maxItems", json!(1)),
-        ("/provider/resources/nomad_job/jobspec", json!({ "type": 4, "required": true })),
+        ("/provider/resources/nomad_acl_policy/rules_hcl", json!({ "type": 4, "required": true })),
         ("/provider/resources/nomad_job/modify_index", json!({ "type": 4, "computed": true })),
         ("/provider/resources/nomad_job/hcl2/maxItems", json!(1)),
         ("/provider/resources/nomad_job/hcl2/element/resource/vars/element", json!({ "schema": { "type": 4 } })),
