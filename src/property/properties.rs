@@ -1,6 +1,6 @@
 //! A resource's inputs or outputs: plain JSON, with the secret and unknown marks lifted off and kept by path.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use serde_json::{Map, Value};
 
@@ -143,17 +143,25 @@ impl Properties {
         self.secret_values(is_wanted).into_iter().flat_map(parts).collect()
     }
 
-    /// Each secret of some versions of the same properties, with its value. A list that is secret in one only because
-    /// another has a secret in it, as Pulumi marks outputs, is left out.
+    /// Each secret of some versions of the same properties, with its value.
     pub fn secrets_of(versions: &[&Self]) -> Vec<(Path, Value)> {
-        let marks_a_part = |other: &&Self, path: &Path, list: &Value| {
-            let is_within = |mark: &Path| mark.0.len() > path.0.len() && mark.0.starts_with(&path.0);
-            list.is_array() && other.secrets.iter().any(is_within) && other.get(path) == Some(list)
-        };
         let all = versions.iter().flat_map(|it| it.secrets.iter().filter_map(|path| Some((path, it.get(path)?))));
-        all.filter(|(path, value)| !versions.iter().any(|other| marks_a_part(other, path, value)))
-            .map(|(path, value)| (path.clone(), value.clone()))
-            .collect()
+        all.map(|(path, value)| (path.clone(), value.clone())).collect()
+    }
+
+    /// In outputs, Pulumi makes a whole list secret if one item is. This takes that mark off each list for which one of
+    /// the other `versions` says which items are secret.
+    pub fn without_list_marks(&self, versions: &[&Self]) -> Cow<'_, Self> {
+        let is_coarse = |path: &Path| {
+            let is_within = |mark: &Path| mark.0.len() > path.0.len() && mark.0.starts_with(&path.0);
+            let Some(list) = self.get(path).filter(|value| value.is_array()) else { return false };
+            versions.iter().any(|other| other.secrets.iter().any(is_within) && other.get(path) == Some(list))
+        };
+        let mut finer = Cow::Borrowed(self);
+        for path in self.secrets.iter().filter(|path| is_coarse(path)) {
+            finer.to_mut().secrets.remove(path);
+        }
+        finer
     }
 
     fn secret_values(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&Value> {

@@ -204,7 +204,9 @@ impl Session {
     fn context<'a>(&self, nomad: Client, urn: &str, marked: impl IntoIterator<Item = &'a Properties>) -> Context {
         let mut cx = Context::new(nomad, Arc::clone(&self.options), self.log.clone(), urn);
         let resource = self.catalog.resource(urn).ok();
-        cx.note(marked, |key| resource.is_some_and(|resource| resource.is_derived(key)));
+        let versions = Vec::from_iter(marked);
+        let marked = Vec::from_iter(versions.iter().map(|version| version.without_list_marks(&versions)));
+        cx.note(marked.iter().map(AsRef::as_ref), |key| resource.is_some_and(|resource| resource.is_derived(key)));
         cx
     }
 

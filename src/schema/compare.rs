@@ -72,7 +72,8 @@ fn in_value(
             in_record(record, old_members, new_members, path, replace, &mut inner);
             old.is_none() || new.is_none()
         }
-        (Type::Map(kind), Some(Value::Object(old)), Some(Value::Object(new))) => {
+        (Type::Map(_) | Type::Named(_), Some(Value::Object(old)), Some(Value::Object(new))) => {
+            let kind = if let Type::Map(item) = kind { item } else { kind };
             for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
                 in_value(kind, old.get(key), new.get(key), &path.join(key.as_str()), replace, &mut inner);
             }

@@ -43,7 +43,7 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Record(Record),
-    /// One of the [`NamedTypes`]. Whoever declares it checks and compares its values, which pass through here untouched.
+    /// One of the [`NamedTypes`]. Whoever declares it checks its values, which pass through here as plain JSON.
     Named(String),
 }
 

@@ -37,7 +37,9 @@ impl VarFile {
     }
 
     pub(super) fn assignments(&self, secret: bool) -> Result<Vec<Assignment>, Error> {
-        let reporter = Reporter { text: text::clean(&self.text), secret, origin: Origin::VarFile(self.path.clone()) };
+        // A heredoc can't end on a last line that has no newline.
+        let reporter =
+            Reporter { text: text::clean(&self.text) + "\n", secret, origin: Origin::VarFile(self.path.clone()) };
         let entries = entries(&reporter.text).map_err(|flaw| reporter.error(flaw))?;
         let mut seen = BTreeSet::new();
         if let Some(again) = entries.iter().find(|entry| !seen.insert(&entry.name)) {

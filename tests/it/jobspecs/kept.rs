@@ -102,9 +102,13 @@ fn variable_files_count_as_for_the_cli_and_an_edit_is_a_change() {
         plugin.diff(&state, &inputs, &[]).map(|diff| (diff.changes, plugin.take_messages())).map_err(|it| it.message)
     };
     let saved_on_windows = format!("\u{feff}{}", first.replace('\n', "\r\n").trim_end());
-    for same in
-        [first.to_owned(), saved_on_windows, first.replace("Shared", "Used"), first.replace("d = \"first", "d = \"x")]
-    {
+    for same in [
+        first.to_owned(),
+        saved_on_windows,
+        first.replace("b = <<E\nfirst\nE\n", "") + "b = <<E\nfirst\nE",
+        first.replace("Shared", "Used"),
+        first.replace("d = \"first", "d = \"x"),
+    ] {
         assert_eq!(preview(same.as_bytes()), Ok((false, String::new())), "{same}");
     }
     let (changes, message) = preview(first.replace("\nfirst\n", "\nedited\n").as_bytes()).unwrap();

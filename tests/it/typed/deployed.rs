@@ -78,9 +78,10 @@ fn drift_ownership_and_ignore_paths_work_as_for_hcl() {
     let (changes, message) = preview(&state, &inputs(&id, &[]), &["spec.groups.web.cuont"]);
     assert!(changes && message.contains("spec.groups.web.cuont"), "{message}");
 
-    plugin()
-        .update(&state, &inputs(&id, &[("tasks.app.config.image", "app:2".into())]), &["taskGroups.web.count"])
-        .unwrap();
+    let edited = inputs(&id, &[("tasks.app.config.image", "app:2".into())]);
+    let diff = plugin().diff(&state, &edited, &[]).unwrap().response;
+    assert_eq!(Vec::from_iter(diff.detailed_diff.keys()), ["spec.groups.web.tasks.app.config.image"]);
+    plugin().update(&state, &edited, &["taskGroups.web.count"]).unwrap();
     let live = nomad.job(&id);
     let kept = json!([task(&live)["Config"]["image"], live["TaskGroups"][0]["Count"], live["Meta"]["by"]]);
     assert_eq!(kept, json!(["app:2", 7, "another tool"]));

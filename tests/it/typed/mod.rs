@@ -10,12 +10,14 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, data};
+use crate::support::{Agent, Relay, Response, data};
 
-/// A server with no client and no scheduler, so that any job may be registered.
+/// A server with no client and no scheduler, so that any job may be registered. A stub stands in for its Consul.
 fn server() -> &'static Agent {
+    static CONSUL: LazyLock<Relay> = LazyLock::new(|| Relay::fake(|_| Response::new(200, "true")));
     static SERVER: LazyLock<Agent> = LazyLock::new(|| {
-        let nomad = Agent::builder().config("server {\n  num_schedulers = 0\n}").start();
+        let consul = format!("consul {{\n  address = {:?}\n}}", CONSUL.address());
+        let nomad = Agent::builder().config("server {\n  num_schedulers = 0\n}").config(&consul).start();
         data::prepare(&nomad);
         nomad
     });
