@@ -31,10 +31,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub fn into_result(self) -> Result<Health, Failure> {
+    pub fn into_result(self) -> Result<Health, Box<Failure>> {
         match self {
             Self::Healthy(health) => Ok(health),
-            Self::Failed(failure) | Self::NotSeen(failure) => Err(failure),
+            Self::Failed(failure) | Self::NotSeen(failure) => Err(Box::new(failure)),
         }
     }
 }

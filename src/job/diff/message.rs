@@ -17,9 +17,11 @@ pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>,
     let secret = secrecy.hides_nomads_words();
     let mut lines: Vec<String> = listed(changes, secrecy);
     if let Some((job, plan)) = plan {
-        let rolls = !job.shape().kind.ends_with("batch");
+        let shape = job.shape();
+        let rolls = !shape.kind.ends_with("batch");
         let unplaced = |name| plan.unplaced.get(name).map_or(0, Unplaced::count);
-        let groups = plan.annotations.groups.iter();
+        // Nomad plans a periodic or parameterized job as if it ran now, though registering one starts nothing.
+        let groups = plan.annotations.groups.iter().filter(|_| !shape.periodic && !shape.parameterized);
         lines.extend(capped(groups.filter_map(|(name, it)| effects(name, it, unplaced(name), rolls)), "more group"));
         let failures = plan.unplaced.iter().map(|(name, unplaced)| placement_failure(name, unplaced, secret));
         lines.extend(capped(failures, "more unplaced group"));

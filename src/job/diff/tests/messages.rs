@@ -82,3 +82,14 @@ fn a_long_list_is_cut_short_and_keeps_the_drift() {
     assert!(lines[1].contains("count: 7 => 1   (changed outside Pulumi)"), "{message}");
     assert_eq!((lines.len(), lines[51]), (52, "  … and 31 more changes"));
 }
+
+#[test]
+fn registering_a_parent_job_announces_no_allocation() {
+    let reply = plan(json!({ "Annotations": { "DesiredTGUpdates": { "web": { "Place": 1 } } } }));
+    let key = crate::nomad::JobKey { region: None, namespace: "shop".into(), id: "web".into() };
+    for (block, is_announced) in [("/Meta", true), ("/Periodic", false), ("/ParameterizedJob", false)] {
+        let job = as_job(web().with(block, json!({})));
+        let message = describe(&key, &[], Some((&job, &reply)), &Secrecy::None);
+        assert_eq!(message.contains("1 allocation started"), is_announced, "{block}");
+    }
+}
