@@ -42,7 +42,8 @@ fn the_configuration_commands_give_the_header_and_the_login() {
 fn the_waiting_program_deploys_a_healthy_job() {
     let stack = Stack::new(Agent::shared_with_client().address());
     stack.write("web.nomad.hcl", sleeper(&unique("web")));
-    stack.write("Pulumi.yaml", format!("name: test\nruntime: yaml\n{}", snippets("docs/waiting.md", "yaml")[0]));
+    let program = &snippets("docs/concepts/waiting.md", "yaml")[0];
+    stack.write("Pulumi.yaml", format!("name: test\nruntime: yaml\n{program}"));
     stack.up();
     assert_eq!(stack.state("web")["outputs"]["deploymentStatus"], "successful");
     stack.destroy();

@@ -1,11 +1,11 @@
-//! The snippets of `docs/drift.md`, as they stand there.
+//! The snippets of `docs/recipes.md`, as they stand there.
 
 use serde_json::json;
 
 use super::{count, image, set_image};
 use crate::support::{Agent, Stack, unique};
 
-const PAGE: &str = include_str!("../../../docs/drift.md");
+const PAGE: &str = include_str!("../../../docs/recipes.md");
 
 /// The first block in this language below a heading.
 fn snippet(heading: &str, language: &str) -> &'static str {
