@@ -32,9 +32,10 @@ const BLOCK: Duration = Duration::from_secs(30);
 /// The pause after the client has given up on a passing fault.
 const RECOVERY: Duration = Duration::from_secs(1);
 
-/// By region and namespace.
 #[derive(Default)]
-struct Boards(Mutex<HashMap<(Option<String>, String), Weak<Board>>>);
+struct Boards(Mutex<HashMap<RegionAndNamespace, Weak<Board>>>);
+
+type RegionAndNamespace = (Option<String>, String);
 
 /// It lives as long as a wait holds it, and so do the tasks that fill it.
 pub(super) struct Board {

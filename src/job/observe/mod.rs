@@ -75,7 +75,8 @@ impl<P: Parse> Observer<'_, P> {
                     self.observed.record_live(key.clone(), read(nomad, &key).await?);
                 }
             }
-            Need::Content { key, listed, matched_at } => {
+            Need::Content(key, matched_at) => {
+                let listed = self.observed.stub.unwrap_or_default();
                 self.observed.content = ahead::content(nomad, &key, listed, matched_at).await;
                 if self.observed.content.is_none() {
                     self.observed.record_live(key.clone(), read(nomad, &key).await?);

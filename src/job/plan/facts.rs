@@ -88,12 +88,8 @@ pub enum Step {
 pub enum Need {
     /// The index and status of the live job, from a list if there is one.
     Stub(JobKey),
-    /// The digest of a live job that has moved since it matched at this index.
-    Content {
-        key: JobKey,
-        listed: JobStub,
-        matched_at: u64,
-    },
+    /// The digest of a job whose stub shows that it has moved since it matched at this index.
+    Content(JobKey, u64),
     /// The program's job and the last run's, parsed. In the same round trip, this live job.
     Parsed(Option<JobKey>),
     Live(JobKey),

@@ -78,7 +78,7 @@ impl Planner<'_> {
         let mut plan = Plan { live, order: Order::DeleteFirst, ..Plan::new(key, Action::Keep) };
         if let Some(stub) = stub {
             if !cache.is_at(stub) {
-                if !self.is_only_scaled(last, stub, plan.live.as_deref())? {
+                if !self.is_only_scaled(last, plan.live.as_deref())? {
                     return Ok(None);
                 }
                 plan.proof =
@@ -90,13 +90,13 @@ impl Planner<'_> {
     }
 
     /// Whether a job that has moved still has the content that matched, apart from its autoscaled counts.
-    fn is_only_scaled(&self, last: &LastApplied, stub: JobStub, live: Option<&Job>) -> Result<bool, Need> {
+    fn is_only_scaled(&self, last: &LastApplied, live: Option<&Job>) -> Result<bool, Need> {
         let cache = &last.state.cache;
         let Some(matched) = cache.content.as_ref().filter(|_| !self.has_new_address(last)) else { return Ok(false) };
         match (live, &self.observed.content) {
             (Some(live), _) => Ok(content_digest(live) == *matched),
             (None, Some(content)) => Ok(content == matched),
-            (None, None) => Err(Need::Content { key: last.key.clone(), listed: stub, matched_at: cache.index }),
+            (None, None) => Err(Need::Content(last.key.clone(), cache.index)),
         }
     }
 

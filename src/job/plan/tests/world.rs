@@ -77,7 +77,7 @@ impl World {
                 observed.parsed = Some(Arc::new(Parsed { desired, previous, submission: None, files: [].into() }));
                 key.into_iter().for_each(|key| observed.record_live(key.clone(), self.live(&key).into()));
             }
-            Need::Content { key, .. } => observed.content = self.live(&key).as_ref().map(content_digest),
+            Need::Content(key, _) => observed.content = self.live(&key).as_ref().map(content_digest),
             Need::Canaries(_) => observed.canaries = Some(Some("new".into())),
             Need::Running(_) => observed.running = Some(Some(1)),
             Need::Children(_) => observed.children = Some(vec!["web/dispatch-1".into()]),
