@@ -119,7 +119,8 @@ impl Explainer<'_> {
     pub fn promotion(&self, deployment: &Deployment) -> String {
         let canaries = self.rollout.groups.iter().map(|group| group.healthy_canaries).sum();
         format!(
-            "{} promotion, and the old allocations keep running until then: `nomad deployment promote {} {}`",
+            "{} promotion, and the old allocations keep running until then. If the program has no `DeploymentPromotion` \
+             for it, promote with `nomad deployment promote {} {}`",
             plural(canaries, "healthy canary awaits", "healthy canaries await"),
             self.scope(),
             short(&deployment.id),
