@@ -8,7 +8,7 @@ RELEASE_BINARY := $(or $(CARGO_TARGET_DIR),target)/release/pulumi-resource-nomad
 
 # Narrows a run to the tests whose names hold it: `make test FILTER=drift`.
 FILTER ?=
-# A binary for `make install`, in place of a new build.
+# A binary for `make install`, `make demo` and `make playground`, in place of a new build.
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs or about old servers, as filters. The third-party jobspecs need the newest grammar.
@@ -24,7 +24,7 @@ export RUST_TEST_THREADS ?= 5
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: bench build demo dist drivers fixtures install lint schema sdks test test-install test-matrix test-oldest-pulumi tools
+.PHONY: bench build demo dist drivers fixtures install lint playground schema sdks test test-install test-matrix test-oldest-pulumi tools
 
 build:
 	@tools/setup.sh rust
@@ -39,6 +39,10 @@ dist:
 demo:
 	@tools/setup.sh rust nomad pulumi
 	@tools/demo.sh
+
+playground:
+	@tools/setup.sh rust nomad pulumi
+	@tools/playground.sh
 
 test: tools drivers
 	cargo test --locked -- $(FILTER)

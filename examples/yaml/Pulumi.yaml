@@ -1,6 +1,6 @@
 name: hello-yaml
 runtime: yaml
-description: One Nomad job, on the cluster that nomad:address or NOMAD_ADDR names
+description: A typed job, a variable and a policy. `make demo` deploys this project
 
 config:
   greeting:
@@ -8,19 +8,39 @@ config:
     default: hello
 
 resources:
+  readers:
+    type: nomad:AclPolicy
+    properties:
+      name: readers
+      rulesHcl:
+        fn::readFile: readers.policy.hcl
+
+  settings:
+    type: nomad:Variable
+    properties:
+      path: nomad/jobs/hello
+      items:
+        maintenance: "off"
+
   hello:
     type: nomad:Job
     properties:
-      jobspec:
-        fn::readFile: hello.nomad.hcl
-      hcl2:
-        vars:
-          greeting: ${greeting}
-      # Succeed only once the job is healthy.
-      detach: false
-    options:
-      # Without a version, Pulumi prefers an official plugin in its cache to this one.
-      version: 2.6.1
+      detach: false # Succeed only once the job is healthy.
+      spec:
+        id: hello
+        update: { maxParallel: 3, minHealthyTime: 1s }
+        groups:
+          main:
+            count: 1
+            tasks:
+              greet:
+                driver: raw_exec
+                config:
+                  command: /bin/sh
+                  args: ["-c", "while echo $GREETING; do sleep 10; done"]
+                env:
+                  GREETING: ${greeting}
+                resources: { cpu: 20, memory: 16 }
 
 outputs:
   job: ${hello.name}
