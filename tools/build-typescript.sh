@@ -12,7 +12,7 @@ mkdir -p "$(dirname $sdk)"
 # Node.js finds our SDK in the nearest node_modules, and everything else in the one above.
 ln -sfn ../../.tools/node/node_modules target/drivers/node_modules
 cp -R target/sdk/nodejs $sdk
-cp examples/typescript/{index.ts,tsconfig.json} tests/drivers/typescript/*.ts $out/
+cp examples/typescript/{*.ts,tsconfig.json} tests/drivers/typescript/*.ts $out/
 
 tsc=.tools/node/node_modules/.bin/tsc
 $tsc --project $sdk --outDir $sdk --sourceMap false

@@ -1,4 +1,4 @@
-// A Nomad job in a namespace of its own. Run `go mod tidy` once, before the first `pulumi up`.
+// A web shop on Nomad, released through a migration, a canary and a smoke test.
 package main
 
 import "github.com/pulumi/pulumi/sdk/v3/go/pulumi"

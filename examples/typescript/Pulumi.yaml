@@ -1,15 +1,13 @@
-name: hello-typescript
+name: shop-typescript
 runtime: nodejs
-description: A Nomad job in a namespace of its own
+description: A web shop on Nomad, released through a migration, a canary and a smoke test
 
 config:
-  address:
+  release:
     type: string
-    description: The cluster's address, such as http://127.0.0.1:4646
-  greeting:
+    description: The version of the shop to run
+    default: "1.0"
+  databasePassword:
     type: string
-    default: hello
-  keepOutsideChanges:
-    type: boolean
-    description: Leave what others do to the job in place, until the program itself changes
-    default: false
+    description: The password that the shop's jobs read from a Nomad variable
+    secret: true

@@ -1,4 +1,4 @@
-//! `examples/python`: the official SDK, unmodified, drives every resource type that a community server has.
+//! `tests/programs/every-resource`: the official SDK, unmodified, drives every resource type that a community server has.
 
 use serde_json::json;
 
@@ -25,12 +25,12 @@ const RESOURCES: [&str; 16] = [
 
 #[test]
 fn the_official_sdk_drives_every_resource() {
-    // An agent of its own, since the example sets the scheduler's configuration.
+    // An agent of its own, since the program sets the scheduler's configuration.
     let agent = Box::leak(Box::new(Agent::builder().client().acl().start()));
     let csi = Csi::on(agent);
     agent.register(&csi.jobspec());
-    let stack = Stack::example(
-        "python",
+    let stack = Stack::copy_of(
+        "tests/programs/every-resource",
         json!({
             "nomad:address": agent.address(),
             "shop-python:jwksUrl": format!("{}/.well-known/jwks.json", agent.address()),

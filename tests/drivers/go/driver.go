@@ -26,7 +26,7 @@ var (
 func main() {
 	check(flag.CommandLine.Parse(os.Args[2:]))
 	ctx := context.Background()
-	chosen := map[string]pulumi.RunFunc{"": program, "options": options, "typed": typed}[os.Getenv("DRIVER_PROGRAM")]
+	chosen := map[string]pulumi.RunFunc{"": program, "hello": hello, "options": options, "typed": typed}[os.Getenv("DRIVER_PROGRAM")]
 	stack, err := auto.SelectStackLocalSource(ctx, "dev", ".", auto.Program(chosen))
 	check(err)
 

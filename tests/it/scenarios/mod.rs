@@ -1,7 +1,7 @@
 //! The everyday life of a job, through the real CLI. Each scenario ends on a preview that finds nothing to do.
 
 mod errors;
-mod examples;
+mod languages;
 mod meta;
 mod moved_index;
 mod namespaces;

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{Relay, Response, Run, Running, Sandbox, driver, tools, unique};
 
 /// The stack `dev` of a project, with a backend and a plugin cache of its own. The project is YAML and named `test`,
-/// unless it is an [`example`](Self::example), [`typescript`](Self::typescript) or [`python`](Self::python).
+/// unless it is a [`copy_of`](Self::copy_of) another, [`typescript`](Self::typescript) or [`python`](Self::python).
 ///
 /// `up`, `preview`, `refresh` and `destroy` must succeed. Their `try_` forms take flags, and leave the outcome to the
 /// test. All skip the preview that the CLI would run first; [`pulumi`](Self::pulumi) runs a command as it is given.
@@ -47,15 +47,15 @@ impl Stack {
         stack
     }
 
-    /// A stack of a copy of `examples/NAME`. Keys in `config` need their prefix: the project's name, or `nomad`.
+    /// A stack of a copy of a project in the checkout. Keys in `config` need their prefix: its name, or `nomad`.
     ///
-    /// If the example is in Go or Python, `up` and `preview` take only `--refresh` and `--expect-no-changes`.
-    pub fn example(name: &str, config: Value) -> Self {
-        let example = tools::root().join("examples").join(name);
-        let settings = fs::read_to_string(example.join("Pulumi.yaml")).unwrap();
+    /// If the project is in Go or Python, `up` and `preview` take only `--refresh` and `--expect-no-changes`.
+    pub fn copy_of(folder: &str, config: Value) -> Self {
+        let project = tools::root().join(folder);
+        let settings = fs::read_to_string(project.join("Pulumi.yaml")).unwrap();
         let setting = |key| settings.lines().find_map(|line| line.strip_prefix(key)).unwrap().trim();
         let stack = Self::init(setting("name:"), setting("runtime:"), config);
-        for file in fs::read_dir(example).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        for file in fs::read_dir(project).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
             stack.write(file.file_name().unwrap(), fs::read(&file).unwrap());
         }
         stack.with_plugin()

@@ -1,4 +1,9 @@
-//! What the binary says when run by hand, and the snippets of the manual that no other test runs.
+//! The guides and the examples, what the binary says when run by hand, and the snippets that no other test runs.
+
+mod examples;
+mod guides;
+mod page;
+mod playground;
 
 use std::{fs, process::Command};
 
