@@ -12,8 +12,8 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs or about old servers, as filters. The third-party jobspecs need the newest grammar.
-JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: releases:: replacement:: \
-	resources::versions scenarios:: waiting:: watch:: --skip resources::lifecycle --skip corpus::
+JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: plan:: releases:: replacement:: \
+	resources::versions scenarios:: standing:: waiting:: watch:: --skip resources::lifecycle --skip corpus::
 OLDEST_PULUMI ?= 3.125.0
 # Tests that take a stack through each kind of step.
 ENGINE_SUITE ?= cli::older_sdks::the_python drift::checks::passes job_import::the_import_option \
@@ -51,7 +51,7 @@ test: tools drivers
 test-install: tools
 	cargo test --locked --test it -- --ignored install::
 
-# FILTER picks a part: stack, typed, growth, start, waits or verdict.
+# FILTER picks a part: stack, mixed, typed, busy, growth, start, waits or verdict.
 bench: tools
 	cargo bench --locked --bench speed -- $(FILTER)
 
@@ -80,7 +80,7 @@ lint: drivers
 	actionlint
 
 schema:
-	UPDATE_SCHEMA=1 cargo test --locked --lib schema
+	UPDATE_SCHEMA=1 cargo test --locked --lib package::
 
 # Records this release's exported stacks, and leaves those that exist alone.
 fixtures: tools

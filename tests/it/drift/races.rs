@@ -1,15 +1,16 @@
 //! Other writers, at the worst moments.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
 use serde_json::{Value, json};
 
 use super::{autoscaled, count, image};
-use crate::support::{Agent, Api, Call, JOB, Plugin, Relay, Reply, Request, Script, Stack, State, job, unique};
+use crate::support::{
+    Agent, Api, Call, DEADLINE, JOB, Plugin, Relay, Reply, Request, Script, Stack, State, job, unique,
+};
 
 /// What happens around the first register of an update. It gets the job's ID.
 type Rival = fn(&Api, &str, &mut Call) -> Reply;
@@ -138,40 +139,21 @@ fn skip_the_check(call: &mut Call) {
 
 /// Updates run while a scaler and a stamper write as they please. `RACE_ROUNDS` sets how many.
 ///
-/// Nomad leaves a window that no client can close, so a few writes may be lost. That window is a millisecond or so of an
-/// update, and without a repair few rounds would fall into it. So the relay holds it open: it checks the index as Nomad
-/// does, and lets the write through only some time later.
+/// Nomad's check comes a millisecond or so before its write, and few rounds would fall into so short a gap. So the relay
+/// widens it: it lets an update's first register through late, and unchecked. The rivals begin at that moment, and make
+/// few enough writes for Nomad's history to hold them. A window remains that no client can close, so a loss is possible.
 #[test]
 fn an_unforced_race_loses_next_to_nothing() {
     let rounds: u32 = env::var("RACE_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
     let nomad = Agent::builder().start();
     let relay = Relay::to(nomad.address());
-    let (api, held) = (Api::new(nomad.address()), Mutex::new(HashSet::new()));
-    relay.on(move |call| {
-        let body = call.request.json();
-        let is_current = || {
-            body["Job"]["ID"]
-                .as_str()
-                .and_then(|id| api.try_job(id))
-                .is_some_and(|live| live["JobModifyIndex"] == body["JobModifyIndex"])
-        };
-        if call.request.is_register()
-            && body["Job"]["TaskGroups"][0]["Tasks"][0]["Config"]["image"] == "app:2"
-            && is_current()
-            && held.lock().unwrap().insert(body["Job"]["ID"].to_string())
-        {
-            thread::sleep(Duration::from_millis(60));
-            skip_the_check(call);
-        }
-        Reply::Pass
-    });
     let plugin = Plugin::new(relay.address());
     let mut tally = Tally::default();
     for round in 0..rounds {
         let id = format!("race-{round}");
         let state = plugin.create(JOB, &id, &json!({ "jobspec": autoscaled(&id) })).unwrap();
         relay.take();
-        race(&nomad, &plugin, &state, &mut tally);
+        race(&nomad, &relay, &plugin, &state, &mut tally);
         let landed =
             relay.take().iter().filter(|it| Request::is_register(&it.request) && it.status == Some(200)).count();
         tally.crossed += u32::from(landed > 1);
@@ -194,13 +176,22 @@ struct Tally {
 }
 
 /// The two rivals take turns, so whatever is lost is lost to the provider or by it.
-fn race(nomad: &Api, plugin: &Plugin, state: &State, tally: &mut Tally) {
+fn race(nomad: &Api, relay: &Relay, plugin: &Plugin, state: &State, tally: &mut Tally) {
     let (id, is_over) = (state.id.as_str(), AtomicBool::new(false));
     let edited = json!({ "jobspec": autoscaled(id).replace("app:1", "app:2") });
     let (mut counts, mut stamps) = (vec![3], Vec::new());
+    let (checked, has_checked) = mpsc::sync_channel(1);
+    relay.once(Request::is_register, move |call| {
+        checked.send(()).unwrap();
+        thread::sleep(Duration::from_millis(80));
+        skip_the_check(call);
+        Reply::Pass
+    });
+    let has_checked = Mutex::new(has_checked);
     let updated = thread::scope(|scope| {
         scope.spawn(|| {
-            for turn in (4..44).take_while(|_| !is_over.load(Ordering::Relaxed)) {
+            has_checked.lock().unwrap().recv_timeout(DEADLINE).unwrap();
+            for turn in (4..8).take_while(|_| !is_over.load(Ordering::Relaxed)) {
                 if fastrand::bool() {
                     nomad.scale(id, "web", turn);
                     counts.push(turn);
