@@ -193,7 +193,7 @@ impl DeploymentPromotion {
             // The wait finds a failed deployment at its first look, and says why it failed.
             (_, Some(job)) => job,
         };
-        let wait = RolloutWait::new(cx, key, cx.is_secret("deploymentId"));
+        let wait = RolloutWait::new(cx, key, cx.is_secret("deploymentId") || super::secret_jobs::contains(cx, key));
         // Nomad refuses to promote a canary that is not healthy yet.
         wait.until_healthy(job).await?;
         let deployment = cx.nomad.deployment(key, &self.deployment_id).await?;

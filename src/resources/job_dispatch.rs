@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     previewed_jobs::{self, Previewed},
     rollout_wait::RolloutWait,
+    secret_jobs,
 };
 use crate::{
     error::{Error, Result},
@@ -293,7 +294,8 @@ impl JobDispatch {
     /// On failure, also returns the status to store.
     async fn wait(&self, cx: &Context, child: &str) -> Result<(), (Status, Error)> {
         let job = self.unfinished_child(cx, child).await.map_err(|error| (Status::Pending, error))?;
-        let secret = ["jobId", "meta", "payload"].iter().any(|input| cx.is_secret(input));
+        let secret = ["jobId", "meta", "payload"].iter().any(|input| cx.is_secret(input))
+            || secret_jobs::contains(cx, &self.key_of(&self.job_id));
         let (status, failure) = match RolloutWait::new(cx, &self.key_of(child), secret).until_verdict(&job).await {
             Outcome::Healthy(_) => return Ok(()),
             Outcome::Failed(failure) => (Status::Failed, failure),

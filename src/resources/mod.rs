@@ -19,6 +19,7 @@ mod quota;
 mod removal;
 mod rollout_wait;
 pub(crate) mod scheduler_config;
+mod secret_jobs;
 mod sentinel_policy;
 mod variable;
 mod volumes;

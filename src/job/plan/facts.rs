@@ -24,6 +24,8 @@ pub enum Source {
     AsLastRun(String),
     /// Another source than the last run's, or the first. It may still give the same job.
     Edited,
+    /// An edited source in which other values stand in for the unknown ones.
+    WithStandIns,
 }
 
 /// What the state says of the job.
@@ -128,6 +130,8 @@ pub struct Observed {
     /// Set if the cluster can't be read: what the text alone says of where the job goes.
     pub offline: Option<Outline>,
     pub attempt: Attempt,
+    /// An earlier look of this run found the rollout unfinished, so the run has promised to wait for it.
+    pub was_rolling_out: bool,
     /// Comparing is costly and the plan runs once for each need, so it keeps its comparisons here.
     pub(super) against_live: OnceLock<Arc<Comparison>>,
     pub(super) against_nothing: OnceLock<Arc<Comparison>>,
@@ -261,6 +265,7 @@ impl Observed {
             self.forget_comparisons();
             self.history = None;
         }
+        self.was_rolling_out |= matches!(self.rollout, Some(Verdict::Going(_) | Verdict::Failed(_)));
         (self.stub, self.rollout, self.deployments) = (None, None, None);
         self.live.insert(key, live);
     }

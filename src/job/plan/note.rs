@@ -25,6 +25,8 @@ pub enum Note {
     RegistersAgain,
     Starts,
     RunsAgain,
+    /// The job is over, and whether it runs again depends on values that are not known yet.
+    MayRunAgain,
     RestartsRollout,
     AwaitsRollout,
     Reverted(AutoRevert),
@@ -107,6 +109,9 @@ impl Note {
             Self::RegistersAgain => detail("it is gone from Nomad, and will be registered again"),
             Self::Starts => detail("it was stopped, and will be started"),
             Self::RunsAgain => detail("it has finished, and will run again"),
+            Self::MayRunAgain => {
+                detail("it has finished or was stopped, and will run again if an unknown value changes it")
+            }
             Self::RestartsRollout => {
                 detail("its last rollout failed and Nomad has given up, so it will be started anew")
             }

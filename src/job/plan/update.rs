@@ -244,6 +244,9 @@ impl Planner<'_> {
             let is_drift = situation.rule() == Rule::StaysStopped && !situation.ignores_modify_index;
             return Ok(if is_drift { plan.because(Cause::Drift) } else { plan });
         }
+        let is_over =
+            situation.presence != Presence::Active && (situation.is_one_shot || situation.presence != Presence::Dead);
+        plan.notes.extend((is_over && *self.source == Source::WithStandIns).then_some(Note::MayRunAgain));
         let Some(live) = live.filter(|live| !self.policy.detach && !live.is_stopped()) else { return Ok(plan) };
         if self.has_rollout_to_await(last) || self.observed.attempt == Attempt::MayHaveLanded {
             plan.waits = true;
@@ -252,20 +255,18 @@ impl Planner<'_> {
         // An update that is killed after its write leaves no trace in the state, and the next run must not take its
         // rollout for a success.
         let shape = live.shape();
-        plan.waits = situation.program_changed && situation.rule() == Rule::UpToDate;
-        if plan.waits && self.policy.explains && !shape.periodic && !shape.parameterized {
-            let has_ended = match self.rollout(key, live)? {
-                Verdict::Going(_) | Verdict::Failed(_) => false,
+        if !situation.program_changed || situation.rule() != Rule::UpToDate || shape.periodic || shape.parameterized {
+            return Ok(plan);
+        }
+        plan.waits = self.observed.was_rolling_out
+            || match self.rollout(key, live)? {
+                Verdict::Going(_) | Verdict::Failed(_) => true,
                 // Canaries that await promotion are a success, but whatever promotes them needs the deployment's ID.
                 Verdict::Healthy(health) | Verdict::Started(health) => {
-                    health.deployment.as_ref().is_none_or(|it| it.status != "running" || it.id == last.deployment_id)
+                    health.deployment.as_ref().is_some_and(|it| it.status == "running" && it.id != last.deployment_id)
                 }
             };
-            if !has_ended {
-                return Ok(plan.because(Cause::Rollout).noting([Note::NotHealthyYet]));
-            }
-        }
-        Ok(plan)
+        Ok(if plan.waits { plan.because(Cause::Rollout).noting([Note::NotHealthyYet]) } else { plan })
     }
 
     /// Whether `detach` is false, and no run has seen the job succeed.

@@ -39,6 +39,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     if cx.is_refresh {
         return refresh(cx, stored).await;
     }
+    secrets::announce(cx, &stored.key());
     let mut observer = planning::observer(cx, inputs, Some(stored), Step::Deploy);
     (observer.list, observer.policy.explains) = (Some(Purpose::Diff), true);
     let describe = |error: Error| error.during(format_args!("compare {} with the program", stored.key()));

@@ -69,7 +69,7 @@ pub struct Outputs {
     /// The IDs of the job's allocations, newest first. Empty unless `readAllocationIds` is set.
     #[schemars(extend("nomad" = "", "deprecated" = "Use `getAllocations`, which gives the allocations as they are now."))]
     allocation_ids: Vec<String>,
-    /// The deployment that the last run with `detach: false` waited for, if there was one.
+    /// The deployment that the last update waited for. Empty if it had none, or if `detach` was true.
     #[schemars(extend("nomad" = ""))]
     pub(super) deployment_id: String,
     /// The status of that deployment when the wait ended.

@@ -1,7 +1,7 @@
 //! The preview of a `spec` in which some fields are unknown: the plan for the rest.
 
 use super::{
-    Job, planning, secrets,
+    Job, planning, report, secrets,
     source::{SOURCES, SPEC},
     stored::StoredJob,
 };
@@ -9,31 +9,44 @@ use crate::{
     job::{
         diff::{describe_in_part, overlap},
         hcl::spec::{Spec, job_paths},
-        plan::{Action, Note, Plan, Source, Step},
+        plan::{Action, Note, Plan, Refusal, Source, Step},
     },
     property::Path,
     provider::{Context, Stored},
 };
 
-/// Prints the changes to the fields that are known. Returns the plan if those alone make it a replacement.
+/// Prints the changes to the fields that are known. Returns the plan if those alone make it a replacement, or
+/// one that is refused.
 ///
 /// The job is an update in any case, so a failure here only leaves the message out.
 pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Plan> {
     let (known, unknown) = with_stand_ins(cx, inputs, stored.last_run().spec.as_ref())?;
     let mut observer = planning::observer(cx, &known, Some(stored), Step::Deploy);
-    (observer.source, observer.policy.explains) = (Source::Edited, true);
+    (observer.source, observer.policy.explains) = (Source::WithStandIns, true);
     let mut plan = observer.plan().await.ok()?;
 
     let places: Vec<Vec<Path>> = unknown.iter().map(|place| job_paths(&place.0)).collect();
     let is_unknown = |path: &Path| places.iter().flatten().any(|it| it.0.len() <= path.0.len() && overlap(it, path));
     plan.changes.retain(|change| !is_unknown(&change.path));
     let shown: Vec<&Path> = places.iter().filter_map(|paths| paths.first()).collect();
-    cx.info(describe_in_part(&plan.key, &plan.changes, &shown, &secrets::secrecy(cx)));
+    let message = describe_in_part(&plan.key, &plan.changes, &shown, &secrets::secrecy(cx));
 
-    // What the dry run and the other notes say may be true of the stand-ins alone.
+    // What the dry run says may be true of the stand-ins alone.
     plan.changes.clear();
-    plan.notes.retain(|note| matches!(note, Note::ChangesType | Note::Moves { .. }));
-    matches!(plan.action, Action::Replace).then_some(plan)
+    plan.notes.retain(|note| !matches!(note, Note::Rejected(_) | Note::StaysStopped | Note::NotHealthyYet));
+    if matches!(plan.action, Action::Replace | Action::Refuse(Refusal::MayNotStop)) {
+        cx.info(message);
+        return Some(plan);
+    }
+    let details = plan.notes.iter().filter_map(|note| report::say(cx, &plan.key, note));
+    cx.info(details.fold(message, |message, detail| format!("{message}\n  {detail}")));
+    if let Action::Refuse(refusal @ (Refusal::Taken | Refusal::NotTheStoredJob | Refusal::OutcomeUnknown)) =
+        &plan.action
+    {
+        let key = &plan.key;
+        cx.warn(refusal.to_error(key).during(format_args!("deploy {key}, unless the unknown values change that")));
+    }
+    None
 }
 
 /// Inputs that give a job, and the places in their spec that only stand in for unknown values.

@@ -5,8 +5,10 @@ use serde_json::Value;
 use super::source::{SOURCES, SPEC};
 use crate::{
     job::diff::{Secrecy, SecretFields, overlap},
+    nomad::JobKey,
     property::{Path, Properties, Step, root_key},
     provider::Context,
+    resources::secret_jobs,
 };
 
 /// The fields of a task or a group that no output shows.
@@ -16,6 +18,13 @@ const NOT_IN_OUTPUTS: [&str; 9] =
 /// Whether any part of the job is secret, in the program or in the state.
 pub fn has_any(cx: &Context) -> bool {
     SOURCES.iter().any(|input| cx.is_secret(input))
+}
+
+/// Tells the resources that wait on this job whether it holds a secret.
+pub fn announce(cx: &Context, key: &JobKey) {
+    if has_any(cx) {
+        secret_jobs::record(cx, key);
+    }
 }
 
 pub fn is_all_secret(cx: &Context) -> bool {

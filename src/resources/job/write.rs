@@ -49,6 +49,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
             });
         }
     };
+    secrets::announce(cx, &key);
     let state = record.finish(inputs.clone());
     Ok(match result {
         Ok(()) => Written::State(state),
@@ -82,6 +83,9 @@ async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: 
         }
         if plan.waits {
             wait(cx, key, &version, record).await?;
+        } else if plan.action.write().is_some() {
+            // They were an earlier version's, and whatever promotes by them must not take them for this one's.
+            (record.outputs.deployment_id, record.outputs.deployment_status) = Default::default();
         }
     }
     record.state.rollout = LastRollout::Succeeded;

@@ -77,3 +77,16 @@ fn log_lines_are_quoted_only_when_asked_for_and_allowed() {
         assert!(quoted(&message).is_empty() && message.contains(says), "{message}");
     }
 }
+
+#[test]
+fn a_dispatch_of_a_typed_job_quotes_none_of_its_secret_fields() {
+    let (nomad, id) = (Agent::shared_with_client(), unique("seed"));
+    let task = json!({ "driver": "raw_exec", "config": { "command": secret("/hunter2") } });
+    let group = json!({ "tasks": { "app": task }, "reschedule": { "attempts": 0 }, "restart": { "attempts": 0, "mode": "fail" } });
+    let spec = json!({ "id": id, "type": "batch", "parameterized": {}, "groups": { "main": group } });
+    let plugin = Plugin::new(nomad.address());
+    plugin.create(JOB, "seeder", &json!({ "spec": spec })).unwrap();
+    let failure = plugin.create("nomad:index/jobDispatch:JobDispatch", "seed", &json!({ "jobId": id })).unwrap_err();
+    assert!(failure.message.contains("Driver Failure") && !failure.message.contains("hunter2"), "{}", failure.message);
+    nomad.stop(&id);
+}

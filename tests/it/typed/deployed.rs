@@ -102,7 +102,12 @@ fn with_one_field_unknown_the_preview_shows_the_rest() {
     );
     assert!(changes && message.trim_end().ends_with(&want), "{message}");
 
+    server().stop(&id);
+    assert!(preview(&state, &edited, &[]).1.contains("it was stopped, and will be started"));
     edited["spec"]["type"] = "batch".into();
+    let mut kept = state.clone();
+    kept.outputs["deregisterOnDestroy"] = false.into();
+    assert!(plugin().diff(&kept, &edited, &[]).unwrap_err().message.contains("`deregisterOnDestroy: false` forbids"));
     assert!(plugin().diff(&state, &edited, &[]).unwrap().replaces);
     for whole in [json!({ "spec": UNKNOWN }), json!({ "spec": { "id": UNKNOWN } })] {
         let diff = plugin().diff(&state, &whole, &[]).unwrap();

@@ -42,6 +42,8 @@ fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
     assert_rows(&[
         // Part of the job is unknown.
         ("unknown", "Undecided Edit"),
+        ("stand-ins one-shot dead", "Keep / MayRunAgain"),
+        ("stand-ins dead", "Keep"),
         // A new ID, namespace or region.
         ("new-id", "Replace(CreateFirst) Edit / Moves"),
         ("new-namespace", "Replace(CreateFirst) Edit / Moves"),
@@ -160,7 +162,7 @@ fn a_comment_never_decides_whether_the_update_waits() {
         ("awaits going retry no-cache", "Keep waits Rollout / AwaitsRollout"),
         ("awaits going edited caught-up", "Keep waits Rollout / NotHealthyYet"),
         ("awaits canary edited caught-up", "Keep waits Rollout / NotHealthyYet"),
-        ("awaits edited caught-up", "Keep waits"),
+        ("awaits edited caught-up", "Keep"),
     ]);
 }
 

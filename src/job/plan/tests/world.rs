@@ -17,7 +17,7 @@ use crate::{
 
 /// Every word that a case may use. With none, a service was deployed, and nothing has changed since.
 const WORDS: &str = "\
-    first-run unknown offline comment edited new-id new-namespace new-region new-type periodic multiregion one-shot \
+    first-run unknown stand-ins offline comment edited new-id new-namespace new-region new-type periodic multiregion one-shot \
     autoscaled awaits detach-turned-off rerun keeps-old-id never-stops adopt-existing ignores-index read-only \
     last-failed last-unseen last-stopped no-cache no-address new-address had-secret \
     gone stopped dead drifted moved scaled caught-up sidecar reverted stranger twin other-type taken \
@@ -205,6 +205,7 @@ impl World {
     fn source(&self) -> Source {
         match () {
             () if self.has("unknown") => Source::Unknown,
+            () if self.has("stand-ins") => Source::WithStandIns,
             () if self.has("comment") || self.has("first-run") || self.desired() != self.last_job() => Source::Edited,
             () => Source::AsLastRun("source".into()),
         }
