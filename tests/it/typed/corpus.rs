@@ -65,18 +65,18 @@ fn nearly_every_real_jobspec_becomes_a_spec_that_is_no_change() {
 /// Sets every field that the package schema gives `spec`, so a name that Nomad's parser doesn't know fails here.
 #[test]
 fn nomad_parses_every_block_and_attribute() {
-    fn sample(schema: &Value, types: &Value, name: &str) -> Value {
+    fn sample(schema: &Value, types: &Value) -> Value {
         let defined = schema["$ref"].as_str().and_then(|token| types.get(token.strip_prefix("#/types/")?));
         let about = schema["description"].as_str().unwrap_or_default();
         match (defined, schema["type"].as_str()) {
             (Some(defined), _) => (defined["properties"].as_object().unwrap().iter())
                 .filter(|(_, property)| !property["description"].as_str().unwrap().contains("Needs Nomad 2."))
                 .filter(|(name, _)| !(*name == "type" && defined["properties"].get("policy").is_some()))
-                .map(|(name, property)| (name, sample(property, types, name)))
+                .map(|(name, property)| (name, sample(property, types)))
                 .collect(),
-            (_, Some("array")) => json!([sample(&schema["items"], types, name)]),
+            (_, Some("array")) => json!([sample(&schema["items"], types)]),
             (_, Some("object")) if about.contains("empty object") => json!({}),
-            (_, Some("object")) => json!({ "cpu": sample(&schema["additionalProperties"], types, name) }),
+            (_, Some("object")) => json!({ "cpu": sample(&schema["additionalProperties"], types) }),
             (_, Some("integer")) => 1.into(),
             (_, Some("boolean")) => true.into(),
             _ => "1s".into(),
@@ -88,7 +88,7 @@ fn nomad_parses_every_block_and_attribute() {
     }
     let schema: Value =
         serde_json::from_slice(&std::fs::read(tools::root().join("sdk-schema/schema.json")).unwrap()).unwrap();
-    let mut spec = sample(&schema["resources"]["nomad:index/job:Job"]["inputProperties"]["spec"], &schema["types"], "");
+    let mut spec = sample(&schema["resources"]["nomad:index/job:Job"]["inputProperties"]["spec"], &schema["types"]);
     assert_eq!(check(&mut spec, Path::default(), &Default::default()), []);
     let text = Spec::new(spec).to_hcl();
     assert!(text.lines().count() > 1_000, "{text}");
