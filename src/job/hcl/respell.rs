@@ -5,14 +5,9 @@ use unicode_normalization::is_nfc;
 /// Where a reference starts with one of these, Nomad's parser evaluates it. It leaves any other for run time.
 const EVALUATED: [&str; 6] = ["var", "local", "path", "true", "false", "null"];
 
-/// Generated HCL as a person would have written it: `${NOMAD_TASK_DIR}` with no escape, and an empty block as `{}`.
+/// Generated HCL as a person would have written it: `${NOMAD_TASK_DIR}` with no escape.
 pub fn as_by_hand(text: &str) -> String {
-    let tidy = |line: &str| match line.trim_end().strip_suffix('}').map(str::trim_end) {
-        Some(head) if head.ends_with(" {") => format!("{head}}}\n"),
-        _ => line.to_owned(),
-    };
-    let text: String = text.split_inclusive('\n').map(tidy).collect();
-    rewrite_dollars(&text, |count, rest| (count == 2 && is_runtime_reference(rest)).then(|| "$".to_owned()))
+    rewrite_dollars(text, |count, rest| (count == 2 && is_runtime_reference(rest)).then(|| "$".to_owned()))
 }
 
 /// The same HCL with no `$$` in it. In a Pulumi YAML program `$$` stands for `$`, and the code that `pulumi import`
@@ -62,15 +57,8 @@ mod tests {
 
     #[test]
     fn only_a_reference_that_nomad_leaves_alone_loses_its_escape() {
-        for (text, want) in [
-            (
-                "$${NOMAD_TASK_DIR}/$${attr.unique.network.ip-address}",
-                "${NOMAD_TASK_DIR}/${attr.unique.network.ip-address}",
-            ),
-            ("  port \"http\" {  }\n  x = { \"a\" = 1 }\n", "  port \"http\" {}\n  x = { \"a\" = 1 }\n"),
-        ] {
-            assert_eq!(as_by_hand(text), want);
-        }
+        let text = "$${NOMAD_TASK_DIR}/$${attr.unique.network.ip-address}";
+        assert_eq!(as_by_hand(text), "${NOMAD_TASK_DIR}/${attr.unique.network.ip-address}");
         for text in ["$${var.x}", "$${HOME:-/}", "$${1}", "$${a.}", "$$${HOME}", "$${é}", "$${", "$$", "$"] {
             assert_eq!(as_by_hand(text), text);
         }

@@ -159,6 +159,14 @@ fn a_job_loses_its_defaults_and_keeps_its_order() {
 }
 
 #[test]
+fn an_empty_block_closes_at_once_and_a_text_like_one_is_left_alone() {
+    let data = "a {  }\nb\n";
+    let task = json!({ "driver": "exec", "logs": {}, "templates": [{ "destination": "a", "data": data }] });
+    let text = Spec::new(with_task(task)).to_hcl();
+    assert!(text.contains("\n      logs {}\n") && text.contains(data), "{text}");
+}
+
+#[test]
 fn what_hcl_cannot_say_is_named() {
     for (field, value, want) in [
         ("Config", json!({ "labels": { "a": "b" } }), "config.labels` is an object"),

@@ -24,8 +24,16 @@ impl Spec {
         let id = fields.remove("id").unwrap_or_default();
         let body = self.body(&JOB, &fields, &Path::default());
         let job = block("job", id.as_str(), body);
+        // `hcl-rs` indents the brace that closes an empty block. No string holds a bare NUL, so with that as the indent,
+        // mending it can't touch a user's text.
+        let mut formatter = Formatter::builder().compact_arrays(true).indent(b"\0").build_vec();
         // Only the writer can fail, and this one is a buffer.
-        job.format_string(&mut Formatter::builder().compact_arrays(true).build_vec()).unwrap_or_default()
+        let text = job.format_string(&mut formatter).unwrap_or_default();
+        let indented = |line: &str| {
+            let rest = line.trim_start_matches('\0');
+            "  ".repeat(line.len() - rest.len()) + &rest.replace('\0', "")
+        };
+        text.split_inclusive('\n').map(indented).collect()
     }
 
     fn body(&self, shape: &Block, members: &Object, path: &Path) -> Vec<Structure> {
