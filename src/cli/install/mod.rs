@@ -51,7 +51,7 @@ pub fn install() -> Result<()> {
     }
 
     let program = pulumi::program_versions(&project.root);
-    let stacks = stacks_with_versions(&project);
+    let Survey { stacks, may_be_deployed } = survey(&project);
     let in_state = stacks.iter().flat_map(|(_, versions)| versions).cloned().collect();
     let asked = match &program {
         Ok(Some(asked)) => asked,
@@ -79,7 +79,9 @@ pub fn install() -> Result<()> {
     for (stack, versions) in &stacks {
         say(format_args!("Stack {stack} runs this plugin, {VERSION}{}.", in_place_of(versions)));
     }
-    say("\nRun `pulumi preview` before the next `pulumi up`: it shows drift that the official plugin misses.");
+    if may_be_deployed {
+        say("\nRun `pulumi preview` before the next `pulumi up`: it shows drift that the official plugin misses.");
+    }
     Ok(())
 }
 
@@ -131,16 +133,24 @@ pub fn refuse_to_stand_in() -> Result<()> {
     )))
 }
 
+struct Survey {
+    stacks: Vec<(String, Versions)>,
+    /// False only where Pulumi has shown that no stack uses the package yet.
+    may_be_deployed: bool,
+}
+
 /// The entry holds for every stack, so one that can't be read costs only its line in the report.
-fn stacks_with_versions(project: &Project) -> Vec<(String, Versions)> {
+fn survey(project: &Project) -> Survey {
     let stacks = pulumi::stacks(&project.root)
         .inspect_err(|cause| warn(format_args!("Pulumi can't list the stacks ({cause}). All of them run this plugin")));
-    let with_versions = |stack: String| {
+    let mut survey = Survey { stacks: Vec::new(), may_be_deployed: stacks.is_err() };
+    for stack in stacks.unwrap_or_default() {
         let versions = pulumi::state_versions(&project.root, &stack)
             .inspect_err(|cause| warn(format_args!("Pulumi can't read the state of stack {stack} ({cause})")));
-        (stack, versions.unwrap_or_default())
-    };
-    stacks.into_iter().flatten().map(with_versions).collect()
+        survey.may_be_deployed |= !matches!(versions, Ok(None));
+        survey.stacks.push((stack, versions.ok().flatten().unwrap_or_default()));
+    }
+    survey
 }
 
 fn keep_downloads_away(cache: &Cache, project: &Project, asked: &Versions) -> Result<()> {

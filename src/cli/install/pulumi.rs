@@ -45,12 +45,14 @@ pub fn stacks(project: &Path) -> Answer<Vec<String>> {
     Ok(ask::<Vec<Stack>>(project, &["stack", "ls", "--json"])?.into_iter().map(|stack| stack.name).collect())
 }
 
-/// The versions that a refresh or a destroy of the stack starts. Secrets stay encrypted.
-pub fn state_versions(project: &Path, stack: &str) -> Answer<Versions> {
+/// The versions that a refresh or a destroy of the stack starts, or `None` if it has no provider of this package.
+/// Secrets stay encrypted.
+pub fn state_versions(project: &Path, stack: &str) -> Answer<Option<Versions>> {
     let state: Value = ask(project, &["stack", "export", &format!("--stack={stack}")])?;
     let resources = state.pointer("/deployment/resources").and_then(Value::as_array).into_iter().flatten();
-    let providers = resources.filter(|resource| resource.get("type").is_some_and(|it| it == "pulumi:providers:nomad"));
-    Ok(versions(providers.filter_map(|provider| provider.pointer("/inputs/version")?.as_str())))
+    let ours: Vec<_> = resources.filter(|it| it.get("type").is_some_and(|it| it == "pulumi:providers:nomad")).collect();
+    let named = ours.iter().filter_map(|provider| provider.pointer("/inputs/version")?.as_str());
+    Ok((!ours.is_empty()).then(|| versions(named)))
 }
 
 /// A version becomes the name of a folder, so anything else is passed over.

@@ -82,6 +82,7 @@ fn one_command_moves_the_program_and_its_state_to_this_plugin_and_another_moves_
         .assert_says("resource-nomad-v2.4.0, so that `pulumi install` downloads nothing")
         .assert_says(&format!("The program runs this plugin, {VERSION}, where it asks for 2.4.0."))
         .assert_says(&format!("Stack dev runs this plugin, {VERSION}, where it asks for 2.3.0."))
+        .assert_says("Run `pulumi preview` before the next `pulumi up`")
         .assert_silent_on("warning");
     let (installed, edited) = (contents(&stack), fs::read_to_string(&project_file).unwrap());
     assert!(edited.starts_with(&original), "{edited}");
@@ -114,7 +115,10 @@ fn a_program_that_names_no_version_gets_no_download_either() {
     let stack = Stack::without_plugin(json!({}));
     let downloads = record_downloads(&stack);
     stack.write("Pulumi.yaml", program(None));
-    run(&stack, &["install"]).success().assert_says(&format!("The program runs this plugin, {VERSION}."));
+    run(&stack, &["install"])
+        .success()
+        .assert_says(&format!("The program runs this plugin, {VERSION}."))
+        .assert_silent_on("official plugin misses");
     stack.pulumi(&["install"]).success();
     assert_eq!(downloads.take().len(), 0);
 }
