@@ -36,12 +36,15 @@ pub(super) async fn run<R: Resource>(
     }
 
     let mut diff = new.diff(cx, &stored, diff).await?;
-    // In a refresh the state has just been read, and what a replacement leaves behind is of no interest.
-    if let Some(drift) = R::DRIFT.as_ref().filter(|_| !cx.is_refresh) {
-        if !diff.replaces() && !ignore::ignores_drift(cx) {
-            Examination { driver, cx, drift, old, stored: &stored, inputs, new: &new }.run(&mut diff).await?;
+    if let Some(drift) = &R::DRIFT {
+        let examination = Examination { driver, cx, drift, old, stored: &stored, inputs, new: &new };
+        if cx.is_refresh {
+            examination.report_refresh(&diff);
+        } else if !diff.replaces() && !ignore::ignores_drift(cx) {
+            // What a replacement leaves behind is of no interest.
+            examination.run(&mut diff).await?;
         }
-        if diff.delete_first && !diff.changes.is_empty() {
+        if !cx.is_refresh && diff.delete_first && !diff.changes.is_empty() {
             note_delete_first(cx);
         }
     }

@@ -57,28 +57,36 @@ fn lock(set: &Mutex<HashSet<String>>) -> MutexGuard<'_, HashSet<String>> {
 impl<R: Resource> Examination<'_, R> {
     /// Adds drift to `diff`, which has the program's own changes, and tells the user of both.
     pub async fn run(&self, diff: &mut Diff) -> Result<()> {
-        let Self { cx, stored, .. } = self;
-        let object = R::identity(&stored.id, &stored.inputs, &stored.outputs);
-        let report = || {
-            Report::new(
-                cx,
-                &self.driver.signature().inputs,
-                &object,
-                &[self.inputs, &self.old.inputs, &self.old.outputs],
-            )
-        };
-        match self.look(&object).await {
+        match self.look(&self.object()).await {
             Sighting::Unchecked => {}
-            Sighting::Unchanged if diff.changes.is_empty() => {}
-            Sighting::Unchanged => {
-                let report = report();
-                let (old, new) = (schema::encode(&stored.inputs), self.driver.wanted(cx, self.new, &stored.inputs));
-                announce(cx, &report, &report.lines(&diff.changes, &old, &new, |_| false));
-            }
-            Sighting::Gone => self.gone(&report(), diff).await,
-            Sighting::Found(live) => self.found(&report(), live, diff).await?,
+            Sighting::Unchanged => self.announce_against_state(diff, |_| false),
+            Sighting::Gone => self.gone(&self.report(), diff).await,
+            Sighting::Found(live) => self.found(&self.report(), live, diff).await?,
         }
         Ok(())
+    }
+
+    /// A refresh has just read the object into the state, so all that `diff` has is drift.
+    pub fn report_refresh(&self, diff: &Diff) {
+        self.announce_against_state(diff, |_| true);
+    }
+
+    fn announce_against_state(&self, diff: &Diff, is_outside: impl Fn(&Path) -> bool) {
+        if diff.changes.is_empty() {
+            return;
+        }
+        let (Self { cx, stored, .. }, report) = (self, self.report());
+        let (old, new) = (schema::encode(&stored.inputs), self.driver.wanted(cx, self.new, &stored.inputs));
+        announce(cx, &report, &report.lines(&diff.changes, &old, &new, is_outside));
+    }
+
+    fn object(&self) -> Identity {
+        R::identity(&self.stored.id, &self.stored.inputs, &self.stored.outputs)
+    }
+
+    fn report(&self) -> Report<'_> {
+        let marked = [self.inputs, &self.old.inputs, &self.old.outputs];
+        Report::new(self.cx, &self.driver.signature().inputs, &self.object(), &marked)
     }
 
     async fn look(&self, object: &Identity) -> Sighting<R> {

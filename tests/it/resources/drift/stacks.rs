@@ -52,6 +52,8 @@ fn a_plain_up_repairs_drift_and_keeps_what_is_ignored_or_someone_elses() {
     let want =
         r#"~ rulesHcl: "node { policy = \"write\" }" => "node { policy = \"read\" }"   (changed outside Pulumi)"#;
     assert_eq!(run.messages("widened").trim_end(), format!("ACL policy plain-widened\n  {want}"));
+    let run = stack.pulumi(&["refresh", "--preview-only"]).success().assert_silent_on("hunter2");
+    run.assert_says(want).assert_says("~ description   (changed outside Pulumi)");
 
     nomad.put(&route, with(&nomad.get(&route), json!({ "Items": { "switch": "hunter2-on" } })));
     let updated = ["widened", "sealed", "shared", "variable", "dependent"].map(|name| (name, "update"));
