@@ -121,6 +121,18 @@ impl Resource for Variable {
             [_, Step::Key(key)] if change.kind == ChangeKind::Delete => ownership.owns(key),
             _ => true,
         });
+        if diff.replaces()
+            && ownership.is_known()
+            && let Ok(Some(live)) = api::fetch(cx, &stored.inputs).await
+            && let others = ownership.others(&live.items)
+            && (1..live.items.len()).contains(&others.len())
+        {
+            cx.warn(format_args!(
+                "the old variable will be deleted with items that the program doesn't declare: `{}`\n\nhint: to keep \
+                 it, set `retainOnDelete` and run `pulumi up` before this change",
+                others.join("`, `")
+            ));
+        }
         Ok(diff)
     }
 

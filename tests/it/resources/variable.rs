@@ -125,6 +125,8 @@ fn only_an_item_that_the_program_has_declared_is_removed() {
     }
 
     let deleter = super::plugin(nomad, nomad.address());
+    assert!(deleter.diff(&state, &variable("elsewhere", "one"), &[]).unwrap().replaces);
+    assert!(deleter.take_messages().contains("will be deleted with items that the program doesn't declare: `theirs`"));
     let live = nomad.get(&route);
     nomad.put(&route, json!({ "Items": { "theirs": "1" } }));
     deleter.delete(&state).unwrap();
