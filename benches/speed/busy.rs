@@ -1,4 +1,4 @@
-//! A busy cluster: every job autoscaled, one job edited, a very large edit, and a hundred waits.
+//! A busy cluster: every job autoscaled, one job edited, a very large edit, a hundred waits, and many binding rules.
 
 use std::{thread, time::Duration};
 
@@ -19,6 +19,7 @@ pub fn run() {
     many_changed_values();
     many_groups();
     requests_of_waits();
+    binding_rules();
 }
 
 fn preview(stack: &Stack, flags: &[&str]) -> f64 {
@@ -128,4 +129,26 @@ fn requests_of_waits() {
     });
     let each = relay.take().len() as f64 / WAITS as f64;
     row("Requests for each wait of 15 s, with 100 waiting", "at most 15", &format!("{each:.1}"), each <= 15.0);
+}
+
+fn binding_rules() {
+    const RULE: &str = "nomad:index/aclBindingRule:AclBindingRule";
+    let [few, many] = [200, 2_000].map(|rules| {
+        let nomad = Agent::builder().acl().start();
+        let config = json!({ "JWKSURL": "https://127.0.0.1:1/keys" });
+        let method =
+            json!({ "Name": "ci", "Type": "JWT", "TokenLocality": "local", "MaxTokenTTL": "10m", "Config": config });
+        nomad.put("/v1/acl/auth-method", method);
+        let relay = distant(&nomad);
+        let plugin = Plugin::with_config(&json!({ "address": relay.address(), "secretId": nomad.token() }));
+        let create = |number: usize| {
+            let inputs = json!({ "authMethod": "ci", "bindType": "role", "bindName": format!("role-{number}") });
+            plugin.create(RULE, &format!("rule-{number}"), &inputs).unwrap();
+        };
+        let seconds = seconds(|| drop(eight_at_a_time(rules, create)));
+        let lists = relay.take().iter().filter(|exchange| exchange.request.path == "/v1/acl/binding-rules").count();
+        (seconds, lists)
+    });
+    let measured = format!("{:.1} s and {:.1} s, with {} and {} lists", few.0, many.0, few.1, many.1);
+    row("Creating 200 and 2,000 ACL binding rules", "linear", &measured, many.0 <= few.0 * 11.0);
 }
