@@ -75,7 +75,7 @@ fn the_imported_program_previews_clean_whatever_became_of_the_submission() {
     let short_id = unique("web");
     let short = SHORT.replace("ID", &short_id);
     nomad.register(&short);
-    let dollars = Script::new("service", "kill $$ $${PID:-1} $$${x}").in_job("# Costs $$");
+    let dollars = Script::new("service", "echo $$ $${PORT:-1} $$${x}").in_job("# Costs $$");
     submit(nomad, &dollars.hcl());
     // A text in JSON has no comments to keep, and Nomad's HCL parser would join a letter with its accent.
     let (in_json, odd) = (service(), service());
