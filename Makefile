@@ -77,6 +77,7 @@ lint: drivers
 	! gofmt -l examples tests tools | grep .
 	go vet -C tools/pulumi ./gensdk
 	go vet -C tests/drivers/go
+	go vet -C tests/drivers/go $(wildcard $(CURDIR)/examples/go/*.go)
 	actionlint
 
 schema:
