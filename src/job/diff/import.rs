@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::compare::{alike, diff};
-use super::desired::{as_job, stored_form};
+use super::desired::{as_job, likeness, stored_form};
 use super::graft::graft;
 use super::place::Patterns;
-use crate::job::model::normal::{normalize, remove_injected_proxies};
+use crate::job::model::normal::{normalize, predates_1_10, remove_injected_proxies};
 use crate::job::model::schema::{JOB, prune};
 use crate::job::model::tree::Tree;
 use crate::{job::model::defaults, nomad::Job};
@@ -36,6 +36,17 @@ pub fn importable(live: &Job) -> Job {
     // Last, because a proxy inherits the zeros of its group.
     for group in job.items_mut("TaskGroups") {
         remove_injected_proxies(group, |with, without| alike(&alone(with, &live), &alone(without, &live), JOB));
+    }
+    as_job(job)
+}
+
+/// Like [`importable`], for use on the cluster that has the job. Before Nomad 1.10 every group got a `consul` block.
+pub fn importable_there(live: &Job) -> Job {
+    let mut job = Value::Object(importable(live).0);
+    if predates_1_10(&likeness(live)) {
+        for group in job.items_mut("TaskGroups") {
+            group.unset_if("Consul", json!({ "Cluster": "default" }));
+        }
     }
     as_job(job)
 }
