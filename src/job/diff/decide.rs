@@ -1,10 +1,12 @@
 //! Which fields of the live job an update would change, and the job that it would write.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::change::{Change, Origin};
 use super::compare::{Difference, Nature, alike, diff};
-use super::desired::{Declared, DesiredJob, Last, as_job, compact_form, likeness};
+use super::desired::{Declared, DesiredJob, Last, compact_form, likeness};
 use super::doubt::{Doubt, doubt};
 use super::graft::graft;
 use super::ignore::IgnoreRules;
@@ -16,7 +18,7 @@ use crate::nomad::Job;
 #[derive(Clone, Debug)]
 pub struct Decision {
     /// What to register: the program's job, with the live values of the fields that it doesn't own.
-    pub job: Job,
+    pub job: Arc<Job>,
     /// How that would change the live job. Empty if there is no live job. ID, namespace and region are not compared.
     pub changes: Vec<Change>,
     /// Whether the program's job is the same as in the last run, outside ignored paths and random values.
@@ -39,8 +41,9 @@ pub struct Decision {
 pub(super) struct Basis {
     /// The `JobModifyIndex` of the live job.
     pub index: u64,
-    /// The normal form of the job to write.
-    pub form: Value,
+    /// What it takes to make the normal form of the job to write again. That is too large to keep for a rare race.
+    program: DesiredJob,
+    like: Value,
     /// Changes that count only if Nomad's plan confirms them.
     pub doubts: Vec<(Doubt, Change)>,
     /// Whether the program's job differs in any way from the last run's, even one that the normal form hides.
@@ -69,9 +72,10 @@ impl Decision {
     /// Whether registering the job would alter `current` in any field, owned or not.
     /// After a lost race, this tells whether there is anything to put back.
     pub fn would_alter(&self, current: &Job) -> bool {
-        let Some(Basis { form, .. }) = &self.basis else { return true };
-        let job = Value::Object(self.job.0.clone());
-        diff(&compact_form(current), form, &Patterns::default()).iter().any(|found| doubt(found, &job, form).is_none())
+        let Some(Basis { program, like, .. }) = &self.basis else { return true };
+        let form = &program.form_of(Value::Object(self.job.0.clone()), Some(like));
+        let differences = diff(&compact_form(current), form, &Patterns::default());
+        differences.iter().any(|found| doubt(found, &self.job, form).is_none())
     }
 }
 
@@ -85,7 +89,7 @@ fn create(program: &DesiredJob, last: Last<'_>, rules: &IgnoreRules) -> Decision
     let is_unedited = || Run::new(program, last, like.as_ref(), rules).is_unedited() == Some(true);
     let program_unchanged = last.program().is_some() && is_unedited();
     Decision {
-        job: program.job().clone(),
+        job: program.shared_job(),
         changes: Vec::new(),
         program_unchanged,
         warnings,
@@ -125,14 +129,15 @@ fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRu
     };
     let index = live_job.modify_index();
     let keeps_ignored = merged.kept.iter().chain(&merged.differences).any(|found| found.ignored);
-    let basis = Some(Basis { index, form: merged.form, doubts, touched, ignored: run.ignored });
+    let Merged { job, kept, .. } = merged;
+    let basis = Some(Basis { index, program: program.clone(), like, doubts, touched, ignored: run.ignored });
     Decision {
-        job: as_job(merged.job),
+        job,
         changes,
         program_unchanged,
         warnings,
         keeps_ignored,
-        keeps_values: merged.kept.iter().any(|kept| kept.place.count_of().is_none()),
+        keeps_values: kept.iter().any(|kept| kept.place.count_of().is_none()),
         is_confirmed: false,
         basis,
     }

@@ -1,6 +1,7 @@
 //! The job that a program asks for, now and in its last run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,7 +21,7 @@ use crate::{
 /// The program's job.
 #[derive(Clone, Debug)]
 pub struct DesiredJob {
-    job: Job,
+    job: Arc<Job>,
     /// Whether Nomad has filled in its defaults.
     canonical: bool,
     /// Whether its groups, tasks and ports come from maps, and so have no order of their own.
@@ -56,7 +57,7 @@ impl DesiredJob {
     /// From the reply of `/v1/jobs/parse` with `Canonicalize: true`.
     pub fn from_hcl(canonical: Job) -> Self {
         Self {
-            job: as_job(compact(&as_job(respelled(canonical)).0)),
+            job: as_job(compact(&as_job(respelled(canonical)).0)).into(),
             canonical: true,
             is_unordered: false,
             unstated_counts: BTreeSet::new(),
@@ -73,7 +74,7 @@ impl DesiredJob {
         }
         Self {
             unstated_counts: unstated_counts(&job),
-            job: as_job(job),
+            job: as_job(job).into(),
             canonical: false,
             is_unordered: false,
             draws: Vec::new(),
@@ -123,12 +124,16 @@ impl DesiredJob {
     pub(super) fn arranged_like(&self, like: &Job) -> Self {
         let mut job = self.tree();
         arrange_like(&mut job, &compact(&like.0));
-        Self { job: as_job(job), ..self.clone() }
+        Self { job: as_job(job).into(), ..self.clone() }
     }
 
     /// The job as the program gives it, with its fields spelled as Nomad spells them.
     pub fn job(&self) -> &Job {
         &self.job
+    }
+
+    pub(super) fn shared_job(&self) -> Arc<Job> {
+        Arc::clone(&self.job)
     }
 
     pub fn declared(&self) -> Declared {

@@ -9,6 +9,7 @@ use super::place::Hop;
 use crate::job::model::normal::is_proxy;
 use crate::job::model::schema::Kind;
 use crate::job::model::tree::Tree;
+use crate::nomad::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
@@ -18,7 +19,7 @@ pub enum Doubt {
 }
 
 /// `program` is the job as the program gives it, and `form` the normal form that the difference was found in.
-pub fn doubt(difference: &Difference, program: &Value, form: &Value) -> Option<Doubt> {
+pub fn doubt(difference: &Difference, program: &Job, form: &Value) -> Option<Doubt> {
     if is_unknown_to_one_side(difference) {
         Some(Doubt::UnknownField)
     } else if is_default_identity(difference) {
@@ -46,8 +47,9 @@ fn is_default_identity(difference: &Difference) -> bool {
 }
 
 /// What Nomad puts into an Envoy task is up to the version that registered the job.
-pub fn is_inside_injected_proxy(difference: &Difference, program: &Value, form: &Value) -> bool {
+pub fn is_inside_injected_proxy(difference: &Difference, program: &Job, form: &Value) -> bool {
     let Some((group, task, [_, ..])) = difference.place.in_task() else { return false };
-    let [declared, formed] = [program, form].map(|job| job.named("TaskGroups", group)?.named("Tasks", task));
+    let [declared, formed] = [program.0.get("TaskGroups"), form.get("TaskGroups")]
+        .map(|groups| groups?.as_array()?.iter().find(|each| each.text("Name") == group)?.named("Tasks", task));
     declared.is_none() && formed.is_some_and(is_proxy)
 }

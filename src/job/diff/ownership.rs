@@ -1,14 +1,18 @@
 //! The fields that a program leaves to others, whose live values an update keeps.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::compare::{Difference, diff};
-use super::desired::{Declared, DesiredJob};
+use super::desired::{Declared, DesiredJob, as_job};
 use super::doubt::is_inside_injected_proxy;
 use super::graft::graft;
 use super::place::{Hop, Patterns};
 use crate::job::model::normal::is_stray_proxy;
 use crate::job::model::tree::Tree;
+use crate::nomad::Job;
 use crate::property::{Path, Step};
 
 /// In API JSON a grafted value can alter the defaults of others: a job's reach its groups, and a group's its tasks.
@@ -32,20 +36,21 @@ pub enum Keep {
     None,
 }
 
-/// The program's job with the live values of the fields that it doesn't own.
-pub struct Merged {
-    pub job: Value,
-    pub form: Value,
+/// The program's job with the live values of the fields that it doesn't own. A large job takes megabytes, so it is
+/// copied only if there is such a value.
+pub struct Merged<'a> {
+    pub job: Arc<Job>,
+    pub form: Cow<'a, Value>,
     /// How the live job differs from it. An ignored difference is a live value that could not be kept.
     pub differences: Vec<Difference>,
     /// The live values that took the place of the program's.
     pub kept: Vec<Difference>,
 }
 
-impl Ownership<'_> {
+impl<'a> Ownership<'a> {
     /// Takes the live job in normal form, and as Nomad gave it.
-    pub fn merge(&self, live: &Value, stored: &Value) -> Merged {
-        let (mut job, mut form, mut kept) = (self.program.tree(), self.wanted.clone(), Vec::new());
+    pub fn merge(&self, live: &Value, stored: &Value) -> Merged<'a> {
+        let (mut job, mut form, mut kept) = (self.program.shared_job(), Cow::Borrowed(self.wanted), Vec::new());
         let mut differences = diff(live, &form, self.ignored);
         for pass in 0..PASSES {
             let mut foreign: Vec<Difference> = differences.iter().filter(|found| !self.owns(found)).cloned().collect();
@@ -57,11 +62,13 @@ impl Ownership<'_> {
             if foreign.is_empty() {
                 break;
             }
-            graft(&mut job, &form, &foreign);
-            self.hold_counts(&mut job);
+            let mut tree = Value::Object(Arc::unwrap_or_clone(job).0);
+            graft(&mut tree, &form, &foreign);
+            self.hold_counts(&mut tree);
             kept.extend(foreign);
-            form = self.program.form_of(job.clone(), Some(stored));
-            self.drop_stray_proxies(&mut job, &mut form);
+            form = Cow::Owned(self.program.form_of(tree.clone(), Some(stored)));
+            self.drop_stray_proxies(&mut tree, form.to_mut());
+            job = Arc::new(as_job(tree));
             differences = diff(live, &form, self.ignored);
         }
         Merged { job, form, differences, kept }

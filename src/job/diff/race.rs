@@ -71,10 +71,10 @@ pub fn first_claim<'a>(read: Option<&Job>, reply_index: u64, versions: &'a [Job]
 
 /// The version after `index` that holds `job`, for a register whose reply was lost.
 pub fn find_written<'a>(job: &Job, index: u64, versions: &'a [Job]) -> Option<&'a Job> {
-    let (written, tree) = (DesiredJob::from_json(job.clone()), Value::Object(job.0.clone()));
+    let written = DesiredJob::from_json(job.clone());
     let holds_it = |version: &&Job| {
         let form = written.form(Some(&likeness(version)));
-        diff(&stored_form(version), &form, &Patterns::default()).iter().all(|it| doubt(it, &tree, &form).is_some())
+        diff(&stored_form(version), &form, &Patterns::default()).iter().all(|it| doubt(it, job, &form).is_some())
     };
     versions.iter().filter(|version| version.modify_index() > index).filter(holds_it).min_by_key(|it| it.modify_index())
 }

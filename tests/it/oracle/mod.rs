@@ -89,7 +89,7 @@ impl Oracle {
 
     fn try_refereed(&self, mut decision: Decision, always: bool) -> Result<Decision, String> {
         if always || decision.needs_dry_run() {
-            let job = json!(decision.job);
+            let job = json!(*decision.job);
             let path = format!("/v1/job/{}/plan", encode(decision.job.id()));
             let reply = self.api(&job).request("PUT", &path, Some(&json!({ "Job": job, "Diff": true })));
             decision.apply_dry_run(&serde_json::from_slice::<DryRun>(&reply.body).map_err(|_| reply.text())?);

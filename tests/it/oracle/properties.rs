@@ -35,7 +35,7 @@ fn a_proxy_goes_with_its_service_though_its_task_is_ignored() {
     for path in ["taskGroups.api.tasks", "taskGroups[*].tasks[*]", "taskGroups.api.tasks[*].config"] {
         let (live, rules) = (oracle.store(&released).unwrap(), IgnoreRules::new(&[path]));
         let decision = decide(&program, Last::Job(&last), Some(&job(&live)), &rules);
-        let after = oracle.store(&json!(decision.job)).unwrap();
+        let after = oracle.store(&json!(*decision.job)).unwrap();
         let images: Vec<_> =
             after["TaskGroups"][0]["Tasks"].as_array().unwrap().iter().map(|task| &task["Config"]["image"]).collect();
         assert_eq!(images, ["api:2"], "{path}");
@@ -66,7 +66,7 @@ fn round(oracle: &Oracle, original: &Value, mutants: &[Mutant], seed: u64) -> Op
     let is_ignored = |path: &Path| ignored.iter().any(|pattern| covers(pattern, path));
     assert!(!decision.changes.iter().any(|change| is_ignored(&change.path)), "{case}: {:?}", changes(&decision));
 
-    let after = oracle.store(&json!(decision.job)).ok()?;
+    let after = oracle.store(&json!(*decision.job)).ok()?;
     let again = decide(&program, Last::Job(&program), Some(&job(&after)), &rules);
     assert_eq!(changes(&again), [""; 0], "{case}");
     assert_eq!(changes(&oracle.refereed(again, false)), [""; 0], "{case}");

@@ -77,7 +77,7 @@ fn a_new_group_uses_the_programs_values() {
     let last = web().with("/TaskGroups/0", Value::Null);
     let decision = run(&web(), &last, &last, &["taskGroups[*].count", "taskGroups[*].tasks[*].config.image"]);
     assert_eq!(paths(&decision), ["taskGroups.web"]);
-    assert_eq!((json!(decision.job), decision.warnings), (web(), vec![]));
+    assert_eq!((json!(*decision.job), decision.warnings), (web(), vec![]));
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn ignoring_a_block_ignores_its_copies_but_not_what_overrides_them() {
 fn keeping_a_jobs_update_block_loses_nothing_that_its_groups_inherit() {
     let base = web().with("/Update/Canary", 1);
     let decision = run(&base, &base, &base.with("/Update/MaxParallel", 4), &["update"]);
-    assert_eq!(canonical(&json!(decision.job))["TaskGroups"][0]["Update"]["Canary"], 1);
+    assert_eq!(canonical(&json!(*decision.job))["TaskGroups"][0]["Update"]["Canary"], 1);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn warns_that_a_job_which_is_gone_falls_back() {
     let (program, rules) = (program(&web()), IgnoreRules::new(&["modifyIndex", "meta.release"]));
     let again = decide(&program, Last::Job(&program), None, &rules);
     assert_eq!(again.warnings, [Warning::FallsBack(vec!["meta.release".parse().unwrap()])]);
-    assert!(again.program_unchanged && again.job == *program.job());
+    assert!(again.program_unchanged && *again.job == *program.job());
     assert_eq!(decide(&program, Last::None, None, &rules).warnings, []);
 }
 

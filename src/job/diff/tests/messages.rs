@@ -8,7 +8,7 @@ const TEMPLATES: &str = "/TaskGroups/0/Tasks/0/Templates";
 fn message(decision: &Decision, reply: Option<Value>, secret: bool) -> String {
     let key = JobKey { region: None, namespace: "shop".into(), id: "web".into() };
     let secrecy = if secret { Secrecy::All } else { Secrecy::None };
-    describe(&key, &decision.changes, reply.map(plan).as_ref().map(|reply| (&decision.job, reply)), &secrecy)
+    describe(&key, &decision.changes, reply.map(plan).as_ref().map(|reply| (&*decision.job, reply)), &secrecy)
 }
 
 fn eventful_plan() -> Value {

@@ -78,7 +78,7 @@ fn paths(decision: &Decision) -> Vec<String> {
 }
 
 fn written(decision: &Decision, pointer: &str) -> Value {
-    json!(decision.job).pointer(pointer).cloned().unwrap_or_default()
+    json!(*decision.job).pointer(pointer).cloned().unwrap_or_default()
 }
 
 fn plan(reply: Value) -> DryRun {

@@ -9,7 +9,7 @@ fn tells_an_edit_from_drift() {
     let (edited, drifted) = (web().with(IMAGE, "app:2"), web().with(COUNT, 7));
     let decision = run(&edited, &web(), &drifted, &[]);
     assert_eq!(paths(&decision), ["taskGroups.web.count!", "taskGroups.web.tasks.app.config.image"]);
-    assert_eq!(json!(decision.job), edited);
+    assert_eq!(json!(*decision.job), edited);
     assert!(!decision.program_unchanged);
     assert!(run(&web(), &web(), &drifted, &[]).program_unchanged);
     assert_eq!(

@@ -23,7 +23,7 @@ fn repair(history: &[Value], position: u64) -> Option<Value> {
     };
     assert_eq!((&current, from.modify_index()), (&versions[0], current.modify_index()));
     let decision = decide(&program(&ours()), Last::Job(&program(&base())), Some(&from), &IgnoreRules::default());
-    decision.would_alter(&current).then(|| json!(decision.job))
+    decision.would_alter(&current).then(|| json!(*decision.job))
 }
 
 #[test]
