@@ -94,8 +94,9 @@ fn serve(engine: Option<String>) -> Result<()> {
 }
 
 fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+    // The engine's calls mostly come one by one. A second worker adds a wake-up to each, and a heap of its own.
     let runtime =
-        runtime::Builder::new_multi_thread().worker_threads(2).thread_stack_size(STACK_SIZE).enable_all().build();
+        runtime::Builder::new_multi_thread().worker_threads(1).thread_stack_size(STACK_SIZE).enable_all().build();
     let runtime = runtime.map_err(Error::new)?;
     let outcome = runtime.block_on(work);
     // The work is done: nothing that is still running is worth waiting for.

@@ -95,18 +95,18 @@ impl Session {
         cx.note_inputs(&inputs);
         (cx.ignore_changes, cx.is_refresh) = (ignore_changes, is_refresh);
 
-        let diff = resource.diff(&cx, &old, &inputs).await;
-        if let Some(diff) = diff.as_ref().ok().filter(|_| !is_refresh) {
+        let (diff, identity) = cx.finish(resource.diff(&cx, &old, &inputs).await).await?;
+        if !is_refresh {
             let stage = match before {
                 // With no Check, the engine asks whether this must go before something that it depends on is replaced.
                 _ if before.is_none() || diff.replaces() => Stage::Replacing,
-                _ if diff.changes.is_empty() => Stage::Current(resource.identity(&old)?),
-                _ => Stage::Outdated(resource.identity(&old)?),
+                _ if diff.changes.is_empty() => Stage::Current(identity),
+                _ => Stage::Outdated(identity),
             };
             self.guard.set_stage(&urn, stage);
             self.history(&urn, |history| history.has_changed |= !diff.changes.is_empty());
         }
-        cx.finish(diff).await
+        Ok(diff)
     }
 
     pub async fn write(&self, call: WriteCall) -> Result<Saved> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Record, Type};
 use crate::{
-    property::{Object, Path, Properties},
+    property::{Object, Path, Properties, Step},
     units::is_zero,
 };
 
@@ -136,9 +136,9 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn record(&mut self, record: &Record, values: &mut Object, path: &Path) {
         values.retain(|name, value| {
-            let path = path.join(name.as_str());
+            let path = self.enter(path, name.as_str());
             let Some(field) = record.fields.get(name) else {
-                if name != DEFAULTS && !value.is_null() {
+                if !self.lenient && name != DEFAULTS && !value.is_null() {
                     self.problem(&path, not_an_input(name, record));
                 }
                 return false;
@@ -170,13 +170,13 @@ impl Walk<'_> {
             (Type::Record(record), Value::Object(values)) => self.record(record, values, path),
             (Type::Map(kind), Value::Object(values)) => values.retain(|key, value| {
                 let is_bookkeeping = key == DEFAULTS && value.is_array();
-                !is_bookkeeping && self.value(kind, value, &path.join(key.as_str()))
+                !is_bookkeeping && self.value(kind, value, &self.enter(path, key.as_str()))
             }),
             (Type::List(kind) | Type::Set(kind), Value::Array(items)) => {
                 // Marks are kept by position, so a null among a program's items is refused and not dropped.
                 let mut index = 0;
                 items.retain_mut(|item| {
-                    let path = path.join(index);
+                    let path = self.enter(path, index);
                     index += 1;
                     if item.is_null() && !self.unknowns.contains(&path) {
                         self.problem(&path, "must not be null".into());
@@ -210,6 +210,11 @@ impl Walk<'_> {
                 values.into()
             }
         }
+    }
+
+    /// A lenient walk reports nothing and has no unknowns, so it spares itself the paths.
+    fn enter(&self, path: &Path, step: impl Into<Step>) -> Path {
+        if self.lenient { Path::default() } else { path.join(step) }
     }
 
     fn problem(&mut self, path: &Path, reason: String) {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error::Result,
     property::{Object, Path, Properties, Step},
-    provider::{Context, Diff, Entry, Resource, Stored},
+    provider::{Context, Diff, Entry, Identity, Resource, Stored},
     schema::{self, Change, Field, Type},
 };
 
@@ -19,7 +19,7 @@ pub(super) async fn run<R: Resource>(
     cx: &Context,
     old: &Entry,
     inputs: &Properties,
-) -> Result<Diff> {
+) -> Result<(Diff, Identity)> {
     let record = &driver.signature().inputs;
     let (stored, new) = (driver.load(old)?, driver.known(inputs, Some(old))?);
 
@@ -63,7 +63,7 @@ pub(super) async fn run<R: Resource>(
             diff.update(key);
         }
     }
-    Ok(diff)
+    Ok((diff, R::identity(&stored.id, &stored.inputs, &stored.outputs)))
 }
 
 impl<R: Resource> Driver<R> {

@@ -32,7 +32,13 @@ pub trait ResourceHandler: Send + Sync {
     /// The object that a Create is for. A skipped resource's inputs are unchecked, and lack what a failed one was to give.
     fn intended(&self, cx: &Context, inputs: &Properties) -> Identity;
     fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>>;
-    fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>>;
+    /// Also gives the identity of `old`, which would take as long again to decode a second time.
+    fn diff<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: &'a Entry,
+        inputs: &'a Properties,
+    ) -> BoxFuture<'a, Result<(Diff, Identity)>>;
     fn preview<'a>(
         &'a self,
         cx: &'a Context,
@@ -93,7 +99,12 @@ impl<R: Resource> ResourceHandler for Driver<R> {
         Box::pin(check::run(self, cx, call))
     }
 
-    fn diff<'a>(&'a self, cx: &'a Context, old: &'a Entry, inputs: &'a Properties) -> BoxFuture<'a, Result<Diff>> {
+    fn diff<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: &'a Entry,
+        inputs: &'a Properties,
+    ) -> BoxFuture<'a, Result<(Diff, Identity)>> {
         Box::pin(diff::run(self, cx, old, inputs))
     }
 
