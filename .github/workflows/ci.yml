@@ -24,7 +24,7 @@ jobs:
           - name: nomad-versions
             command: make test-matrix
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - run: rustup default 1.95 && rustup component add clippy rustfmt
