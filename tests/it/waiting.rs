@@ -84,7 +84,7 @@ fn up_returns_when_each_kind_of_job_has_succeeded() {
         resources[name] = json!(script.awaited());
     }
     let run = stack.resources(resources).try_up(&ALL_AT_ONCE).success();
-    assert_told(&run, "canary", &["1 healthy canary awaits promotion", "nomad deployment promote"]);
+    assert_told(&run, "canary", &["1 canary became healthy", "nomad deployment promote"]);
     assert!(run.statuses("canary").iter().any(|line| line == "web: 0/1 healthy, 1 canary"), "{run}");
     assert_eq!(stack.state("canary")["outputs"]["deploymentStatus"], "running");
     assert_eq!(stack.state("shrinking")["outputs"]["deploymentId"], "", "the last version's deployment is not ours");

@@ -162,7 +162,10 @@ fn keep_downloads_away(cache: &Cache, project: &Project, asked: &Versions) -> Re
     for version in &needed {
         if cache.hold(version, &project.root)? {
             let folder = cache.folder(version);
-            say(format_args!("Put a stand-in at {}, so that `pulumi install` downloads nothing.", folder.display()));
+            say(format_args!(
+                "Put a stand-in for the official plugin at {}, so that `pulumi install` downloads nothing.",
+                folder.display()
+            ));
         }
     }
     Ok(())

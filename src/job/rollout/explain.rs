@@ -116,12 +116,13 @@ impl Explainer<'_> {
         }
     }
 
+    /// Pulumi prints this at the end of the run, so it has to hold after a promotion too, and after a gate has failed.
     pub fn promotion(&self, deployment: &Deployment) -> String {
         let canaries = self.rollout.groups.iter().map(|group| group.healthy_canaries).sum();
         format!(
-            "{} promotion, and the old allocations keep running until then. If the program has no `DeploymentPromotion` \
-             for it, promote with `nomad deployment promote {} {}`",
-            plural(canaries, "healthy canary awaits", "healthy canaries await"),
+            "{} healthy. The old allocations run until promotion, which a `DeploymentPromotion` does once its gate has \
+             passed. Only if the program has none, promote with `nomad deployment promote {} {}`",
+            plural(canaries, "canary became", "canaries became"),
             self.scope(),
             short(&deployment.id),
         )

@@ -84,7 +84,7 @@ const ENDINGS: [(&str, &str, &str); 36] = [
     ("in-place", "healthy", "successful"),
     ("one-group-changed", "healthy", "successful"),
     ("auto-revert", "failed", "rolling back to job version 0"),
-    ("manual-canary", "healthy", "1 healthy canary awaits promotion"),
+    ("manual-canary", "healthy", "1 canary became healthy"),
     ("auto-canary", "healthy", "successful"),
     ("no-room", "stuck", "group `web` cannot be placed: memory exhausted on 1 node"),
     ("no-match", "stuck", "`${attr.kernel.name} = hunter2` excludes 1 node"),

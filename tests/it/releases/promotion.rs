@@ -37,7 +37,7 @@ fn one_group_is_promoted_by_the_program_and_the_other_by_a_person() {
     let id = deploy(&nomad, &web.id, &two_groups(web.running("exec sleep 3601").hcl()));
     let one_group = declare(json!({ "deploymentId": id, "groups": ["api"] }));
     one_group.preview(&plugin, &api).success(Op::Update).assert_says("group `api` will be promoted");
-    one_group.up(&plugin, &mut api).success(Op::Update).assert_says("1 healthy canary awaits promotion");
+    one_group.up(&plugin, &mut api).success(Op::Update).assert_says("1 canary became healthy");
     assert_eq!((promoted(), &api.current.unwrap().outputs["status"]), ([true, false], &json!("running")));
 
     relay.take();
