@@ -43,6 +43,26 @@ fn a_rename_that_is_skipped_keeps_its_object_and_its_state() {
     assert_eq!((indexes(), stack.state("old-job")), (before, Value::Null));
 }
 
+/// The fault is the engine's, and a provider is not told what depends on what. The manual has the way out.
+#[test]
+fn a_state_that_the_engine_broke_in_a_rename_is_repaired_with_nothing_lost() {
+    let nomad = Agent::shared();
+    let (stack, script, name) = (Stack::new(nomad.address()), service(), unique("kept"));
+    let namespace = resource(NAMESPACE, json!({ "name": name }));
+    let created = || nomad.get(&format!("/v1/namespace/{name}"))["CreateIndex"].take();
+    stack.resources(json!({ "old": namespace, "web": after("old", script.resource()) })).up();
+    let before = created();
+
+    let web = script.resource().option("dependsOn", ["${new}", "${doomed}"]);
+    stack.resources(json!({ "new": namespace, "doomed": doomed(), "web": web })).try_up(&GO_ON).failure();
+    stack.resources(json!({ "new": namespace, "web": after("new", script.resource()) }));
+    stack.try_up(&[]).failure().assert_says("snapshot integrity error");
+
+    stack.pulumi(&["state", "repair", "--yes"]).success();
+    stack.up().assert_changes(&[]);
+    assert!(is_untouched(nomad, &script) && created() == before);
+}
+
 /// Older CLIs check a resource and then skip it. Newer ones ask for the preview of its Create instead.
 #[test]
 fn a_resource_that_was_checked_and_never_created_keeps_its_object() {

@@ -173,6 +173,9 @@ impl Walk {
         self.expect(&run, "the run to succeed", run.status.success() || !must_succeed);
         self.expect(&run, "the run to fail", !run.status.success() || (mend.is_none() && course != Course::Blocked));
         self.inspect(&run, &before);
+        if !run.status.success() && flags.iter().any(|flag| flag == "--continue-on-error") {
+            self.repair_dependencies();
+        }
         self.is_settled = run.status.success() && course != Course::Astray;
         if self.is_settled {
             self.inspect_settled(&run);
@@ -207,6 +210,14 @@ impl Walk {
             Some(at) if self.dice.bool() => self.story.push(self.program.remove(at)),
             Some(at) => self.program.objects[at].value += 1,
             None => {}
+        }
+    }
+
+    /// The engine may drop a resource that a skipped one still depends on, and then refuses the state that it wrote.
+    fn repair_dependencies(&self) {
+        if self.stack.state_file().contains("refers to missing dependency") {
+            eprintln!("repairing the state after {:?}", self.story.iter().rfind(|line| line.starts_with("step")));
+            self.stack.pulumi(&["state", "repair", "--yes"]).success();
         }
     }
 
