@@ -293,7 +293,8 @@ impl Stack {
         fs::read_to_string(self.state_path()).unwrap()
     }
 
-    fn state_path(&self) -> PathBuf {
+    /// Where the state file is.
+    pub fn state_path(&self) -> PathBuf {
         self.root().join(format!("state/.pulumi/stacks/{}/dev.json", self.project))
     }
 
