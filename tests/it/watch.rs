@@ -106,6 +106,42 @@ async fn a_restart_replaces_what_failed_at_once_and_leaves_what_serves() {
     }
 }
 
+/// Any change to a node queues an evaluation of every job on it.
+#[test]
+fn a_queued_evaluation_does_not_hide_that_a_rollout_has_failed() {
+    const SCHEDULER: &str = "/v1/operator/scheduler/configuration";
+    let (nomad, stage) = (Agent::builder().client().start(), Stage::empty());
+    let relay = Relay::to(nomad.address());
+    let failing = |kind, main| Script::new(kind, main).after(&stage.fail_until_fixed()).in_group(NO_RESCHEDULE);
+    let scripts = [failing("service", SERVE).update("max_parallel = 0"), failing("batch", "true")];
+    let plugin = Plugin::new(relay.address());
+    let inputs = |script: &Script| json!({ "jobspec": script.hcl(), "detach": false });
+    let states = scripts.each_ref().map(|it| plugin.create(JOB, &it.id, &inputs(it)).unwrap_err().partial.unwrap());
+    stage.fix();
+
+    for (script, state) in scripts.iter().zip(&states) {
+        let queue_for_one_look = || {
+            nomad.put(SCHEDULER, json!({ "PauseEvalBroker": true }));
+            nomad.put(&format!("/v1/job/{}/evaluate", script.id), json!({ "JobID": script.id }));
+            let nomad = Api::new(nomad.address());
+            relay.once(
+                |request| request.path.ends_with("/allocations"),
+                move |call| {
+                    let reply = call.forward();
+                    nomad.put(SCHEDULER, json!({ "PauseEvalBroker": false }));
+                    Reply::Send(reply)
+                },
+            );
+        };
+        queue_for_one_look();
+        plugin.diff(state, &inputs(script), &[]).unwrap();
+        let preview = plugin.take_messages();
+        queue_for_one_look();
+        plugin.update_checked(state, plugin.check(state, &inputs(script)).unwrap(), &[]).unwrap();
+        assert!(preview.contains("will be started anew"), "{preview}");
+    }
+}
+
 #[test]
 fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost() {
     let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::{sync::Semaphore, time::Instant};
 
 use crate::{
     job::rollout::{self, Observation, Source, Verdict},
@@ -12,13 +12,30 @@ use crate::{
 /// Looks share the client's connections with writes, and may take half of them however many jobs are waiting.
 static LOOKS: Semaphore = Semaphore::const_new(6);
 
+/// How long a look waits for the scheduler, which takes milliseconds unless it is paused or far behind.
+const SCHEDULING: Duration = Duration::from_secs(5);
+const PACE: Duration = Duration::from_millis(100);
+
 /// How a job stands now: healthy, still going, or given up on. That holds after garbage collection too, when a failure
 /// shows only in the allocations that are missing.
+///
+/// Any change to a node queues an evaluation of the jobs on it, and until that has run even a job that Nomad has given
+/// up on seems to be going. So the look waits for it.
 pub async fn look(nomad: &Client, key: &JobKey, job: &Job, secret: bool) -> Result<Verdict, Error> {
     let mut looker = Looker::new(nomad, key, job, secret);
+    let deadline = Instant::now() + SCHEDULING;
     loop {
-        if let Some(verdict) = looker.look().await? {
+        let Some(verdict) = looker.look().await? else { continue };
+        let is_queued = looker.seen.evaluations.iter().any(|each| each.job_id == key.id && each.is_due());
+        if !(is_queued && matches!(verdict, Verdict::Going(_))) {
             return Ok(verdict);
+        }
+        loop {
+            let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Ok(verdict) };
+            nomad.pause(PACE).await?;
+            if looker.has_news(Source::Evaluations, left).await? {
+                break;
+            }
         }
     }
 }

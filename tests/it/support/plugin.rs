@@ -189,6 +189,11 @@ impl Plugin {
         if !diff.changes {
             return Ok(State { inputs, ..old.clone() });
         }
+        self.update_checked(old, inputs, ignore)
+    }
+
+    /// Update alone, with inputs from [`check`](Self::check).
+    pub fn update_checked(&self, old: &State, inputs: Value, ignore: &[&str]) -> Result<State> {
         let request = pb::UpdateRequest {
             id: old.id.clone(),
             urn: old.urn.clone(),
