@@ -165,10 +165,14 @@ fn a_job_that_cannot_start_is_no_success_and_a_secret_one_quotes_nothing() {
         job(&script.hcl().replace("/bin/sh", "/hunter2")).set("detach", false)
     };
     let no_node = || Script::new("system", SERVE).in_group(ELSEWHERE).awaited();
+    let no_driver =
+        || job(&Script::new("service", SERVE).update(brief).hcl().replace("raw_exec", "hunter2")).set("detach", false);
     stack.resources(json!({
         "no-room": Script::new("service", SERVE).too_large().update(brief).awaited(),
         "no-command": no_command(),
         "no-node": no_node(),
+        "no-driver": no_driver(),
+        "secret-driver": no_driver().secret("jobspec"),
         "secret-command": no_command().secret("jobspec"),
         "secret-node": no_node().secret("jobspec"),
         "secret-exit": Script::new("batch", "exit 3 # hunter2").in_group(NO_RESCHEDULE).awaited().secret("jobspec"),
@@ -178,9 +182,13 @@ fn a_job_that_cannot_start_is_no_success_and_a_secret_one_quotes_nothing() {
     assert!(run.statuses("no-room").iter().any(|line| line.contains("not placed (memory exhausted")), "{run}");
     assert_told(&run, "no-command", &["Driver Failure", "/hunter2"]);
     assert_told(&run, "no-node", &["hunter2` excludes 1 node"]);
-    for (name, text) in
-        [("secret-command", "Driver Failure"), ("secret-node", "constraints exclude"), ("secret-exit", "Exit Code: 3")]
-    {
+    assert_told(&run, "no-driver", &["`missing drivers` excludes 1 node", "group `web` needs the driver `hunter2`"]);
+    for (name, text) in [
+        ("secret-command", "Driver Failure"),
+        ("secret-driver", "constraints exclude"),
+        ("secret-node", "constraints exclude"),
+        ("secret-exit", "Exit Code: 3"),
+    ] {
         assert_told(&run, name, &[text]);
         let everything = format!("{} {:?} {}", run.messages(name), run.statuses(name), stack.state(name));
         assert!(!everything.contains("hunter2"), "{everything}");

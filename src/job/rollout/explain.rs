@@ -3,8 +3,11 @@
 //! Nomad's messages quote the job: a command, an image, a template, a constraint. For a secret job only the kind of
 //! event and its numbers are told.
 
-use super::tally::{Group, Rollout};
+use std::collections::BTreeSet;
+
+use super::tally::{Group, Rollout, groups, name};
 use super::verdict::{DeploymentRef, Findings, TaskRef};
+use crate::job::model::tree::Tree;
 use crate::nomad::{Allocation, Deployment, Placement, TaskEvent, TaskState};
 
 const GROUPS_IN_LINE: usize = 3;
@@ -77,6 +80,7 @@ impl Explainer<'_> {
         for group in &self.rollout.groups {
             if let Some(reason) = self.unplaced(group) {
                 findings.causes.push(format!("group `{}` cannot be placed: {reason}", group.name));
+                findings.hints.extend(self.missing_drivers(group));
             }
             for Trouble { allocation, task, text } in self.troubles(group) {
                 findings
@@ -174,6 +178,21 @@ impl Explainer<'_> {
             (_, true) => format!("{kind} (the message is hidden, as the job is secret)"),
             (_, false) => format!("{kind}: {display_message}"),
         }
+    }
+
+    /// Nomad says only that some driver is missing, which is also all that it says of a misspelt one.
+    fn missing_drivers(&self, group: &Group) -> Option<String> {
+        group
+            .unplaced
+            .filter(|placement| !self.secret && placement.constraint_filtered.contains_key("missing drivers"))?;
+        let spec = groups(self.rollout.job).find(|spec| name(spec) == group.name)?;
+        let drivers = Vec::from_iter(BTreeSet::from_iter(spec.items("Tasks").iter().map(|task| task.text("Driver"))));
+        Some(format!(
+            "group `{}` needs the {} `{}`; `nomad node status -verbose NODE` shows which drivers a node has",
+            group.name,
+            if drivers.len() == 1 { "driver" } else { "drivers" },
+            drivers.join("`, `"),
+        ))
     }
 
     fn unplaced(&self, group: &Group) -> Option<String> {
