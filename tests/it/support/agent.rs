@@ -191,6 +191,10 @@ impl AgentBuilder {
         );
 
         let mut command = sandbox.command(tools::nomad());
+        if cfg!(debug_assertions) {
+            // Spends memory to save time. The benchmark, a release build, measures a Nomad with Go's defaults.
+            command.env("GOGC", "400");
+        }
         command.args(["agent", "-config"]).arg(tools::root().join("tools/agent.hcl"));
         let files = [place.as_str(), role].into_iter().chain(self.config.iter().map(String::as_str));
         for (number, hcl) in files.enumerate() {
