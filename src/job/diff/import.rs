@@ -41,7 +41,7 @@ pub fn importable(live: &Job) -> Job {
 }
 
 /// Like [`importable`], for use on the cluster that has the job. Before Nomad 1.10 every group got a `consul` block.
-pub fn importable_there(live: &Job) -> Job {
+pub fn importable_on_same_cluster(live: &Job) -> Job {
     let mut job = Value::Object(importable(live).0);
     if predates_1_10(&likeness(live)) {
         for group in job.items_mut("TaskGroups") {

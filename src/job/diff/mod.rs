@@ -30,7 +30,7 @@ pub use change::{Change, Origin};
 pub use decide::{Decision, decide};
 pub use desired::{Declared, DesiredJob, Last};
 pub use ignore::IgnoreRules;
-pub use import::{importable, importable_there};
+pub use import::{importable, importable_on_same_cluster};
 pub use message::{describe, describe_in_part, nomad_warnings};
 pub use race::{Race, check_race, find_written, first_claim};
 pub use reply::DryRun;

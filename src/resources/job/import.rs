@@ -9,7 +9,7 @@ use super::{Job, planning, record::Record, stored::StoredJob};
 use crate::{
     error::Result,
     job::{
-        diff::{importable, importable_there},
+        diff::{importable, importable_on_same_cluster},
         hcl::{Jobspec, Source, respell, spec::Spec, submitted_vars},
         plan::{Action, Live, Merger, Proof, Step},
     },
@@ -60,7 +60,7 @@ async fn source_of(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>) -> Result
     {
         return Ok(found);
     }
-    let job = importable_there(live);
+    let job = importable_on_same_cluster(live);
     for text in Spec::hcl_for(&job).into_iter().flat_map(|text| [respell::as_by_hand(&text), text]) {
         if let Some(found) = if_true(cx, key, live, candidate(text, None)).await? {
             return Ok(found);
