@@ -88,6 +88,22 @@ fn the_preview_of_a_new_id_tells_of_the_job_that_has_it() {
 }
 
 #[test]
+fn a_new_id_adopts_a_job_that_differs_only_in_an_ignored_field() {
+    let nomad = Agent::shared();
+    let (stack, old, new) = (Stack::new(nomad.address()), service(), service());
+    let declare = |script: &Script| stack.resources(json!({ "web": script.resource().ignore(&["priority"]) }));
+    nomad.register(&new.in_job("priority = 70").hcl());
+    declare(&old).up();
+
+    declare(&new).preview().assert_says("will be adopted as it is");
+    stack.up();
+    let adopted = nomad.job(&new.id);
+    assert_eq!([&adopted["Version"], &adopted["Priority"]], [0, 70]);
+    assert_eq!(nomad.job(&old.id)["Stop"], true);
+    stack.assert_no_changes();
+}
+
+#[test]
 fn turning_detach_off_waits_with_and_without_a_new_comment() {
     let nomad = Agent::shared();
     let stack = Stack::new(nomad.address());

@@ -104,19 +104,21 @@ impl Program {
         (&self.id, self.is_batch) != (&last.id, last.is_batch)
     }
 
-    /// A create takes over no other job.
-    fn create(&self, live: Option<&Live>) -> Expected {
-        let unignored = Self { ignored: BTreeSet::new(), ..self.clone() };
+    /// A create takes over no other job. Only that of a replacement knows what the program ignores.
+    fn create(&self, live: Option<&Live>, is_replacement: bool) -> Expected {
+        let known = if is_replacement { self.clone() } else { Self { ignored: BTreeSet::new(), ..self.clone() } };
         match live.filter(|live| !live.is_stopped) {
             None => Expected::Write(self.fields.clone()),
-            Some(live) if live.is_batch == self.is_batch && unignored.over(self, live) == live.fields => Expected::Keep,
+            Some(live) if live.is_batch == self.is_batch && known.over(self, live) == live.fields => Expected::Keep,
             Some(_) => Expected::Refuse,
         }
     }
 
     /// `live` is the job under the program's ID.
     pub fn up(&self, memory: Option<&Memory>, live: Option<&Live>) -> Expected {
-        let Some(memory) = memory.filter(|memory| memory.last_run.id == self.id) else { return self.create(live) };
+        let Some(memory) = memory.filter(|memory| memory.last_run.id == self.id) else {
+            return self.create(live, memory.is_some());
+        };
         // Someone has purged the job, and registered one of another type.
         if live.is_some_and(|live| live.is_batch != memory.last_run.is_batch) {
             return Expected::Unspecified;

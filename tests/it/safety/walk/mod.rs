@@ -28,7 +28,7 @@ use self::{
 };
 use crate::{
     faults::setting,
-    support::{Agent, Relay, Reply, Run, Stack, wait_for, wait_until},
+    support::{Agent, Relay, Reply, Run, Stack, wait_until},
 };
 
 const CANARY: &str = "canary-5f1d";
@@ -272,17 +272,16 @@ impl Walk {
         wait_until("the run to end or write", || running.has_ended() || is_due.load(Ordering::SeqCst));
         if !running.has_ended() {
             let plugins = running.plugins();
-            let whole_state =
-                || Some(self.stack.state_file()).filter(|text| serde_json::from_str::<Value>(text).is_ok());
-            let last_state = wait_for("a whole state file", whole_state);
             running.kill();
             // One that has ended and was not reaped yet has no command line.
             let has_left = |pid: &u32| fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty();
             wait_until("the plugins to leave", || plugins.iter().all(has_left));
             fs::remove_dir_all(self.stack.root().join("state/.pulumi/locks")).unwrap();
-            // The kill may have caught the CLI in the middle of saving its state.
-            if whole_state().is_none() {
-                fs::write(self.stack.state_path(), last_state).unwrap();
+            // The CLI renames its state into place, but writes the attributes beside it directly. A kill can leave them
+            // empty, and then the state doesn't load.
+            let attributes = self.stack.state_path().with_extension("json.attrs");
+            if fs::read(&attributes).is_ok_and(|bytes| bytes.is_empty()) {
+                fs::remove_file(attributes).unwrap();
             }
         }
         running.wait()
