@@ -248,7 +248,9 @@ impl<'a> Subject<'a> {
         }
         let seen = after.as_ref().filter(|_| has_stepped).map(|live| live.is_stopped);
         let saw_it_stopped = seen.unwrap_or(self.memory.as_ref().is_some_and(|memory| memory.saw_it_stopped));
-        self.memory = Some(Memory { last_run: self.program.clone(), saw_it_stopped, wait_failed });
+        let unsettled = self.memory.take().filter(|_| wait_failed && up.op == Some(Op::Update));
+        let settled = unsettled.map_or_else(|| self.program.clone(), |memory| memory.settled);
+        self.memory = Some(Memory { last_run: self.program.clone(), settled, saw_it_stopped, wait_failed });
         match (up.op, before == after) {
             _ if wait_failed => "failed wait",
             (Some(Op::Replace), _) => "replace",

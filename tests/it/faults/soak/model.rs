@@ -41,6 +41,8 @@ pub struct Live {
 #[derive(Clone, Debug)]
 pub struct Memory {
     pub last_run: Program,
+    /// The last run that succeeded, or else the create. An edit since then stays the program's to make.
+    pub settled: Program,
     pub saw_it_stopped: bool,
     pub wait_failed: bool,
 }
@@ -82,11 +84,13 @@ impl Live {
 
 impl Program {
     /// The program's values for the fields that it owns, and the live ones for the rest.
-    fn over(&self, last: &Self, live: &Live) -> Fields {
+    fn over(&self, earlier: &[&Self], live: &Live) -> Fields {
+        let edits_count = earlier.iter().any(|run| run.fields[COUNT] != self.fields[COUNT]);
+        let declared = |path: &str| earlier.iter().any(|run| run.fields.contains_key(path));
         let is_owned = |path: &str| match path {
             _ if self.ignored.contains(path) => false,
-            COUNT => !self.fields.contains_key(SCALING) || self.fields[COUNT] != last.fields[COUNT],
-            RELEASE | OWNER | STAMP => self.fields.contains_key(path) || last.fields.contains_key(path),
+            COUNT => !self.fields.contains_key(SCALING) || edits_count,
+            RELEASE | OWNER | STAMP => self.fields.contains_key(path) || declared(path),
             _ => true,
         };
         let ours = self.fields.iter().filter(|(path, _)| is_owned(path));
@@ -109,7 +113,7 @@ impl Program {
         let known = if is_replacement { self.clone() } else { Self { ignored: BTreeSet::new(), ..self.clone() } };
         match live.filter(|live| !live.is_stopped) {
             None => Expected::Write(self.fields.clone()),
-            Some(live) if live.is_batch == self.is_batch && known.over(self, live) == live.fields => Expected::Keep,
+            Some(live) if live.is_batch == self.is_batch && known.over(&[], live) == live.fields => Expected::Keep,
             Some(_) => Expected::Refuse,
         }
     }
@@ -130,7 +134,7 @@ impl Program {
         }
         let is_edited = self.is_edited_since(&memory.last_run);
         let starts = is_edited || self.rerun_if_dead;
-        let merged = live.map_or_else(|| self.fields.clone(), |live| self.over(&memory.last_run, live));
+        let merged = live.map_or_else(|| self.fields.clone(), |live| self.over(&memory.runs(), live));
         if memory.wait_failed && self.waits {
             let is_over = live.is_none_or(|live| live.is_stopped);
             return if self.is_batch && is_over && !starts { Expected::Refuse } else { Expected::Retry(merged) };
@@ -152,6 +156,10 @@ impl Program {
 }
 
 impl Memory {
+    fn runs(&self) -> [&Program; 2] {
+        [&self.last_run, &self.settled]
+    }
+
     /// Whether a refresh reports drift, or `None` if it drops the job from the state.
     pub fn refresh(&self, live: Option<&Live>) -> Option<bool> {
         let program = &self.last_run;
@@ -159,7 +167,7 @@ impl Memory {
             None if program.is_batch => false,
             None if self.saw_it_stopped || self.wait_failed => true,
             None => return None,
-            Some(live) => live.is_stopped || program.over(program, live) != live.fields,
+            Some(live) => live.is_stopped || program.over(&self.runs(), live) != live.fields,
         };
         Some(drifts && !program.ignored.contains(MODIFY_INDEX))
     }
