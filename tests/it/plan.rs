@@ -104,6 +104,43 @@ fn a_new_id_adopts_a_job_that_differs_only_in_an_ignored_field() {
 }
 
 #[test]
+fn the_preview_of_a_replacement_knows_that_delete_leaves_someone_elses_job() {
+    let nomad = Agent::shared();
+    let stack = Stack::new(nomad.address());
+    let [retyped, edited, replaced] = [(); 3].map(|()| service());
+    let declare = |is_edited: bool| {
+        let (kind, count) = if is_edited { ("batch", 2) } else { ("service", 1) };
+        let replaced = replaced.count(count).resource().option("replaceOnChanges", ["jobspec"]);
+        let edited = edited.kind(kind).resource();
+        stack.resources(json!({ "retyped": retyped.resource(), "edited": edited, "replaced": replaced }))
+    };
+    let [retyped_urn, edited_urn, replaced_urn] =
+        ["retyped", "edited", "replaced"].map(|name| format!("urn:pulumi:dev::test::{JOB}::{name}"));
+    declare(false).up();
+    for theirs in [retyped.kind("batch"), edited.count(5), replaced.count(5)] {
+        nomad.purge(&theirs.id);
+        nomad.register(&theirs.hcl());
+    }
+
+    declare(true);
+    for (name, urn, script) in [("retyped", &retyped_urn, &retyped), ("edited", &edited_urn, &edited)] {
+        let refusal = "is not the one that this stack deployed, and has another type";
+        stack.try_preview(&["--target", urn]).failure().assert_says(refusal);
+        stack.try_up(&["--target", urn]).failure().assert_says(refusal);
+        assert!(nomad.version(&script.id) == 0 && !stack.state(name).is_null());
+    }
+    let only_replaced = ["--target", replaced_urn.as_str()];
+    stack.try_preview(&only_replaced).success().assert_says("leaves the job running");
+    stack.try_up(&only_replaced).success();
+    assert_eq!(nomad.version(&replaced.id), 1, "an update in place, with no stop before it");
+
+    // A refresh accepts the other two as the stack's, as the hint says.
+    stack.pulumi(&["refresh", "--yes"]).success();
+    stack.up();
+    assert_eq!([&retyped, &edited].map(|script| nomad.job(&script.id)["Type"].clone()), ["service", "batch"]);
+}
+
+#[test]
 fn turning_detach_off_waits_with_and_without_a_new_comment() {
     let nomad = Agent::shared();
     let stack = Stack::new(nomad.address());

@@ -7,6 +7,11 @@ use super::{
 };
 use crate::nomad::{Job, JobKey};
 
+/// Whether a job has been stopped or has run to its end, so that its ID may be taken.
+pub(super) fn is_over(live: &Job) -> bool {
+    live.is_stopped() || (live.shape().is_one_shot() && live.is_dead())
+}
+
 impl Planner<'_> {
     pub(super) fn create(&self) -> Result<Plan, Need> {
         let parsed = self.parsed(None)?;
@@ -26,7 +31,7 @@ impl Planner<'_> {
             return self.claim(parsed, &key, live);
         }
         let shape = parsed.desired.job().shape();
-        if self.policy.step == Step::PreviewRecreate && last.deregister_on_destroy {
+        if self.policy.step == Step::PreviewRecreate && last.deregister_on_destroy && self.is_ours(last, &key, old)? {
             // Diff has told of a change of type.
             let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
             return Ok(Plan::new(key, Action::Undecided).noting(note));
@@ -47,7 +52,7 @@ impl Planner<'_> {
         let Some(live) = live else { return self.register_fresh(merger, key, None, Action::Register) };
         let shape = live.shape();
         let is_same_shape = shape == parsed.desired.job().shape();
-        let is_over = live.is_stopped() || (shape.is_one_shot() && live.is_dead());
+        let is_over = is_over(live);
         if is_same_shape && !live.is_stopped() {
             let plan = self.overwrite(merger.clone(), key, live)?;
             match plan.action {

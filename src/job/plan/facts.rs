@@ -48,6 +48,8 @@ pub struct LastApplied {
     pub deployment_id: String,
     pub detach: bool,
     pub deregister_on_destroy: bool,
+    /// The ignore rules under which the job last matched the program.
+    pub rules: IgnoreRules,
     /// The program's job reads files, and the state doesn't say what they held in the last run.
     pub lacks_file_digests: bool,
 }

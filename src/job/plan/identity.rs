@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Action, Cause, LastApplied, Live, Need, Note, Order, Parsed, Plan, Planner, Policy, Refusal, Step};
+use super::{
+    Action, Cause, LastApplied, Live, Need, Note, Order, Parsed, Plan, Planner, Policy, Previous, Refusal, Step,
+};
 use crate::{
-    job::diff::{DesiredJob, Last, Origin},
+    job::diff::{DesiredJob, Last, Origin, decide},
     nomad::{Job, JobKey},
 };
 
@@ -149,21 +151,33 @@ impl Planner<'_> {
         .because(Cause::Cluster))
     }
 
-    /// Stops only the job that the state knows. At the same address, that includes the program's job registered anew.
+    /// Whether `live` is the job that the state knows. At the same address, so is the last run's job registered anew.
+    /// Delete leaves any other running, which a plan that counts on a delete must know.
+    pub(super) fn is_ours(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<bool, Need> {
+        if self.descends_from_stored(last, key, live)? {
+            return Ok(true);
+        }
+        if self.has_new_address(last) {
+            return Ok(false);
+        }
+        let parsed = self.parsed(None)?;
+        let (job, run) = match &parsed.previous {
+            Previous::Other(job) | Previous::Imported(job) => (job.as_ref(), Last::Job(job)),
+            Previous::Same | Previous::Summary(_) | Previous::None => (&parsed.desired, parsed.last()),
+        };
+        let changes = decide(job, run, Some(live), &last.rules).changes;
+        Ok(live.shape() == job.job().shape()
+            && changes.iter().all(|change| change.origin == Origin::Program || change.is_stop()))
+    }
+
+    /// Stops only the job that the state knows.
     pub(super) fn delete(&self, last: &LastApplied) -> Result<Plan, Need> {
         let key = last.key.clone();
         if !last.deregister_on_destroy {
             return Ok(Plan::new(key, Action::Keep));
         }
         let Some(live) = self.live(&key)? else { return Ok(Plan::new(key, Action::Keep)) };
-        let is_ours = self.descends_from_stored(last, &key, live)?
-            || (!self.has_new_address(last) && {
-                let parsed = self.parsed(None)?;
-                let changes = &self.compare(&self.merger(parsed, false), Some(live)).decision.changes;
-                live.shape() == parsed.desired.job().shape()
-                    && changes.iter().all(|change| change.origin == Origin::Program || change.is_stop())
-            });
-        if !is_ours {
+        if !self.is_ours(last, &key, live)? {
             return Ok(Plan::new(key, Action::Keep).noting([Note::SomeoneElses]));
         }
         let children = self.running_children(&key, live)?;

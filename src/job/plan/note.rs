@@ -68,6 +68,8 @@ pub enum Refusal {
     Taken,
     /// The same, where the state does know a job of that ID.
     NotTheStoredJob,
+    /// A change of type needs a stop, and Delete leaves a job that is not the stack's running.
+    StrangerOfOtherType,
     /// A one-shot may have succeeded, and nobody saw it.
     OutcomeUnknown,
     /// A change of type needs a stop, which `deregisterOnDestroy: false` forbids.
@@ -207,6 +209,14 @@ impl Refusal {
                 Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
                     .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run")
             }
+            Self::StrangerOfOtherType => Error::new(
+                "the job that is running with that ID is not the one that this stack deployed, and has another type \
+                 than the program's",
+            )
+            .hint(
+                "check that the provider's address leads to the right cluster, and give the program's job another ID. \
+                 To have the running job stopped, purged and replaced instead, run `pulumi refresh` first",
+            ),
             Self::MayNotStop => Error::new(
                 "Nomad can't change a job's type or whether it is periodic or parameterized, so the job must be stopped \
                  and purged, which `deregisterOnDestroy: false` forbids",

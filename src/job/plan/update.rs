@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     Action, Attempt, Cause, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Note, Order, Parsed, Plan,
     Planner, Previous, Proof, Refusal, Source, Step, Write,
+    create::is_over,
     identity::Location,
     rejection,
     situation::{Presence, Rule, Situation},
@@ -143,7 +144,7 @@ impl Planner<'_> {
         let job = InPlace { last, key, live, merger, comparison, situation };
 
         let mut plan =
-            if !keeps_shape && situation.heeds_differences() { self.change_type(&job) } else { self.act(&job)? };
+            if !keeps_shape && situation.heeds_differences() { self.change_type(&job)? } else { self.act(&job)? };
         if self.would_overwrite_a_stranger(&job, &plan)? {
             return Ok(Plan::new(key.clone(), Action::Refuse(Refusal::NotTheStoredJob)).because(Cause::Cluster));
         }
@@ -160,10 +161,16 @@ impl Planner<'_> {
     }
 
     /// Nomad can't change a job's type, or whether it is periodic or parameterized.
-    fn change_type(&self, job: &InPlace<'_>) -> Plan {
+    fn change_type(&self, job: &InPlace<'_>) -> Result<Plan, Need> {
         let plan = |action| Plan::new(job.key.clone(), action);
         let refuse = |refusal| plan(Action::Refuse(refusal)).because(Cause::Identity);
-        match &job.comparison.dry_run {
+        let running = job.live.filter(|live| !is_over(live));
+        if let Some(live) = running.filter(|_| self.policy.step != Step::Refresh)
+            && !self.is_ours(job.last, job.key, live)?
+        {
+            return Ok(refuse(Refusal::StrangerOfOtherType));
+        }
+        Ok(match &job.comparison.dry_run {
             _ if self.policy.step == Step::Refresh => plan(Action::Replace).because(Cause::Drift),
             _ if !job.last.deregister_on_destroy => refuse(Refusal::MayNotStop),
             Some(DryRunOutcome::Rejected(error)) => refuse(Refusal::Rejected(error.clone())),
@@ -172,7 +179,7 @@ impl Planner<'_> {
             }
             _ => plan(Action::Replace).because(Cause::Edit),
         }
-        .noting([Note::ChangesType])
+        .noting([Note::ChangesType]))
     }
 
     fn act(&self, job: &InPlace<'_>) -> Result<Plan, Need> {
@@ -244,9 +251,9 @@ impl Planner<'_> {
             let is_drift = situation.rule() == Rule::StaysStopped && !situation.ignores_modify_index;
             return Ok(if is_drift { plan.because(Cause::Drift) } else { plan });
         }
-        let is_over =
+        let has_ended =
             situation.presence != Presence::Active && (situation.is_one_shot || situation.presence != Presence::Dead);
-        plan.notes.extend((is_over && *self.source == Source::WithStandIns).then_some(Note::MayRunAgain));
+        plan.notes.extend((has_ended && *self.source == Source::WithStandIns).then_some(Note::MayRunAgain));
         let Some(live) = live.filter(|live| !self.policy.detach && !live.is_stopped()) else { return Ok(plan) };
         if self.has_rollout_to_await(last) || self.observed.attempt == Attempt::MayHaveLanded {
             plan.waits = true;

@@ -17,7 +17,6 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub async fn run(cx: &Context, stored: &Stored<Job>) -> Result<()> {
     let mut observer = planning::observer(cx, stored.last_run(), Some(stored), Step::Delete);
-    planning::ignore(&mut observer, stored.state().cache.ignored);
     let plan = observer.plan().await.map_err(|error| match error.nomad() {
         Some(_) => error,
         None => error.hint(

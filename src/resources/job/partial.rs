@@ -40,8 +40,9 @@ pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Pl
     }
     let details = plan.notes.iter().filter_map(|note| report::say(cx, &plan.key, note));
     cx.info(details.fold(message, |message, detail| format!("{message}\n  {detail}")));
-    if let Action::Refuse(refusal @ (Refusal::Taken | Refusal::NotTheStoredJob | Refusal::OutcomeUnknown)) =
-        &plan.action
+    if let Action::Refuse(
+        refusal @ (Refusal::Taken | Refusal::NotTheStoredJob | Refusal::StrangerOfOtherType | Refusal::OutcomeUnknown),
+    ) = &plan.action
     {
         let key = &plan.key;
         cx.warn(refusal.to_error(key).during(format_args!("deploy {key}, unless the unknown values change that")));

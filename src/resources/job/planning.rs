@@ -56,10 +56,11 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
 }
 
 fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
-    let outputs = &stored.outputs;
+    let (outputs, state) = (&stored.outputs, stored.state());
     LastApplied {
         key: stored.key(),
-        state: stored.state(),
+        rules: stored.last_run().rules(&state.cache.ignored),
+        state,
         seen: stored.stub(),
         version: outputs.version,
         may_be_one_shot: outputs.kind.ends_with("batch") && outputs.periodic_configs.is_empty(),

@@ -74,6 +74,11 @@ fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
         // A new type.
         ("new-type", "Replace(DeleteFirst) Edit / ChangesType"),
         ("one-shot periodic", "Replace(DeleteFirst) Edit / ChangesType"),
+        ("new-type stranger", "Replace(DeleteFirst) Edit / ChangesType"),
+        ("new-type stranger drifted", "Refuse(StrangerOfOtherType) Identity"),
+        ("new-type stranger drifted stopped", "Replace(DeleteFirst) Edit / ChangesType"),
+        ("stranger other-type", "Refuse(StrangerOfOtherType) Identity"),
+        ("stranger other-type adopt-existing", "Refuse(StrangerOfOtherType) Identity"),
         ("new-type never-stops", "Refuse(MayNotStop) Identity / ChangesType"),
         ("new-type rejected", "Refuse(Rejected) Identity / ChangesType"),
         ("new-type no-pool", "Replace(CreateFirst) Edit / Rejected ChangesType"),
@@ -187,6 +192,9 @@ fn create_takes_over_nobodys_job() {
 fn the_create_of_a_replacement_knows_what_it_replaces() {
     assert_rows(&[
         ("preview-recreate edited", "Undecided / StopsAndStarts"),
+        ("preview-recreate edited stranger", "Undecided / StopsAndStarts"),
+        ("preview-recreate edited stranger drifted", "Register / TakesOverFromPredecessor"),
+        ("recreate edited stranger drifted", "Register / TakesOverFromPredecessor"),
         ("preview-recreate new-type", "Undecided"),
         ("recreate edited stopped", "Register / Starts"),
         ("recreate new-type stopped", "PurgeAndRegister / PurgesOtherType"),

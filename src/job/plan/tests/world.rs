@@ -246,6 +246,7 @@ impl World {
             deployment_id: "old".into(),
             detach: !self.has("awaits"),
             deregister_on_destroy: !self.has("never-stops"),
+            rules: IgnoreRules::default(),
             lacks_file_digests: false,
         }
     }
