@@ -165,7 +165,9 @@ impl Memory {
         let program = &self.last_run;
         let drifts = match live {
             None if program.is_batch => false,
-            None if self.saw_it_stopped || self.wait_failed => true,
+            None if self.saw_it_stopped => true,
+            // It stays in the state for its failure. The next `up` registers it again, whatever the program ignores.
+            None if self.wait_failed => return Some(true),
             None => return None,
             Some(live) => live.is_stopped || program.over(&self.runs(), live) != live.fields,
         };
