@@ -221,8 +221,11 @@ pub struct Merger {
 
 impl Merger {
     pub fn merge(&self, live: Option<&Job>) -> Decision {
+        if self.is_first_run {
+            // What earlier runs declared says nothing of a job that they didn't write.
+            return decide(&self.parsed.desired.clone().with_settled(None), Last::None, live, &self.rules);
+        }
         let last = match (&self.parsed.previous, live) {
-            _ if self.is_first_run => Last::None,
             (Previous::Imported(found), None) => Last::Job(found),
             _ => self.parsed.last(),
         };

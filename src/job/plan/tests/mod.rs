@@ -59,6 +59,7 @@ fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
         ("new-address", "Keep"),
         ("new-address drifted", "Register Drift"),
         ("new-address stranger drifted", "Refuse(NotTheStoredJob) Cluster"),
+        ("new-address stranger autoscaled scaled unsettled-count", "Adopt Cluster / Adopts"),
         ("new-address stranger drifted ignores-index", "Refuse(NotTheStoredJob) Cluster"),
         ("new-address twin drifted", "Refuse(NotTheStoredJob) Cluster"),
         ("new-address stranger drifted adopt-existing", "Register Cluster / Overwrites"),

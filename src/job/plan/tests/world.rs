@@ -19,7 +19,7 @@ use crate::{
 const WORDS: &str = "\
     first-run unknown stand-ins offline comment edited new-id new-namespace new-region new-type periodic multiregion one-shot \
     autoscaled awaits detach-turned-off rerun keeps-old-id never-stops adopt-existing ignores-index read-only \
-    last-failed last-unseen last-stopped no-cache no-address new-address had-secret \
+    last-failed last-unseen last-stopped unsettled-count no-cache no-address new-address had-secret \
     gone stopped dead drifted moved scaled caught-up sidecar reverted stranger twin other-type taken \
     going failing vanished canary idle parent rejected no-pool \
     refresh delete retry recreate preview-recreate may-have-landed";
@@ -69,6 +69,10 @@ impl World {
             Need::Live(key) => observed.record_live(key.clone(), self.live(&key).into()),
             Need::Parsed(key) => {
                 let (desired, last) = (DesiredJob::from_json(job(self.desired())), job(self.last_job()));
+                let mut settled = self.last_job();
+                settled["TaskGroups"][0]["Count"] = 2.into();
+                let settled = self.has("unsettled-count").then(|| DesiredJob::from_json(job(settled)).declared());
+                let desired = desired.with_settled(settled);
                 let previous = match self.source() {
                     _ if self.has("first-run") => Previous::None,
                     Source::AsLastRun(_) => Previous::Same,
