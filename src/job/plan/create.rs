@@ -36,7 +36,7 @@ impl Planner<'_> {
             let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
             return Ok(Plan::new(key, Action::Undecided).noting(note));
         }
-        if old.is_stopped() || old.shape() != shape || (shape.is_one_shot() && old.is_dead()) {
+        if is_over(old) || old.shape() != shape {
             return self.claim(parsed, &key, live);
         }
         let mut plan = self.overwrite(self.merger(parsed, false), &key, old)?;
