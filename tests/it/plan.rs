@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Agent, JOB, NO_RESCHEDULE, Plugin, Relay, Reply, Request, Resource, Response, SERVE, Script, Stack, Stage, job,
-    secret, wait_until,
+    secret, urn, wait_until,
 };
 
 const ALL: [&str; 1] = ["--continue-on-error"];
@@ -114,8 +114,7 @@ fn the_preview_of_a_replacement_knows_that_delete_leaves_someone_elses_job() {
         let edited = edited.kind(kind).resource();
         stack.resources(json!({ "retyped": retyped.resource(), "edited": edited, "replaced": replaced }))
     };
-    let [retyped_urn, edited_urn, replaced_urn] =
-        ["retyped", "edited", "replaced"].map(|name| format!("urn:pulumi:dev::test::{JOB}::{name}"));
+    let [retyped_urn, edited_urn, replaced_urn] = ["retyped", "edited", "replaced"].map(|name| urn(JOB, name));
     declare(false).up();
     for theirs in [retyped.kind("batch"), edited.count(5), replaced.count(5)] {
         nomad.purge(&theirs.id);

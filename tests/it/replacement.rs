@@ -2,14 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Api, JOB, Relay, Resource, SERVE, Script, Stack, provider, unique, wait_until};
+use crate::support::{Agent, Api, JOB, Relay, Resource, SERVE, Script, Stack, provider, unique, urn, wait_until};
 
 fn service() -> Script {
     Script::new("service", SERVE)
-}
-
-fn urn(name: &str) -> String {
-    format!("urn:pulumi:dev::test::{JOB}::{name}")
 }
 
 fn at(address: &str) -> Resource {
@@ -79,7 +75,8 @@ impl SameJobs {
 fn a_job_replaced_by_itself_is_running_afterwards() {
     let same = SameJobs::deploy();
     // With the preview, whose provider processes have the same parent as the update's.
-    let run = same.stack.resources(same.program("new")).pulumi(&["up", "--yes", "--replace", &urn("forced")]).success();
+    let run =
+        same.stack.resources(same.program("new")).pulumi(&["up", "--yes", "--replace", &urn(JOB, "forced")]).success();
     assert!(run.messages("renamed-old").contains("still declares"), "{run}");
     same.assert_all_run();
     same.assert_destroy_stops_all();
@@ -92,7 +89,7 @@ fn a_replacement_that_is_cut_short_is_finished_by_the_next_run() {
     let others = ["forced", "on-change", "renamed-new", "moved-new", "rerouted-new", "handed-over"];
     let doomed = service().in_job("namespace = \"nowhere\"").resource();
     program["doomed"] = json!(doomed.option("dependsOn", others.map(|name| format!("${{{name}}}"))));
-    let run = same.stack.resources(program).try_up(&["--replace", &urn("forced")]).failure();
+    let run = same.stack.resources(program).try_up(&["--replace", &urn(JOB, "forced")]).failure();
     assert_eq!(run.ops("renamed-old"), [""; 0], "the deletes are put off");
 
     let run = same.stack.resources(same.program("new")).up();

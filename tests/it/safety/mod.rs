@@ -8,7 +8,7 @@ mod walk;
 
 use serde_json::json;
 
-use crate::support::{Api, Resource, SERVE, Script};
+use crate::support::{Api, Resource, SERVE, Script, urn};
 
 fn service() -> Script {
     Script::new("service", SERVE)
@@ -21,10 +21,6 @@ fn doomed() -> Resource {
 
 fn after(dependency: &str, resource: Resource) -> Resource {
     resource.option("dependsOn", [format!("${{{dependency}}}")])
-}
-
-fn urn(token: &str, name: &str) -> String {
-    format!("urn:pulumi:dev::test::{token}::{name}")
 }
 
 /// Whether the job is still its first version, which a stop would have ended.

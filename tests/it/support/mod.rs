@@ -51,7 +51,7 @@ pub use api::Api;
 pub use csi::Csi;
 pub use engine::{Declared, Op, Report, Slot};
 pub use http::{Request, Response, encode};
-pub use plugin::{Diff, Failure, Plugin, State};
+pub use plugin::{Diff, Failure, Plugin, State, urn};
 pub use program::{JOB, NAMESPACE, Resource, job, literal, provider, resource, sleeper};
 pub use relay::{Call, Exchange, Relay, Reply};
 pub use rpc::{Log, UNKNOWN, pulumirpc, secret};

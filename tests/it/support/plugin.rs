@@ -322,7 +322,7 @@ impl From<tonic::Status> for Failure {
     }
 }
 
-fn urn(token: &str, name: &str) -> String {
+pub fn urn(token: &str, name: &str) -> String {
     format!("urn:pulumi:dev::test::{token}::{name}")
 }
 
