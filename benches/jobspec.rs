@@ -12,7 +12,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use pulumi_resource_nomad::job::hcl::{Answers, Content, Jobspec, Source};
+use pulumi_resource_nomad::job::jobspec::{Answers, Content, Jobspec, Source};
 use pulumi_resource_nomad::job::observe::parser;
 use pulumi_resource_nomad::nomad::{Client, Settings};
 

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use pulumi_resource_nomad::job::hcl::{Answer, Answers, Content, Glob, Jobspec, Query, Source, Step};
+use pulumi_resource_nomad::job::jobspec::{Answer, Answers, Content, Glob, Jobspec, Query, Source, Step};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (text, value) = input.split_once('\0').map_or((input, None), |(text, value)| (text, Some(value)));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::shape::go_json;
 use crate::{
     error::Error,
-    job::hcl::{self, verbatim},
+    job::jobspec::{self, verbatim},
     nomad::{self, Request},
     provider::{Answer, Context, Function, found},
 };
@@ -38,7 +38,7 @@ impl Function for GetJobParser {
     type Output = Parsed;
 
     async fn call(&self, cx: &Context) -> Answer<Parsed> {
-        let invalid = |error: hcl::Error| Error::new(error.message).hint(error.hint);
+        let invalid = |error: jobspec::Error| Error::new(error.message).hint(error.hint);
         let secret = cx.is_secret("hcl") || cx.is_secret("variables");
         verbatim::check(&self.hcl, &self.variables, secret).map_err(invalid)?;
 

@@ -3,7 +3,8 @@
 //! | Module | Does | Pure |
 //! | --- | --- | --- |
 //! | [`model`] | Knows the job's fields, and what a server adds to them | yes |
-//! | [`hcl`] | Prepares a jobspec for Nomad's parser | yes |
+//! | [`spec`] | Knows a job as typed data, and writes it as HCL | yes |
+//! | [`jobspec`] | Prepares a jobspec for Nomad's parser | yes |
 //! | [`diff`] | Finds the fields that differ, and merges in those that others own | yes |
 //! | [`rollout`] | Judges whether a version has succeeded | yes |
 //! | [`dispatch`] | Decides when a parameterized job is dispatched | yes |
@@ -15,9 +16,10 @@
 pub mod apply;
 pub mod diff;
 pub mod dispatch;
-pub mod hcl;
+pub mod jobspec;
 pub mod model;
 pub mod observe;
 pub mod plan;
 pub mod rollout;
+pub mod spec;
 pub mod state;

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod reference;
 
-use crate::{functions, job::hcl::spec, provider::Catalog, resources};
+use crate::{functions, job::spec, provider::Catalog, resources};
 
 pub fn catalog() -> Catalog {
     Catalog { resources: resources::all(), functions: functions::all(), named_types: spec::types }

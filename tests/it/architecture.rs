@@ -10,9 +10,10 @@ use walkdir::WalkDir;
 
 use crate::support::tools;
 
-const PURE: [&str; 10] = [
+const PURE: [&str; 11] = [
     "job/diff",
-    "job/hcl",
+    "job/jobspec",
+    "job/spec",
     "job/model",
     "job/plan",
     "job/rollout",

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::random::{Draw, draws};
-use crate::job::hcl::spec::arrange_like;
 use crate::job::model::normal::{normalize, place_like};
 use crate::job::model::schema::{JOB, Kind, Match, camel_case, compact};
 use crate::job::model::spelling::respell;
 use crate::job::model::tree::Tree;
+use crate::job::spec::arrange_like;
 use crate::property::{Path, Step};
 use crate::{
     job::model::defaults,

@@ -4,7 +4,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::change::Change;
-use crate::job::hcl::spec::job_paths;
+use crate::job::spec::job_paths;
 use crate::property::{Path, Step};
 use crate::units::GoDuration;
 

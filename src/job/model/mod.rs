@@ -6,6 +6,7 @@ pub(crate) mod normal;
 mod releases;
 pub(crate) mod schema;
 pub(crate) mod spelling;
+pub(crate) mod strings;
 pub(crate) mod tree;
 
 pub use releases::Dropped;

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     job::{
         diff::{Decision, Declared, DesiredJob, DryRun, IgnoreRules, Last, decide},
-        hcl::Digests,
+        jobspec::Digests,
         rollout::Verdict,
         state::JobState,
     },

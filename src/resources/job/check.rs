@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    job::hcl::{Form, Jobspec, StrayField, spec, spec::Spec},
+    job::{
+        jobspec::{Form, Jobspec, StrayField},
+        spec::{self, Spec},
+    },
     property::{Path, Properties},
     provider::{Context, problems},
     schema,

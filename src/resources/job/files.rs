@@ -13,7 +13,7 @@ use crate::{
     error::Result,
     job::{
         diff::{Declared, DesiredJob},
-        hcl::{Digests, Jobspec, Query, VarFile},
+        jobspec::{Digests, Jobspec, Query, VarFile},
         observe::parser,
         state,
     },

@@ -10,8 +10,9 @@ use crate::{
     error::Result,
     job::{
         diff::{importable, importable_on_same_cluster},
-        hcl::{Jobspec, Source, respell, spec::Spec, submitted_vars},
+        jobspec::{Jobspec, Source, respell, submitted_vars},
         plan::{Action, Live, Merger, Proof, Step},
+        spec::Spec,
     },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
     project,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
-use crate::job::hcl::spec::Spec;
+use crate::job::spec::Spec;
 
 /// A Nomad job, from a jobspec or from typed data.
 ///

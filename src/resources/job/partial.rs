@@ -8,8 +8,8 @@ use super::{
 use crate::{
     job::{
         diff::{describe_in_part, overlap},
-        hcl::spec::{Spec, job_paths},
         plan::{Action, Note, Plan, Refusal, Source, Step},
+        spec::{Spec, job_paths},
     },
     property::Path,
     provider::{Context, Stored},

@@ -7,12 +7,10 @@ use crate::{
     error::{Error, Result},
     job::{
         diff::{Declared, DesiredJob, IgnoreRules},
-        hcl::{
-            self, Digests, Form, Jobspec, Origin, Source,
-            spec::{Spec, job_paths},
-        },
+        jobspec::{self, Digests, Form, Jobspec, Origin, Source},
         observe::{Parse, parser},
         plan::{Outline, Parsed, Previous},
+        spec::{Spec, job_paths},
         state,
     },
     nomad,
@@ -57,7 +55,7 @@ impl Parse for Sources<'_> {
 }
 
 impl Job {
-    pub(super) fn read_jobspec(&self, cx: &Context) -> Result<Jobspec, hcl::Error> {
+    pub(super) fn read_jobspec(&self, cx: &Context) -> Result<Jobspec, jobspec::Error> {
         let origin = match (&self.spec, self.hcl1) {
             (Some(_), _) => Origin::Spec,
             (None, Some(true)) => Origin::Hcl1,
@@ -76,7 +74,7 @@ impl Job {
     }
 
     /// Where the relative paths of file functions start.
-    pub(super) fn folder(&self) -> Result<PathBuf, hcl::Error> {
+    pub(super) fn folder(&self) -> Result<PathBuf, jobspec::Error> {
         self.base_dir().map_or_else(|| Ok(program_dir()), |base_dir| parser::base_dir(base_dir, &program_dir()))
     }
 
@@ -187,8 +185,8 @@ fn declared(previous: Previous) -> Option<Declared> {
     }
 }
 
-impl From<hcl::Error> for Error {
-    fn from(error: hcl::Error) -> Self {
+impl From<jobspec::Error> for Error {
+    fn from(error: jobspec::Error) -> Self {
         Self::new(error.message).hint(error.hint)
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::HashSet, fs};
 
 use pulumi_resource_nomad::{
     job::{
-        hcl::{Jobspec, Source},
+        jobspec::{Jobspec, Source},
         observe::parser,
     },
     nomad::{Client, Settings},

@@ -1,6 +1,6 @@
 //! Other people's jobspecs. They are parsed here, and never registered.
 
-use pulumi_resource_nomad::job::hcl::{Jobspec, Source};
+use pulumi_resource_nomad::job::jobspec::{Jobspec, Source};
 
 use super::{Bench, differences};
 use crate::support::data;

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use pulumi_resource_nomad::job::hcl::{Jobspec, Source};
+use pulumi_resource_nomad::job::jobspec::{Jobspec, Source};
 use pulumi_resource_nomad::job::observe::parser::file_digests;
 use serde_json::json;
 

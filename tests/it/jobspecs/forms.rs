@@ -1,9 +1,9 @@
 //! JSON in its forms, files as people save them, and errors.
 
-use pulumi_resource_nomad::job::hcl::{Form, Source};
+use pulumi_resource_nomad::job::jobspec::{Form, Source};
 use serde_json::json;
 
-use pulumi_resource_nomad::job::hcl::Origin;
+use pulumi_resource_nomad::job::jobspec::Origin;
 
 use super::{Bench, source, with_vars};
 

@@ -1,7 +1,7 @@
 //! Seeded, generated jobspecs, with Nomad as the judge.
 
 use fastrand::Rng;
-use pulumi_resource_nomad::job::hcl::{Jobspec, Source};
+use pulumi_resource_nomad::job::jobspec::{Jobspec, Source};
 use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 

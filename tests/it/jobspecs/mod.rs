@@ -14,7 +14,7 @@ mod variables;
 
 use std::path::Path;
 
-use pulumi_resource_nomad::job::hcl::{Form, Jobspec, Source};
+use pulumi_resource_nomad::job::jobspec::{Form, Jobspec, Source};
 use pulumi_resource_nomad::job::observe::parser::{self, Parsed};
 use pulumi_resource_nomad::nomad::{Client, Settings};
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! `hcl2.vars` means what `-var` means.
 
-use pulumi_resource_nomad::job::hcl::Source;
+use pulumi_resource_nomad::job::jobspec::Source;
 
 use super::{Bench, showing, source, with_files, with_vars};
 

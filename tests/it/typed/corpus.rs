@@ -3,11 +3,9 @@
 use pulumi_resource_nomad::{
     job::{
         diff::{DesiredJob, IgnoreRules, Last, decide, importable},
-        hcl::{
-            Jobspec, Source,
-            spec::{Spec, check},
-        },
+        jobspec::{Jobspec, Source},
         observe::parser,
+        spec::{Spec, check},
     },
     nomad::{Client, Job, Settings},
     property::Path,

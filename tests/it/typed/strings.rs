@@ -1,7 +1,10 @@
 //! Any text reaches Nomad as it was written.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use pulumi_resource_nomad::job::hcl::{Content, Jobspec, Source, spec::Spec};
+use pulumi_resource_nomad::job::{
+    jobspec::{Content, Jobspec, Source},
+    spec::Spec,
+};
 use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 

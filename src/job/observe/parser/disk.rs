@@ -6,8 +6,8 @@ use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use base64::Engine;
 
-use crate::job::hcl::limits::{self, Limit};
-use crate::job::hcl::{Answer, Answers, Digests, Error, Function, Query, VarFile, paths};
+use crate::job::jobspec::limits::{self, Limit};
+use crate::job::jobspec::{Answer, Answers, Digests, Error, Function, Query, VarFile, paths};
 
 /// Why a call has no value.
 pub enum Failure {

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use super::disk::Failure;
-use crate::job::hcl::limits::{self, Limit};
-use crate::job::hcl::{Glob, Step, paths};
+use crate::job::jobspec::limits::{self, Limit};
+use crate::job::jobspec::{Glob, Step, paths};
 
 /// `fileset(path, pattern)`: the regular files that match, as seen from `path`, in order.
 ///

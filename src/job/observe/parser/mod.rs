@@ -12,11 +12,11 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::job::diff::importable;
-use crate::job::hcl::limits::{self, Limit};
+use crate::job::jobspec::limits::{self, Limit};
 use crate::nomad;
 use crate::nomad::Job;
 use crate::{
-    job::hcl::{self, Answers, Cause, Content, Digests, Form, Jobspec, Need, Prepared, Query, Request},
+    job::jobspec::{self, Answers, Cause, Content, Digests, Form, Jobspec, Need, Prepared, Query, Request},
     nomad::Submission,
 };
 use disk::Disk;
@@ -26,7 +26,7 @@ pub use disk::{base_dir, var_files};
 pub enum Error {
     /// The jobspec is wrong, and trying again will not help.
     #[error(transparent)]
-    Jobspec(#[from] hcl::Error),
+    Jobspec(#[from] jobspec::Error),
     /// Nomad could not be asked, so nothing is known of the jobspec.
     #[error(transparent)]
     Cluster(#[from] nomad::Error),
@@ -106,7 +106,11 @@ const PROBE_FAILED: &str = "Nomad could not work out the paths that are given to
 ///
 /// Pass `last`, the digests of an earlier parse, only if the text and the variables are the same as then. While all of
 /// those still hold, computed paths come out the same too.
-pub fn file_digests(jobspec: &Jobspec, folder: &Path, last: Option<&Digests>) -> Result<Option<Digests>, hcl::Error> {
+pub fn file_digests(
+    jobspec: &Jobspec,
+    folder: &Path,
+    last: Option<&Digests>,
+) -> Result<Option<Digests>, jobspec::Error> {
     let Content::Hcl(prepared) = jobspec.content() else { return Ok(Some(Digests::new())) };
     let mut disk = Disk::new(folder);
     answer(&mut disk, prepared, prepared.known_needs())?;
@@ -126,7 +130,7 @@ fn digests<'a>(jobspec: &Jobspec, disk: &Disk, queries: impl Iterator<Item = &'a
 }
 
 /// Returns whether any query was new.
-fn answer(disk: &mut Disk, prepared: &Prepared, needs: &[Need]) -> Result<bool, hcl::Error> {
+fn answer(disk: &mut Disk, prepared: &Prepared, needs: &[Need]) -> Result<bool, jobspec::Error> {
     let before = disk.answers().len();
     for Need { query, lines } in needs {
         let past = |limit| prepared.error(Cause::FileLimit { query: query.clone(), limit }, Some(*lines.start()));

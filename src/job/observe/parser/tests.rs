@@ -1,9 +1,9 @@
 use std::fs;
 
 use super::*;
-use crate::job::hcl::Source;
+use crate::job::jobspec::Source;
 
-fn digests(folder: &Path, expression: &str) -> Result<Option<Digests>, hcl::Error> {
+fn digests(folder: &Path, expression: &str) -> Result<Option<Digests>, jobspec::Error> {
     let text = format!("job \"j\" {{\n  name = {expression}\n}}\n");
     file_digests(&Jobspec::read(&Source { text, allow_fs: true, ..Source::default() })?, folder, None)
 }
