@@ -11,12 +11,12 @@ use super::{
 };
 use crate::provider::log::{Entry, Level};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Runs until the queue closes. A message that the engine doesn't take goes to standard error.
 pub(super) async fn deliver(address: String, mut entries: UnboundedReceiver<Entry>) {
     let endpoint = Endpoint::from_shared(format!("http://{address}")).ok();
-    let mut engine = endpoint.map(|endpoint| EngineClient::new(endpoint.timeout(PATIENCE).connect_lazy()));
+    let mut engine = endpoint.map(|endpoint| EngineClient::new(endpoint.timeout(TIMEOUT).connect_lazy()));
     while let Some(entry) = entries.recv().await {
         match entry {
             Entry::Flush(done) => drop(done.send(())),

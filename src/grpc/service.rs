@@ -99,7 +99,7 @@ impl ResourceProvider for Service {
         let (session, request) = self.open(request)?;
         let call = CheckCall {
             urn: request.urn,
-            old_inputs: properties(request.olds),
+            old: entry(String::new(), request.olds, request.old_outputs),
             inputs: properties(request.news),
             naming: convert::naming(request.autonaming, request.random_seed),
         };

@@ -1,8 +1,10 @@
 //! Values as the Pulumi engine sends them.
 
+mod ignored;
 mod path;
 mod properties;
 pub mod show;
 
-pub use path::{Path, PathError, Step};
-pub use properties::{Object, Properties, root_key};
+pub use ignored::Ignored;
+pub use path::{Path, PathError, Step, root_key};
+pub use properties::{Object, Properties};

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde_json::{Map, Value};
+
 /// A place in a tree of values. Every path but the empty one prints as text that parses back to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path(pub Vec<Step>);
@@ -37,6 +39,32 @@ impl Path {
     #[must_use]
     pub fn join(&self, step: impl Into<Step>) -> Self {
         Self(self.0.iter().cloned().chain([step.into()]).collect())
+    }
+
+    /// Whether this path, which may hold `*`, names the place or one that holds it.
+    pub fn covers(&self, place: &Self) -> bool {
+        self.0.len() <= place.0.len() && self.overlaps(place)
+    }
+
+    /// Whether it covers the place, or lies within it.
+    pub fn overlaps(&self, place: &Self) -> bool {
+        self.0.iter().zip(&place.0).all(|(step, other)| *step == Step::Any || step == other)
+    }
+
+    pub fn find_in<'a>(&self, properties: &'a Map<String, Value>) -> Option<&'a Value> {
+        self.0.iter().skip(1).try_fold(properties.get(root_key(self)?)?, |value, step| match step {
+            Step::Key(key) => value.get(key),
+            Step::Index(index) => value.get(index),
+            Step::Any => None,
+        })
+    }
+}
+
+/// The name of the property that a path leads into.
+pub fn root_key(path: &Path) -> Option<&str> {
+    match path.0.first()? {
+        Step::Key(key) => Some(key),
+        Step::Index(_) | Step::Any => None,
     }
 }
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeSet};
 
 use serde_json::{Map, Value};
 
-use super::{Path, Step};
+use super::path::{Path, Step, root_key};
 
 pub type Object = Map<String, Value>;
 
@@ -180,19 +180,7 @@ impl Properties {
     }
 
     fn get(&self, path: &Path) -> Option<&Value> {
-        path.0.iter().skip(1).try_fold(self.values.get(root_key(path)?)?, |value, step| match step {
-            Step::Key(key) => value.get(key),
-            Step::Index(index) => value.get(index),
-            Step::Any => None,
-        })
-    }
-}
-
-/// The name of the property that a path leads into.
-pub fn root_key(path: &Path) -> Option<&str> {
-    match path.0.first()? {
-        Step::Key(key) => Some(key),
-        Step::Index(_) | Step::Any => None,
+        path.find_in(&self.values)
     }
 }
 

@@ -56,6 +56,17 @@ impl ChangedValue<'_> {
     }
 }
 
+/// The one message about an object: what it is, and below that the lines.
+pub fn message(subject: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let add = |message, line: &str| format!("{message}\n  {}", printable(line));
+    without_markup(&lines.into_iter().fold(printable(subject), |message, line| add(message, line.as_ref())))
+}
+
+/// Pulumi reads `<{%…%}>` as a colour. The escape means the same in a quoted value or key.
+pub fn without_markup(text: &str) -> String {
+    text.replace("<{%", "\\u003c{%")
+}
+
 /// The line with its control characters escaped.
 pub fn printable(line: &str) -> String {
     let escaped = |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.to_string() };

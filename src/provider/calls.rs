@@ -6,8 +6,8 @@ use crate::{error::Error, property::Properties};
 
 pub struct CheckCall {
     pub urn: String,
-    /// Empty for a new resource and for a replacement.
-    pub old_inputs: Properties,
+    /// Empty for a new resource and for a replacement. It has no ID, and from an older engine no outputs.
+    pub old: Entry,
     pub inputs: Properties,
     pub naming: Naming,
 }
@@ -22,7 +22,7 @@ pub enum Naming {
 }
 
 /// One resource's entry in the state.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Entry {
     pub id: String,
     pub inputs: Properties,

@@ -12,27 +12,31 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Options,
+    Entry, Options,
+    identity::name_in,
     log::{Level, Log},
+    run::{Record, Run},
 };
 use crate::{
     error::Error,
     nomad::{Client, Secrets},
-    property::{Path, Properties, Step, root_key},
+    property::{Ignored, Path, Properties, root_key},
 };
 
 pub struct Context {
     /// In Check, Diff and previews this is a [brief](Client::brief) client.
     pub nomad: Client,
     pub options: Arc<Options>,
+    pub run: Arc<Run>,
     /// The resource's `ignoreChanges`, as the program spelled it. The engine gives it to Diff and Update only.
     pub ignore_changes: Vec<String>,
+    pub ignored: Ignored,
     /// From `customTimeouts`.
     pub timeout: Option<Duration>,
     /// Whether this is the Read or the Diff of a refresh.
     pub is_refresh: bool,
-    /// Whether this Create follows a Diff of the same resource.
-    pub is_replacement: bool,
+    /// In the Create of a replacement, what it replaces, if the engine has shown that to this process.
+    pub replaced: Option<Replaced>,
     pub(super) urn: String,
     /// In Diff, Create and Update, the program's inputs with their marks. Empty if none is secret or unknown.
     pub marked_inputs: Properties,
@@ -44,15 +48,25 @@ pub struct Context {
     unknown_keys: Vec<String>,
 }
 
+pub struct Replaced {
+    pub entry: Entry,
+    /// True if no Diff has found a change, so the user has asked for the replacement, as with `replacementTrigger`.
+    pub is_forced: bool,
+    /// What the Diff was given.
+    pub ignore_changes: Vec<String>,
+}
+
 impl Context {
-    pub(super) fn new(nomad: Client, options: Arc<Options>, log: Log, urn: &str) -> Self {
+    pub(super) fn new(nomad: Client, options: Arc<Options>, run: Arc<Run>, log: Log, urn: &str) -> Self {
         Self {
             nomad,
             options,
+            run,
             ignore_changes: Vec::new(),
+            ignored: Ignored::default(),
             timeout: None,
             is_refresh: false,
-            is_replacement: false,
+            replaced: None,
             urn: urn.to_owned(),
             marked_inputs: Properties::default(),
             secrets: Vec::new(),
@@ -85,7 +99,8 @@ impl Context {
         self.nomad = self.nomad.concealing(Secrets(parts));
     }
 
-    pub(super) fn note_inputs(&mut self, inputs: &Properties) {
+    pub(super) fn note_program(&mut self, inputs: &Properties, ignore_changes: Vec<String>) {
+        (self.ignored, self.ignore_changes) = (Ignored::new(&ignore_changes), ignore_changes);
         if !inputs.secrets.is_empty() || !inputs.unknowns.is_empty() {
             self.marked_inputs = inputs.clone();
         }
@@ -108,8 +123,12 @@ impl Context {
 
     /// Whether `ignoreChanges` names the input, or something in it.
     pub fn ignores(&self, key: &str) -> bool {
-        let mut paths = self.ignore_changes.iter().filter_map(|path| path.parse::<Path>().ok());
-        paths.any(|path| path.0.first() == Some(&Step::Any) || root_key(&path) == Some(key))
+        self.ignored.touches(key)
+    }
+
+    /// Reads or changes what the run remembers of this resource.
+    pub fn record<T>(&self, visit: impl FnOnce(&mut Record) -> T) -> T {
+        self.run.record(&self.urn, visit)
     }
 
     pub fn urn(&self) -> &str {
@@ -118,7 +137,7 @@ impl Context {
 
     /// The resource's name in the program.
     pub fn name(&self) -> &str {
-        self.urn.splitn(4, "::").last().unwrap_or_default()
+        name_in(&self.urn)
     }
 
     pub fn progress(&self, text: impl Display) {
@@ -139,6 +158,17 @@ impl Context {
         if self.log.is_new(&text) {
             self.warn(text);
         }
+    }
+
+    /// Says, once in each process, that the cluster could not be read. That is no error before the first write, because
+    /// the same stack may be what builds or repairs the cluster.
+    pub fn warn_unchecked(&self, error: &Error) {
+        self.run.warned_unchecked.get_or_init(|| {
+            let error = self.mask(error.clone());
+            self.warn(format_args!(
+                "drift was not checked, and resources were compared by their inputs alone: {error}"
+            ));
+        });
     }
 
     fn say(&self, level: Level, text: String) {

@@ -4,9 +4,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::Context;
-use crate::error::Error;
-
 /// How the driver compares a type's objects with the cluster.
 pub struct Drift {
     /// `None` has each object read by itself.
@@ -88,15 +85,3 @@ impl Stamp {
 pub fn digest(text: &str) -> String {
     Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
-
-/// Says, once in each process, that the cluster could not be read. That is no error before the first write, because the
-/// same stack may be what builds or repairs the cluster.
-pub fn warn_unchecked(cx: &Context, error: &Error) {
-    cx.nomad.cache::<Warned>().0.get_or_init(|| {
-        let error = cx.mask(error.clone());
-        cx.warn(format_args!("drift was not checked, and resources were compared by their inputs alone: {error}"));
-    });
-}
-
-#[derive(Default)]
-struct Warned(std::sync::OnceLock<()>);

@@ -9,24 +9,30 @@ mod driver;
 mod environment;
 mod function;
 mod guard;
+mod identity;
 mod list;
 pub mod log;
 pub mod mapping;
+pub mod operations;
 mod options;
 mod resource;
+mod run;
 mod session;
 mod terraform;
+mod withheld;
 
 pub use calls::{CheckCall, DiffCall, Entry, Naming, Saved, WriteCall};
 pub use catalog::Catalog;
 pub use context::Context;
-pub use drift::{Drift, List, Namesake, Stamp, WhenGone, digest, warn_unchecked};
-pub use driver::{ResourceHandler, is_ignored, resource};
+pub use drift::{Drift, List, Namesake, Stamp, WhenGone, digest};
+pub use driver::{ResourceHandler, load, resource};
 pub use environment::connect_from_environment;
 pub use function::{Answer, Found, Function, FunctionHandler, found, function};
+pub use identity::{Identity, Scope};
 pub use list::{ListCall, Page};
 pub use options::Options;
-pub use resource::{Diff, Identity, NoOutputs, Resource, Scope, State, Stored, Written};
+pub use resource::{Diff, NoOutputs, Resource, State, Stored, Written};
+pub use run::{DeclaredJob, Previewed, Run, lock};
 pub use session::Session;
 
 use crate::{

@@ -1,11 +1,9 @@
 //! What a resource type provides to the driver.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Context, Drift, Stamp};
+use super::{Context, Drift, Identity, Scope, Stamp};
 use crate::{
     error::{Error, Result},
     property::{Object, Path, Properties},
@@ -183,34 +181,6 @@ pub enum Written<R: Resource> {
     State(State<R>),
     /// The object exists and belongs in the state, but the step has failed.
     Failed(State<R>, Error),
-}
-
-/// What tells one object from all others in a cluster.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    pub noun: String,
-    pub name: String,
-    pub namespace: Option<String>,
-    pub scope: Scope,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Scope {
-    Federation,
-    /// `None` is the provider's region.
-    Region(Option<String>),
-}
-
-impl Identity {
-    /// The name of an object that a failed write was for, if the write never got as far as knowing which.
-    pub const UNKNOWN: &str = "";
-}
-
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} `{}`", self.noun, self.name)?;
-        self.namespace.iter().try_for_each(|namespace| write!(f, " in namespace `{namespace}`"))
-    }
 }
 
 /// The answer to the engine's Diff. With no changes, the resource stays as it is.

@@ -1,20 +1,19 @@
-//! A configured provider. It gives each call its context, and keeps what must be remembered from one call to the next.
+//! A configured provider. It gives each call its context, and keeps the record of how far each resource has come.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Catalog, CheckCall, Context, Diff, DiffCall, Entry, ListCall, Options, Page, Saved, WriteCall, catalog, config,
+    context::Replaced,
     environment::process_environment,
-    guard::{Guard, Stage, Verdict},
+    guard::{Guard, Verdict},
     list,
     log::Log,
+    run::{Before, Run, Stage},
     terraform::terraform_config,
+    withheld::Withheld,
 };
 use crate::{error::Result, nomad::Client, property::Properties, schema};
 
@@ -25,26 +24,7 @@ pub struct Session {
     nomad: Client,
     log: Log,
     guard: Guard,
-    /// By URN.
-    histories: Mutex<HashMap<String, History>>,
-}
-
-/// What the earlier calls about a resource mean for the next. No field tells why the engine makes a call.
-#[derive(Default)]
-struct History {
-    before_diff: Option<Before>,
-    /// Whether its Diff found a change. A Create is then a replacement.
-    has_changed: bool,
-    /// The write-only inputs, which only Check is given. They must stay out of the errors of its Create or Update too.
-    write_only: Properties,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Before {
-    /// The program declares the resource.
-    Check,
-    /// The resource is being refreshed.
-    Read,
+    run: Arc<Run>,
 }
 
 impl Session {
@@ -59,41 +39,49 @@ impl Session {
         let given = config::decode(config)?;
         let options = given.clone().completed(&process_environment)?;
         let nomad = Client::new(options.settings(&process_environment)?, cancel)?;
-        let guard = Guard::new(nomad.clone(), engine_address);
-        Ok(Self { catalog, given, options: Arc::new(options), nomad, log, guard, histories: Mutex::default() })
+        let run = Arc::<Run>::default();
+        let guard = Guard::new(nomad.clone(), Arc::clone(&run), engine_address);
+        Ok(Self { catalog, given, options: Arc::new(options), nomad, log, guard, run })
     }
 
     pub async fn check(&self, call: CheckCall) -> Result<Properties> {
-        let (urn, has_state) = (call.urn.clone(), !call.old_inputs.values.is_empty());
+        let CheckCall { urn, old, mut inputs, naming } = call;
         let resource = self.catalog.resource(&urn)?;
         self.guard.join().await?;
-        let record = &resource.signature().inputs;
-        let mut marked = call.inputs.clone();
-        schema::mark_secrets(record, &mut marked);
-        let cx = self.context(self.nomad.brief(), &urn, [&marked]);
-        marked.values.retain(|name, _| record.fields.get(name).is_some_and(|field| field.write_only));
-        self.history(&urn, |history| (history.before_diff, history.write_only) = (Some(Before::Check), marked));
+        let fields = &resource.signature().inputs;
+        schema::mark_secrets(fields, &mut inputs);
+        let cx = self.context(self.nomad.brief(), &urn, [&inputs]);
 
-        let checked = resource.check(&cx, call).await;
-        let stage = match (&checked, self.guard.stage(&urn)) {
+        let mut checked = resource.check(&cx, &old, inputs, &naming).await;
+        let has_state = !old.inputs.values.is_empty();
+        let stage = match &checked {
             _ if has_state => Stage::Checked,
-            (Ok(inputs), None) => Stage::New(resource.intended(&cx, inputs)),
+            Ok(inputs) if cx.record(|record| record.stage.is_none()) => Stage::New(resource.intended(&cx, inputs)),
             // The engine checks a replacement for a second time, without its state.
             _ => Stage::Replacing,
         };
-        self.guard.set_stage(&urn, stage);
+        let withheld = checked.as_mut().map(|inputs| Withheld::take_from(fields, inputs)).unwrap_or_default();
+        cx.record(|record| {
+            (record.stage, record.before_diff, record.withheld) = (Some(stage), Some(Before::Check), withheld);
+            if !old.outputs.values.is_empty() {
+                record.old = Some(old);
+            }
+        });
         cx.finish(checked).await
     }
 
     pub async fn diff(&self, call: DiffCall) -> Result<Diff> {
-        let DiffCall { urn, old, inputs, ignore_changes } = call;
+        let DiffCall { urn, old, mut inputs, ignore_changes } = call;
         let resource = self.catalog.resource(&urn)?;
-        let before = self.history(&urn, |history| history.before_diff.take());
+        let before = self.run.record(&urn, |record| {
+            record.withheld.restore(&mut inputs);
+            record.before_diff.take()
+        });
         let is_refresh = before == Some(Before::Read);
         let nomad = if is_refresh { self.nomad.clone() } else { self.nomad.brief() };
         let mut cx = self.context(nomad, &urn, [&inputs, &old.inputs, &old.outputs]);
-        cx.note_inputs(&inputs);
-        (cx.ignore_changes, cx.is_refresh) = (ignore_changes, is_refresh);
+        cx.note_program(&inputs, ignore_changes);
+        cx.is_refresh = is_refresh;
 
         let (diff, identity) = cx.finish(resource.diff(&cx, &old, &inputs).await).await?;
         if !is_refresh {
@@ -103,36 +91,44 @@ impl Session {
                 _ if diff.changes.is_empty() => Stage::Current(identity),
                 _ => Stage::Outdated(identity),
             };
-            self.guard.set_stage(&urn, stage);
-            self.history(&urn, |history| history.has_changed |= !diff.changes.is_empty());
+            cx.record(|record| {
+                record.has_changed |= !diff.changes.is_empty();
+                (record.stage, record.id) = (Some(stage), Some(old.id.clone()));
+                (record.old, record.ignore_changes) = (record.has_changed.then_some(old), cx.ignore_changes.clone());
+            });
         }
         Ok(diff)
     }
 
     pub async fn write(&self, call: WriteCall) -> Result<Saved> {
-        let WriteCall { urn, old, inputs, ignore_changes, timeout, is_preview } = call;
+        let WriteCall { urn, old, mut inputs, ignore_changes, timeout, is_preview } = call;
         let resource = self.catalog.resource(&urn)?;
         let nomad = if is_preview { self.nomad.brief() } else { self.nomad.clone() };
-        let (has_changed, write_only) = self.history(&urn, |history| (history.has_changed, history.write_only.clone()));
+        let replaced = self.run.record(&urn, |record| {
+            record.withheld.restore(&mut inputs);
+            // An `onError` hook may have the engine make the same call again.
+            let entry = record.old.as_ref().filter(|_| old.is_none())?.clone();
+            Some(Replaced { entry, is_forced: !record.has_changed, ignore_changes: record.ignore_changes.clone() })
+        });
         let stored = old.iter().flat_map(|old| [&old.inputs, &old.outputs]);
-        let mut cx = self.context(nomad, &urn, stored.chain([&inputs, &write_only]));
-        cx.note_inputs(&inputs);
-        (cx.ignore_changes, cx.timeout) = (ignore_changes, timeout);
-        cx.is_replacement = has_changed && old.is_none();
+        let mut cx = self.context(nomad, &urn, stored.chain([&inputs]));
+        cx.note_program(&inputs, ignore_changes);
+        (cx.timeout, cx.replaced) = (timeout, replaced);
         self.guard.join().await?;
+        let set_stage = |stage| cx.record(|record| record.stage = Some(stage));
         let unfinished = || match &old {
             Some(old) => resource.identity(old).map(Stage::Outdated),
             None => Ok(Stage::Unmade(resource.intended(&cx, &inputs))),
         };
         if is_preview {
             // A real run asks for the preview of each resource that it skips, and makes no other call about it.
-            self.guard.set_stage(&urn, unfinished()?);
+            set_stage(unfinished()?);
             return cx.finish(resource.preview(&cx, old.as_ref(), &inputs).await).await;
         }
 
         if old.is_none() {
             // It was not skipped, and any later delete is not the first half of a replacement.
-            self.guard.set_stage(&urn, Stage::Checked);
+            set_stage(Stage::Checked);
         }
         let mut saved = resource.write(&cx, old.as_ref(), &inputs).await;
         let stage = match &mut saved {
@@ -143,9 +139,7 @@ impl Session {
             }
             Err(_) => unfinished(),
         };
-        if let Ok(stage) = stage {
-            self.guard.set_stage(&urn, stage);
-        }
+        stage.into_iter().for_each(set_stage);
         cx.finish(saved).await
     }
 
@@ -154,7 +148,7 @@ impl Session {
         let mut cx = self.context(self.nomad.clone(), urn, [&old.inputs, &old.outputs]);
         // An import comes with no inputs, and a `get` with its arguments as both inputs and outputs.
         cx.is_refresh = !old.inputs.values.is_empty() && old.inputs.values != old.outputs.values;
-        self.history(urn, |history| history.before_diff = cx.is_refresh.then_some(Before::Read));
+        cx.record(|record| record.before_diff = cx.is_refresh.then_some(Before::Read));
         cx.finish(resource.read(&cx, &old).await).await
     }
 
@@ -202,15 +196,11 @@ impl Session {
     }
 
     fn context<'a>(&self, nomad: Client, urn: &str, marked: impl IntoIterator<Item = &'a Properties>) -> Context {
-        let mut cx = Context::new(nomad, Arc::clone(&self.options), self.log.clone(), urn);
+        let mut cx = Context::new(nomad, Arc::clone(&self.options), Arc::clone(&self.run), self.log.clone(), urn);
         let resource = self.catalog.resource(urn).ok();
         let versions = Vec::from_iter(marked);
         let marked = Vec::from_iter(versions.iter().map(|version| version.without_list_marks(&versions)));
         cx.note(marked.iter().map(AsRef::as_ref), |key| resource.is_some_and(|resource| resource.is_derived(key)));
         cx
-    }
-
-    fn history<T>(&self, urn: &str, visit: impl FnOnce(&mut History) -> T) -> T {
-        visit(self.histories.lock().unwrap_or_else(PoisonError::into_inner).entry(urn.to_owned()).or_default())
     }
 }

@@ -1,21 +1,18 @@
 //! `AclBindingRule`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Mutex};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, OnceCell};
 
-use super::{
-    creation::{create_in_turn, ids_where, take_turn},
-    document::{expect_uuid, fetch_existing, fetch_state},
-    newer_fields::document_over,
-};
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
-    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
-    schema::{from_nomad, to_nomad},
+    provider::{
+        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written, lock,
+        operations::{create_in_turn, expect_uuid, fetch_existing, fetch_state, ids_where},
+    },
+    schema::{document_over, from_nomad, to_nomad},
 };
 
 const SINCE: &str = "1.5";
@@ -115,24 +112,18 @@ impl Resource for AclBindingRule {
     }
 }
 
-/// The IDs of the rules that no pending create can have made: those that were there before the first, and those that
-/// this process has made since. Nomad can't filter its list of rules, so to fetch it for each create would be quadratic.
-#[derive(Default)]
-struct Accounted(OnceCell<Mutex<HashSet<String>>>);
-
 impl AclBindingRule {
     async fn create(&self, cx: &Context) -> Result<String> {
         let document = to_nomad(self);
-        let _turn = take_turn(cx, &format!("binding rule {}", serde_json::Value::from(document.clone()))).await;
-        let accounted = cx.nomad.cache::<Accounted>();
+        let _turn = cx.run.take_turn(&format!("binding rule {}", serde_json::Value::from(document.clone()))).await;
         let all = || async {
             Ok::<_, nomad::Error>(Mutex::new(ids_where(cx, list(), "ID", |_: &Self| true).await?.into_iter().collect()))
         };
-        let accounted = accounted.0.get_or_try_init(all).await?;
+        let accounted = cx.run.known_binding_rules.get_or_try_init(all).await?;
 
         let request = Request::put(["acl", "binding-rule"], &document).needs("management");
         let id = create_in_turn(cx, request, "/ID", || self.newcomers(cx, accounted)).await?;
-        accounted.lock().await.insert(id.clone());
+        lock(accounted).insert(id.clone());
         Ok(id)
     }
 
@@ -142,7 +133,7 @@ impl AclBindingRule {
         let is_alike = |other: &Self| other.auth_method == self.auth_method && other.description == self.description;
         let mut equal = Vec::new();
         for id in ids_where(cx, list(), "ID", is_alike).await? {
-            if !accounted.lock().await.contains(&id)
+            if !lock(accounted).contains(&id)
                 && let Some(live) = cx.nomad.find(get(&id)).await?
                 && from_nomad::<Self>(&live)? == *self
             {

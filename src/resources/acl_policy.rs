@@ -4,12 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::newer_fields::document_over;
 use crate::{
     error::{Error, Result},
     nomad::{DEFAULT_NAMESPACE, Request},
     provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
-    schema::from_nomad,
+    schema::{document_over, from_nomad},
 };
 
 /// An ACL policy: a named set of rights, which tokens, roles and workloads can be given.

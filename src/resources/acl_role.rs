@@ -6,18 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    creation::create_once,
-    document::{expect_uuid, fetch_existing, fetch_state},
-    newer_fields::document_over,
-};
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::{
         Context, Drift, Identity, List, Namesake, NoOutputs, Resource, Scope, State, Stored, WhenGone, Written,
+        operations::{create_once, expect_uuid, fetch_existing, fetch_state},
     },
-    schema::{from_nomad, to_nomad},
+    schema::{document_over, from_nomad, to_nomad},
 };
 
 const SINCE: &str = "1.4";

@@ -6,16 +6,14 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    creation::{create_once, ids_where},
-    document::{expect_uuid, fetch_existing, fetch_state},
-    newer_fields::document_over,
-};
 use crate::{
     error::{Error, Result},
     nomad::Request,
-    provider::{Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written},
-    schema::to_nomad,
+    provider::{
+        Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written,
+        operations::{create_once, expect_uuid, fetch_existing, fetch_state, ids_where},
+    },
+    schema::{document_over, to_nomad},
     units::{GoDuration, go_time, whole_seconds},
 };
 

@@ -7,13 +7,12 @@ use std::{collections::BTreeSet, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::rollout_wait::RolloutWait;
 use crate::{
     error::{Error, Result},
     job::rollout::{Promotion, group_names, promote_command},
     nomad::{self, Client, Condition, Deployment, Job, JobKey, WaitError},
     property::Object,
-    provider::{Context, Identity, Resource, State, Stored, Written},
+    provider::{Context, Identity, Resource, State, Stored, Written, operations::RolloutWait},
     schema,
     units::is_uuid,
 };
@@ -193,7 +192,11 @@ impl DeploymentPromotion {
             // The wait finds a failed deployment at its first look, and says why it failed.
             (_, Some(job)) => job,
         };
-        let wait = RolloutWait::new(cx, key, cx.is_secret("deploymentId") || super::secret_jobs::contains(cx, key));
+        let wait = RolloutWait::new(
+            cx,
+            key,
+            cx.is_secret("deploymentId") || cx.run.job(key).is_some_and(|job| job.has_secret),
+        );
         // Nomad refuses to promote a canary that is not healthy yet.
         wait.until_healthy(job).await?;
         let deployment = cx.nomad.deployment(key, &self.deployment_id).await?;
@@ -232,10 +235,10 @@ impl Awaited<'_> {
         }
     }
 
-    async fn await_person(&mut self, cx: &Context, groups: &[String], patience: Duration) -> Result<()> {
+    async fn await_person(&mut self, cx: &Context, groups: &[String], timeout: Duration) -> Result<()> {
         let command = promote_command(self.key, &self.seen.id, self.groups);
         cx.progress(format_args!("waiting for a person to promote {}: `{command}`", listed(groups)));
-        let cause = match cx.nomad.await_condition(self, patience).await {
+        let cause = match cx.nomad.await_condition(self, timeout).await {
             Ok(()) => return Ok(()),
             Err(WaitError::CannotLook(error)) => return Err(error.into()),
             Err(WaitError::TimedOut) => "nobody promoted its canaries in time",

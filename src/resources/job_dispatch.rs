@@ -6,11 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    previewed_jobs::{self, Previewed},
-    rollout_wait::RolloutWait,
-    secret_jobs,
-};
 use crate::{
     error::{Error, Result},
     job::{
@@ -21,7 +16,7 @@ use crate::{
     },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
     property::{Object, Properties},
-    provider::{Context, Diff, Identity, Resource, State, Stored, Written},
+    provider::{Context, Diff, Identity, Previewed, Resource, State, Stored, Written, operations::RolloutWait},
     schema,
 };
 
@@ -230,7 +225,7 @@ impl JobDispatch {
             return Ok(());
         }
         let key = self.key_of(&self.job_id);
-        let parent = match previewed_jobs::find(cx, &key) {
+        let parent = match cx.run.job(&key).and_then(|job| job.previewed) {
             Some(Previewed::Known(job)) => Some(job),
             Some(Previewed::Unknown) => None,
             None => cx.nomad.job(&key).await?,
@@ -295,7 +290,7 @@ impl JobDispatch {
     async fn wait(&self, cx: &Context, child: &str) -> Result<(), (Status, Error)> {
         let job = self.unfinished_child(cx, child).await.map_err(|error| (Status::Pending, error))?;
         let secret = ["jobId", "meta", "payload"].iter().any(|input| cx.is_secret(input))
-            || secret_jobs::contains(cx, &self.key_of(&self.job_id));
+            || cx.run.job(&self.key_of(&self.job_id)).is_some_and(|job| job.has_secret);
         let (status, failure) = match RolloutWait::new(cx, &self.key_of(child), secret).until_verdict(&job).await {
             Outcome::Healthy(_) => return Ok(()),
             Outcome::Failed(failure) => (Status::Failed, failure),

@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{document::fetch_state, newer_fields::document_over, removal::remove_once_idle};
 use crate::{
     error::{Error, Result},
     nomad::Request,
-    provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
-    schema::from_nomad,
+    provider::{
+        Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
+        operations::{fetch_state, remove_once_idle},
+    },
+    schema::{document_over, from_nomad},
     units::GoDuration,
 };
 

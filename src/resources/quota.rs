@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{document::fetch_state, namespace::clear_quota, newer_fields::document_over};
+use super::namespace::clear_quota;
 use crate::{
     error::Result,
     nomad::Request,
     property::Object,
-    provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    provider::{
+        Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written, operations::fetch_state,
+    },
+    schema::document_over,
 };
 
 /// A quota specification, which caps what the jobs of a namespace may use. Needs Nomad Enterprise.

@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::document::check_and_set;
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     property::Object,
-    provider::{Context, Drift, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    provider::{
+        Context, Drift, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written, operations::check_and_set,
+    },
     schema::{from_nomad, to_nomad},
 };
 

@@ -3,11 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{document::fetch_state, newer_fields::document_over};
 use crate::{
     error::Result,
     nomad::Request,
-    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    provider::{
+        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
+        operations::fetch_state,
+    },
+    schema::document_over,
 };
 
 /// A Sentinel policy: a rule that jobs or volumes must pass to be accepted. Needs Nomad Enterprise.

@@ -29,6 +29,7 @@ mod compare;
 mod conform;
 mod dropped;
 mod model;
+mod newer_fields;
 mod package;
 #[cfg(test)]
 mod tests;
@@ -40,5 +41,6 @@ pub use conform::{
 };
 pub use dropped::dropped;
 pub use model::{Field, NamedTypes, Record, Signature, Type};
+pub use newer_fields::{document_over, keep_newer_fields};
 pub use package::{TERRAFORM_CONFIG, package};
 pub use wire::{Misfit, capitalized, from_nomad, to_nomad};

@@ -40,7 +40,15 @@ fn deploy(nomad: &Api, script: &Script) -> Job {
 }
 
 async fn wait(client: &Client, job: &Job, progress: impl FnMut(&str) + Send) -> Outcome {
-    apply::wait(client, &key(job.id()), job, Options { patience: DEADLINE, secret: false }, progress).await
+    apply::wait(
+        client,
+        &Default::default(),
+        &key(job.id()),
+        job,
+        Options { patience: DEADLINE, secret: false },
+        progress,
+    )
+    .await
 }
 
 async fn register(client: &Client, job: &Value, index: u64) -> Result<(), Error> {

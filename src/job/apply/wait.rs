@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use crate::job::observe::RolloutWatcher;
+use crate::job::observe::{Cluster, RolloutWatcher};
 use crate::job::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
 use crate::nomad::{Client, Condition, Error, Job, JobKey, WaitError};
 
@@ -44,6 +44,7 @@ impl Outcome {
 /// It ends at once on the deadline and on cancellation. Until then it outlasts every fault that may pass.
 pub async fn wait(
     nomad: &Client,
+    cluster: &Cluster,
     key: &JobKey,
     job: &Job,
     options: Options,
@@ -54,7 +55,7 @@ pub async fn wait(
         return Outcome::Healthy(Health::default());
     }
     let mut waiter = Waiter {
-        watcher: RolloutWatcher::new(nomad, key, job, options.secret),
+        watcher: RolloutWatcher::new(nomad, cluster, key, job, options.secret),
         report: progress,
         last: Progress { line: "not seen yet".to_owned(), ..Progress::default() },
         outcome: None,

@@ -9,7 +9,7 @@ use super::warning::Warning;
 use crate::job::model::schema::{JOB, Kind, same_name};
 use crate::job::model::tree::Tree;
 use crate::nomad::Job;
-use crate::property::{Path, Step};
+use crate::property::{Ignored, Path, Step, root_key};
 
 /// The engine itself takes care of these.
 pub(super) const INPUTS: [&str; 15] = [
@@ -45,19 +45,11 @@ pub struct IgnoreRules {
 impl IgnoreRules {
     /// From the list as the engine sends it, which may hold any text at all.
     pub fn new(list: &[impl AsRef<str>]) -> Self {
-        let mut rules = Self::default();
-        for text in list.iter().map(AsRef::as_ref) {
-            match text.parse() {
-                Ok(path) => rules.add(path),
-                Err(error) => {
-                    rules.malformed.push(Warning::Malformed {
-                        text: text.to_owned(),
-                        error,
-                        nearest: suggest::mend(text),
-                    });
-                }
-            }
-        }
+        let ignored = Ignored::new(list);
+        let mut rules = Self { modify_index: ignored.covers_drift(), ..Self::default() };
+        ignored.paths.into_iter().filter(|path| !Ignored::means_drift(path)).for_each(|path| rules.add(path));
+        let warn = |(text, error): (String, _)| Warning::Malformed { nearest: suggest::mend(&text), text, error };
+        rules.malformed = ignored.malformed.into_iter().map(warn).collect();
         rules
     }
 
@@ -73,7 +65,7 @@ impl IgnoreRules {
         Self { preserve_resources, ..self }
     }
 
-    /// Whether changes made outside Pulumi are no drift. `*` covers `modifyIndex` as it covers every property.
+    /// Whether changes made outside Pulumi are no drift.
     pub fn ignores_modify_index(&self) -> bool {
         self.modify_index
     }
@@ -94,11 +86,8 @@ impl IgnoreRules {
         while path.0.len() > 1 && path.0.last() == Some(&Step::Any) {
             path.0.pop();
         }
-        match path.0.as_slice() {
-            [Step::Any] => self.modify_index = true,
-            [Step::Key(name)] if same_name(name, "modifyIndex") => self.modify_index = true,
-            [Step::Key(name), ..] if is_no_content(name) => {}
-            _ => self.paths.push(path),
+        if !root_key(&path).is_some_and(is_no_content) {
+            self.paths.push(path);
         }
     }
 

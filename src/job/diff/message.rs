@@ -6,7 +6,7 @@ use super::reply::{DryRun, Unplaced, Updates};
 use super::secrecy::Secrecy;
 use crate::nomad::{Job, JobKey};
 use crate::property::Path;
-use crate::property::show::{ChangedValue, Detail, counted, printable};
+use crate::property::show::{self, ChangedValue, Detail, counted, without_markup};
 
 /// How many changes a message lists, and how many lines of each other kind.
 const MOST_LISTED: usize = 50;
@@ -57,13 +57,7 @@ fn rest(count: usize, noun: &str) -> Option<String> {
 }
 
 fn message(key: &JobKey, lines: &[String]) -> String {
-    let head = format!("job {} (namespace {})", key.id, key.namespace);
-    without_markup(&lines.iter().fold(head, |message, line| format!("{message}\n  {}", printable(line))))
-}
-
-/// Pulumi reads `<{%…%}>` as a colour. The escape means the same in a quoted value or key.
-pub(super) fn without_markup(text: &str) -> String {
-    text.replace("<{%", "\\u003c{%")
+    show::message(&format!("job {} (namespace {})", key.id, key.namespace), lines)
 }
 
 fn change_lines(change: &Change, secrecy: &Secrecy) -> Vec<String> {

@@ -34,5 +34,5 @@ pub use import::{importable, importable_on_same_cluster};
 pub use message::{describe, describe_in_part, nomad_warnings};
 pub use race::{Race, check_race, find_written, first_claim};
 pub use reply::DryRun;
-pub use secrecy::{Secrecy, SecretFields, overlap};
+pub use secrecy::{Secrecy, SecretFields};
 pub use warning::Warning;

@@ -66,7 +66,7 @@ impl SecretFields {
     }
 
     fn are_in(&self, change: &Change) -> bool {
-        self.places.iter().any(|place| overlap(place, &change.path))
+        self.places.iter().any(|place| place.overlaps(&change.path))
             || [&change.old, &change.new].into_iter().flatten().any(|it| self.occur_in(field_name(&change.path), it))
     }
 
@@ -81,11 +81,6 @@ impl SecretFields {
             }
         }
     }
-}
-
-/// Whether one of two paths lies within the other. The first may hold wildcards.
-pub fn overlap(pattern: &Path, path: &Path) -> bool {
-    pattern.0.iter().zip(&path.0).all(|(step, other)| *step == Step::Any || step == other)
 }
 
 fn field_name(path: &Path) -> &str {

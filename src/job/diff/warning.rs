@@ -48,7 +48,7 @@ impl fmt::Display for Warning {
                  so it moves to the nearest bound."
             ),
         };
-        f.write_str(&super::message::without_markup(&text))
+        f.write_str(&crate::property::show::without_markup(&text))
     }
 }
 

@@ -27,7 +27,7 @@ static READS: Semaphore = Semaphore::const_new(10);
 type Content = OnceCell<Option<(u64, String)>>;
 
 #[derive(Default)]
-struct Ahead(Mutex<Guesses>);
+pub(super) struct ReadAhead(Mutex<Guesses>);
 
 #[derive(Default)]
 struct Guesses {
@@ -36,35 +36,40 @@ struct Guesses {
     unclaimed: HashMap<JobKey, Arc<Content>>,
 }
 
-/// The digest of a job that the list shows as `listed`, if it was read ahead. `matched_at` is the index in its state.
-pub(super) async fn content(nomad: &Client, key: &JobKey, listed: JobStub, matched_at: u64) -> Option<String> {
-    let mut candidates =
-        nomad.unasked_jobs(key, |stub| stub.job_modify_index > matched_at.max(stub.create_index)).await;
-    let claimed = {
-        let ahead = nomad.cache::<Ahead>();
-        let mut guesses = ahead.0.lock().unwrap_or_else(PoisonError::into_inner);
-        // One moved job is no pattern yet.
-        let allowed = guesses.moved * (2 * guesses.moved).min(MOST_PER_MOVED_JOB);
-        guesses.moved += 1;
-        candidates.retain(|(key, _)| !guesses.guessed.contains(key));
-        candidates.sort_by_key(|(_, stub)| stub.create_index.abs_diff(listed.create_index));
-        candidates.truncate(allowed.saturating_sub(guesses.guessed.len()));
+impl ReadAhead {
+    /// The digest of a job that the list shows as `listed`, if it was read ahead. `candidates` are the other moved jobs.
+    pub async fn content(
+        &self,
+        nomad: &Client,
+        key: &JobKey,
+        listed: JobStub,
+        mut candidates: Vec<(JobKey, JobStub)>,
+    ) -> Option<String> {
+        let claimed = {
+            let mut guesses = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            // One moved job is no pattern yet.
+            let allowed = guesses.moved * (2 * guesses.moved).min(MOST_PER_MOVED_JOB);
+            guesses.moved += 1;
+            candidates.retain(|(key, _)| !guesses.guessed.contains(key));
+            candidates.sort_by_key(|(_, stub)| stub.create_index.abs_diff(listed.create_index));
+            candidates.truncate(allowed.saturating_sub(guesses.guessed.len()));
 
-        let reads = candidates.into_iter().map(|(key, _)| {
-            let (nomad, content) = (nomad.clone(), Arc::<Content>::default());
-            guesses.guessed.insert(key.clone());
-            guesses.unclaimed.insert(key.clone(), Arc::clone(&content));
-            async move {
-                let _turn = READS.acquire().await;
-                content.get_or_init(|| read(&nomad, &key)).await;
-            }
-        });
-        tokio::spawn(join_all(reads.collect::<Vec<_>>()));
-        guesses.unclaimed.remove(key)
-    };
-    // One that is still queued is read at once.
-    let content = claimed?.get_or_init(|| read(nomad, key)).await.clone();
-    content.filter(|(index, _)| *index >= listed.job_modify_index).map(|(_, digest)| digest)
+            let reads = candidates.into_iter().map(|(key, _)| {
+                let (nomad, content) = (nomad.clone(), Arc::<Content>::default());
+                guesses.guessed.insert(key.clone());
+                guesses.unclaimed.insert(key.clone(), Arc::clone(&content));
+                async move {
+                    let _turn = READS.acquire().await;
+                    content.get_or_init(|| read(&nomad, &key)).await;
+                }
+            });
+            tokio::spawn(join_all(reads.collect::<Vec<_>>()));
+            guesses.unclaimed.remove(key)
+        };
+        // One that is still queued is read at once.
+        let content = claimed?.get_or_init(|| read(nomad, key)).await.clone();
+        content.filter(|(index, _)| *index >= listed.job_modify_index).map(|(_, digest)| digest)
+    }
 }
 
 async fn read(nomad: &Client, key: &JobKey) -> Option<(u64, String)> {

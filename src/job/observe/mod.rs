@@ -1,13 +1,15 @@
 //! Answers what the plan needs: parses, reads and dry runs.
 
 mod ahead;
-mod board;
+mod cluster;
 pub mod parser;
 mod rollout;
+mod shared_watch;
 mod watcher;
 
 use std::sync::Arc;
 
+pub use cluster::Cluster;
 use futures_util::future::try_join_all;
 pub use rollout::look;
 pub use watcher::RolloutWatcher;
@@ -15,7 +17,8 @@ pub use watcher::RolloutWatcher;
 use super::plan::{Against, DryRunOutcome, LastApplied, Live, Need, Observed, Parsed, Plan, Policy, Source, plan};
 use crate::{
     error::Result,
-    nomad::{self, Client, JobKey, Purpose, RegisterOptions},
+    list_cache::Purpose,
+    nomad::{self, Client, JobKey, RegisterOptions},
 };
 
 /// Turns a resource's inputs into jobs.
@@ -26,6 +29,7 @@ pub trait Parse: Sync {
 /// Makes plans for one job during one call of the engine.
 pub struct Observer<'a, P> {
     pub nomad: &'a Client,
+    pub cluster: &'a Cluster,
     pub inputs: P,
     pub source: Source,
     pub last: Option<LastApplied>,
@@ -64,11 +68,11 @@ impl<P: Parse> Observer<'_, P> {
     }
 
     async fn fetch(&mut self, need: Need) -> Result<()> {
-        let nomad = self.nomad;
+        let (nomad, cluster) = (self.nomad, self.cluster);
         match need {
             Need::Stub(key) => {
                 if let Some(purpose) = self.list {
-                    self.observed.stub = nomad.listed_job(&key, purpose).await;
+                    self.observed.stub = cluster.listed_job(nomad, &key, purpose).await;
                 }
                 self.observed.running = self.observed.stub.and_then(|stub| stub.running).map(Some);
                 if self.observed.stub.is_none() {
@@ -77,7 +81,7 @@ impl<P: Parse> Observer<'_, P> {
             }
             Need::Content(key, matched_at) => {
                 let listed = self.observed.stub.unwrap_or_default();
-                self.observed.content = ahead::content(nomad, &key, listed, matched_at).await;
+                self.observed.content = cluster.content(nomad, &key, listed, matched_at).await;
                 if self.observed.content.is_none() {
                     self.observed.record_live(key.clone(), read(nomad, &key).await?);
                 }
@@ -102,7 +106,7 @@ impl<P: Parse> Observer<'_, P> {
                 let deployments = nomad.job_deployments(&key, None).await;
                 self.observed.deployments = Some(deployments.map(|list| list.items).unwrap_or_default());
             }
-            Need::Canaries(key) => self.observed.canaries = Some(nomad.deployment_awaiting_promotion(&key).await),
+            Need::Canaries(key) => self.observed.canaries = Some(cluster.awaiting_promotion(nomad, &key).await),
             Need::Running(key) => self.observed.running = Some(nomad.running_allocations(&key).await.ok()),
             Need::Children(key) => {
                 let jobs = nomad.jobs_in(&key.namespace, key.region.as_deref(), &format!("{}/", key.id)).await;

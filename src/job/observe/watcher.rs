@@ -14,8 +14,9 @@ use tokio::{
 };
 
 use super::{
-    board::{Board, Lists},
+    cluster::Cluster,
     rollout::Looker,
+    shared_watch::{Lists, SharedWatch},
 };
 use crate::{
     job::rollout::{Observation, Source, Verdict, judge},
@@ -39,7 +40,7 @@ pub struct RolloutWatcher<'a> {
     written: &'a Job,
     secret: bool,
     looker: Looker<'a>,
-    board: Arc<Board>,
+    shared: Arc<SharedWatch>,
     /// What the shared lists last held of the job.
     listed: Option<Observation>,
     trusted_until: Instant,
@@ -47,10 +48,10 @@ pub struct RolloutWatcher<'a> {
 }
 
 impl<'a> RolloutWatcher<'a> {
-    pub fn new(nomad: &'a Client, key: &'a JobKey, written: &'a Job, secret: bool) -> Self {
-        let (looker, board) = (Looker::new(nomad, key, written, secret), Board::join(nomad, key));
+    pub fn new(nomad: &'a Client, cluster: &Cluster, key: &'a JobKey, written: &'a Job, secret: bool) -> Self {
+        let (looker, shared) = (Looker::new(nomad, key, written, secret), cluster.watches.join(key));
         let trusted_until = Instant::now() + LONGEST_TRUST;
-        Self { nomad, key, written, secret, looker, board, listed: None, trusted_until, _count: Counted::new() }
+        Self { nomad, key, written, secret, looker, shared, listed: None, trusted_until, _count: Counted::new() }
     }
 
     /// Whether the job was there at the last look.
@@ -62,7 +63,7 @@ impl<'a> RolloutWatcher<'a> {
     /// for. `None` if a look came to nothing, and another is due.
     pub async fn next(&mut self, news: Option<(Source, Duration)>) -> Result<Option<Verdict>, Error> {
         let mut routine_turn = None;
-        match (self.board.subscribe(self.nomad, self.key), news) {
+        match (self.shared.subscribe(self.nomad, self.key), news) {
             (Some(_), None) if self.has_job() => {}
             (Some(lists), news) => {
                 if let Some(progress) = self.follow_lists(lists, news.map_or(Duration::MAX, |(_, limit)| limit)).await {

@@ -1,9 +1,8 @@
 //! The lists that tell how a job's rollout stands.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tokio::sync::Mutex;
 
 use crate::nomad::{Allocation, Client, Deployment, Error, Evaluation, JobKey, Request};
 
@@ -47,29 +46,16 @@ impl OfJob for Allocation {
     }
 }
 
-/// By region, the deployments that awaited promotion when this process first asked.
-#[derive(Default)]
-struct AwaitingPromotion(Mutex<HashMap<Option<String>, Vec<Deployment>>>);
-
 impl Client {
     /// The objects of every job in the namespace and region of `at`.
     pub async fn namespace_list<T: OfJob>(&self, at: &JobKey, blocking: Option<Blocking>) -> Result<Indexed<T>, Error> {
         self.indexed_list(Request::get([T::LIST]).at(at).needs("read-job"), blocking).await
     }
 
-    /// The ID of the job's deployment, if its canaries await promotion. One request serves all jobs, and if it fails
-    /// there is none.
-    pub async fn deployment_awaiting_promotion(&self, key: &JobKey) -> Option<String> {
-        let cache = self.cache::<AwaitingPromotion>();
-        let mut regions = cache.0.lock().await;
-        if !regions.contains_key(&key.region) {
-            let request =
-                Request::get(["deployments"]).at(key).namespace("*").query("filter", r#"Status == "running""#);
-            let running = self.list::<Deployment>(request).await.into_iter().flatten();
-            regions.insert(key.region.clone(), running.filter(Deployment::awaits_promotion).collect());
-        }
-        let mut awaiting = regions.get(&key.region)?.iter();
-        awaiting.find(|it| it.job_id == key.id && it.namespace == key.namespace).map(|it| it.id.clone())
+    /// Those of every namespace. Empty if it fails.
+    pub async fn running_deployments(&self, region: Option<&str>) -> Vec<Deployment> {
+        let request = Request::get(["deployments"]).region(region).namespace("*");
+        self.list_or_nothing(request.query("filter", r#"Status == "running""#)).await
     }
 
     pub async fn job_evaluations(

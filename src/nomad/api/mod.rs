@@ -9,6 +9,6 @@ mod job_rollouts;
 mod jobs;
 
 pub use cluster::Fingerprint;
-pub use job_list::{ListedJob, Purpose};
+pub use job_list::ListedJob;
 pub use job_rollouts::{Blocking, Indexed, OfJob};
 pub use jobs::{RegisterOptions, routed_ending};

@@ -18,9 +18,8 @@ mod transport;
 mod wait;
 
 use std::{
-    any::{Any, TypeId},
-    collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    collections::HashSet,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -61,8 +60,18 @@ pub fn pauses() -> impl Iterator<Item = Duration> + Send {
 #[derive(Clone)]
 pub struct Client {
     shared: Arc<Shared>,
-    brief: bool,
+    effort: Effort,
     secrets: Arc<Secrets>,
+}
+
+/// How hard a request is tried.
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    Full,
+    /// See [`Client::brief`].
+    Brief,
+    /// See [`Client::list_or_nothing`].
+    Optional,
 }
 
 struct Shared {
@@ -73,17 +82,16 @@ struct Shared {
     session: Session,
     cancel: CancellationToken,
     breaker: CircuitBreaker,
-    caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Client {
     /// Checks the address, and touches neither disk nor network.
     pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self, Error> {
         let address = Address::parse(settings.address.expose_secret())?.to_string();
-        let (transport, session, breaker, caches) = Default::default();
+        let (transport, session, breaker) = Default::default();
         Ok(Self {
-            shared: Arc::new(Shared { settings, address, transport, session, cancel, breaker, caches }),
-            brief: false,
+            shared: Arc::new(Shared { settings, address, transport, session, cancel, breaker }),
+            effort: Effort::Full,
             secrets: Arc::default(),
         })
     }
@@ -94,35 +102,13 @@ impl Client {
     /// since a run that gives up leaves drift unchecked.
     #[must_use]
     pub fn brief(&self) -> Self {
-        Self { brief: true, ..self.clone() }
+        Self { effort: Effort::Brief, ..self.clone() }
     }
 
     /// The same connection, for a call that has these secrets. No error of a request quotes any part of them.
     #[must_use]
     pub fn concealing(&self, secrets: Secrets) -> Self {
         Self { secrets: Arc::new(secrets), ..self.clone() }
-    }
-
-    pub(super) fn patient(&self) -> Self {
-        Self { brief: false, ..self.clone() }
-    }
-
-    /// Whether this is a brief client that would fail at once.
-    pub(super) fn has_given_up(&self) -> bool {
-        self.brief && self.shared.breaker.outage().is_some()
-    }
-
-    /// How long one attempt may take.
-    pub(super) fn timeout(&self) -> Duration {
-        self.shared.settings.timeout
-    }
-
-    /// The one `T` of this connection, made at its first use. What is remembered about a cluster belongs here and not
-    /// in a static, so that it can never be taken for another cluster's.
-    pub fn cache<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
-        let mut caches = self.shared.caches.lock().unwrap_or_else(PoisonError::into_inner);
-        let cache = caches.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
-        Arc::clone(cache).downcast().unwrap_or_default()
     }
 
     /// The address, without credentials.
@@ -203,18 +189,29 @@ impl Client {
         }
     }
 
+    /// A list that only saves other requests, and so is empty if it fails or is slow. That is no sign of an outage:
+    /// the objects are then read one by one.
+    pub async fn list_or_nothing<T: DeserializeOwned>(&self, request: Request) -> Vec<T> {
+        const LONGEST: Duration = Duration::from_secs(10);
+        let client = Self { effort: Effort::Optional, ..self.clone() };
+        let list = tokio::time::timeout(LONGEST.min(self.shared.settings.timeout), client.list(request)).await;
+        list.into_iter().flatten().flatten().collect()
+    }
+
     /// Decoding is part of an attempt, so that a body which was cut short is fetched again.
     async fn retry<T>(&self, request: Request, decode: impl Fn(Reply) -> Result<T, Error>) -> Result<T, Error> {
         let (breaker, is_read) = (&self.shared.breaker, request.method == Method::GET);
-        let outage = if self.brief { breaker.outage() } else { breaker.fresh_outage().filter(|_| is_read) };
+        let is_full = self.effort == Effort::Full;
+        let outage = if is_full { breaker.fresh_outage().filter(|_| is_read) } else { breaker.outage() };
         if let Some(outage) = outage {
             return Err(outage);
         }
         let request = if request.parameter("region").is_some() { request } else { request.region(self.region()) };
-        let patience = || Patience::new(self.shared.settings.timeout, self.brief && !breaker.has_answered(), &request);
+        let is_brief = || self.effort == Effort::Brief && !breaker.has_answered();
+        let limits = || TimeLimits::new(self.shared.settings.timeout, is_brief(), &request);
         let (started, mut pauses) = (Instant::now(), pauses().enumerate());
         loop {
-            let outcome = self.attempt(&request, patience().attempt).await.and_then(&decode);
+            let outcome = self.attempt(&request, limits().attempt).await.and_then(&decode);
             if is_read && matches!(outcome, Ok(_) | Err(Error::NotFound(_))) {
                 breaker.record_answer();
             }
@@ -227,12 +224,11 @@ impl Client {
             if !error.is_transient() || (error.is_uncertain() && !request.repeatable) {
                 return Err(error);
             }
-            match pauses
-                .next()
-                .filter(|(retries, pause)| patience().allows(&error, *retries, started.elapsed() + *pause))
+            match pauses.next().filter(|(retries, pause)| limits().allows(&error, *retries, started.elapsed() + *pause))
             {
+                Some((2.., _)) | None if self.effort == Effort::Optional => return Err(error),
                 Some((_, pause)) => self.pause(pause).await?,
-                None if self.brief || is_read => return Err(breaker.record_defeat(error, !self.brief)),
+                None if !is_full || is_read => return Err(breaker.record_defeat(error, is_full)),
                 None => return Err(error),
             }
         }
@@ -263,7 +259,7 @@ impl Client {
 }
 
 /// How long a request is tried for.
-struct Patience {
+struct TimeLimits {
     attempt: Duration,
     /// No attempt begins after this.
     total: Duration,
@@ -271,7 +267,7 @@ struct Patience {
     redials: usize,
 }
 
-impl Patience {
+impl TimeLimits {
     fn new(timeout: Duration, brief: bool, request: &Request) -> Self {
         // Nomad itself gives a storage plugin up to two minutes.
         let timeout = if request.is_slow { timeout.saturating_mul(5) } else { timeout };

@@ -9,21 +9,27 @@ use super::{Driver, ResourceHandler, seen};
 use crate::{
     error::{Error, Result},
     property::Properties,
-    provider::{CheckCall, Context, Namesake, Naming, Resource, problems},
+    provider::{Context, Entry, Namesake, Naming, Resource, problems},
     schema::{self, DEFAULTS, Record},
 };
 
-pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, call: CheckCall) -> Result<Properties> {
+pub(super) async fn run<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    old: &Entry,
+    mut inputs: Properties,
+    naming: &Naming,
+) -> Result<Properties> {
     let record = &driver.signature().inputs;
-    let CheckCall { mut inputs, old_inputs, naming, .. } = call;
+    let old_inputs = &old.inputs;
     // Under `ignoreChanges: ["*"]` the engine hands back our own additions of the last run.
     let mut filled = defaulted(&inputs);
     record.hidden().chain([seen::ADDRESS]).for_each(|name| drop(inputs.remove(name)));
-    refuse_empty_name(record, &inputs, &old_inputs)?;
+    refuse_empty_name(record, &inputs, old_inputs)?;
     problems(schema::check(record, &mut inputs))?;
-    filled.extend(fill(record, &mut inputs, &old_inputs, &naming, cx.name())?);
+    filled.extend(fill(record, &mut inputs, old_inputs, naming, cx.name())?);
 
-    let declared = (!old_inputs.values.is_empty()).then(|| driver.known(&old_inputs, None).ok()).flatten();
+    let declared = (!old_inputs.values.is_empty()).then(|| driver.known(old_inputs, None).ok()).flatten();
     if inputs.unknowns.is_empty() {
         let mut typed: R = schema::decode(inputs.values.clone())?;
         typed.settle();
@@ -33,7 +39,6 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, call: Che
         typed.check(cx, declared.as_ref(), &mut inputs).await?;
     }
 
-    driver.withheld.take_from(&cx.urn, record, &mut inputs);
     schema::mark_secrets(record, &mut inputs);
     if R::SECRET_SOURCES.iter().any(|source| inputs.is_secret(source)) {
         record.hidden().for_each(|name| inputs.mark_secret(name));

@@ -1,12 +1,7 @@
 //! Diff: the generic comparison of a program's inputs with the stored object, which a resource may then refine.
 //! [`drift`](super::drift) then holds them against the live one.
 
-use super::{
-    Driver, ResourceHandler,
-    check::defaulted,
-    drift::{Examination, note_delete_first},
-    ignore::{self, covers},
-};
+use super::{Driver, ResourceHandler, check::defaulted, drift::Examination, ignore};
 use crate::{
     error::Result,
     property::{Object, Path, Properties, Step},
@@ -40,12 +35,9 @@ pub(super) async fn run<R: Resource>(
         let examination = Examination { driver, cx, drift, old, stored: &stored, inputs, new: &new };
         if cx.is_refresh {
             examination.report_refresh(&diff);
-        } else if !diff.replaces() && !ignore::ignores_drift(cx) {
+        } else if !diff.replaces() && !cx.ignored.covers_drift() {
             // What a replacement leaves behind is of no interest.
             examination.run(&mut diff).await?;
-        }
-        if !cx.is_refresh && diff.delete_first && !diff.changes.is_empty() {
-            note_delete_first(cx);
         }
     }
     // Only an update can rewrite the outputs that derive from an input which has become secret.
@@ -56,7 +48,7 @@ pub(super) async fn run<R: Resource>(
     }
     // The engine encrypts an output whose input has become secret, but not a value within one.
     let is_marked =
-        |path: &Path| old.inputs.secrets.iter().chain(&old.outputs.secrets).any(|secret| covers(secret, path));
+        |path: &Path| old.inputs.secrets.iter().chain(&old.outputs.secrets).any(|secret| secret.covers(path));
     for path in inputs.secrets.iter().filter(|path| path.0.len() > 1 && !is_marked(path)) {
         let fields = fields_along(&record.fields, path);
         if let Some((key, _)) = fields.first().filter(|_| fields.iter().all(|(_, field)| !field.secret)) {
@@ -69,11 +61,11 @@ pub(super) async fn run<R: Resource>(
 impl<R: Resource> Driver<R> {
     /// What an update of `base` would write: the program's inputs, with `base`'s own value in each ignored place.
     pub(super) fn wanted(&self, cx: &Context, new: &R, base: &R) -> Object {
-        let patterns = ignore::patterns(cx);
+        let patterns = &cx.ignored.paths;
         if R::DRIFT.is_none() || patterns.is_empty() {
             return schema::encode(new);
         }
-        ignore::keep_live(&self.signature().inputs, schema::encode(new), &schema::encode(base), &patterns)
+        ignore::keep_live(&self.signature().inputs, schema::encode(new), &schema::encode(base), patterns)
     }
 
     /// How the program differs from an object, as the resource type judges it.
@@ -89,7 +81,7 @@ impl<R: Resource> Driver<R> {
 
     fn compare(&self, cx: &Context, new: &R, base: &R) -> Vec<Change> {
         let mut changes = schema::compare(&self.signature().inputs, &schema::encode(base), &self.wanted(cx, new, base));
-        changes.retain(|change| !ignore::is_ignored(cx, &change.path));
+        changes.retain(|change| !cx.ignored.covers(&change.path));
         changes
     }
 }

@@ -3,15 +3,10 @@
 //! Drift is repaired by an update. It never replaces an object that exists: where Nomad can't change one back, or a new
 //! one would lack the old one's secret or data, the user is warned and nothing is done.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::BTreeSet;
 
 use super::{
     Driver, ResourceHandler,
-    ignore::covers,
-    lists,
     report::{Report, at},
     seen::Seen,
 };
@@ -19,7 +14,7 @@ use crate::{
     error::{Error, Result},
     nomad,
     property::{Path, Properties},
-    provider::{Context, Diff, Drift, Entry, Identity, Namesake, Resource, State, Stored, WhenGone, warn_unchecked},
+    provider::{Context, Diff, Drift, Entry, Identity, List, Namesake, Resource, Stamp, State, Stored, WhenGone, lock},
     schema::{self, Change},
 };
 
@@ -40,18 +35,6 @@ enum Sighting<R: Resource> {
     Found(State<R>),
     Gone,
     Unchecked,
-}
-
-/// The nouns of the types that need a management token, once Nomad has said that ours is none.
-#[derive(Default)]
-struct Forbidden(Mutex<HashSet<String>>);
-
-/// The URNs whose replacement, if there is one, begins with a delete.
-#[derive(Default)]
-struct DeletedFirst(Mutex<HashSet<String>>);
-
-fn lock(set: &Mutex<HashSet<String>>) -> MutexGuard<'_, HashSet<String>> {
-    set.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<R: Resource> Examination<'_, R> {
@@ -93,23 +76,23 @@ impl<R: Resource> Examination<'_, R> {
         let Self { cx, .. } = self;
         let known = Seen::of(self.old).and_then(|seen| seen.stamp).map(|stamp| stamp.revision);
         let listed = match &self.drift.list {
-            Some(list) if known.is_some() => lists::revision(&cx.nomad, list, object).await,
+            Some(list) if known.is_some() => listed_revision::<R>(cx, list, object).await,
             _ => None,
         };
         if listed.is_some() && listed == known {
             return Sighting::Unchanged;
         }
-        let forbidden = cx.nomad.cache::<Forbidden>();
-        if listed.is_none() && lock(&forbidden.0).contains(R::NOUN) {
+        let forbidden = &cx.run.forbidden;
+        if listed.is_none() && lock(forbidden).contains(R::NOUN) {
             return Sighting::Unchecked;
         }
         match self.new.observe(cx, self.stored).await {
             Ok(live) => live.map_or(Sighting::Gone, Sighting::Found),
             Err(error) => {
                 if let Some(nomad::Error::Forbidden { capability: Some("management"), .. }) = error.nomad() {
-                    lock(&forbidden.0).insert(R::NOUN.into());
+                    lock(forbidden).insert(R::NOUN);
                 }
-                warn_unchecked(cx, &error.during(format_args!("read {} `{}`", R::NOUN, cx.name())));
+                cx.warn_unchecked(&error.during(format_args!("read {} `{}`", R::NOUN, cx.name())));
                 Sighting::Unchecked
             }
         }
@@ -174,8 +157,7 @@ impl<R: Resource> Examination<'_, R> {
         }
 
         let known = [schema::encode(&stored.inputs), schema::encode(&stored.declared)];
-        let is_edited =
-            |path: &Path| diff.changes.iter().any(|edit| covers(&edit.path, path) || covers(path, &edit.path));
+        let is_edited = |path: &Path| diff.changes.iter().any(|edit| edit.path.overlaps(path));
         let is_outside = |path: &Path| !is_edited(path) || known.iter().all(|known| at(known, path) != at(&old, path));
         let lines = report.lines(&found.changes, &old, &new, is_outside);
         if found.changes.iter().any(|change| is_outside(&change.path)) {
@@ -202,7 +184,7 @@ impl<R: Resource> Examination<'_, R> {
     }
 
     async fn obstacle(&self) -> Option<Error> {
-        let whole = self.driver.known(&self.driver.withheld.restore(&self.cx.urn, self.inputs), Some(self.old)).ok()?;
+        let whole = self.driver.known(self.inputs, Some(self.old)).ok()?;
         let obstacle = whole.obstacle(self.cx, Some(self.stored)).await;
         obstacle.filter(|_| self.inputs.unknowns.is_empty()).map(|obstacle| self.cx.mask(obstacle))
     }
@@ -219,18 +201,32 @@ pub(super) fn refusal_of_stranger(cx: &Context, drift: &Drift, changes: &[Change
     })
 }
 
-/// Remembers that the object will be gone by the time that its replacement is created.
-pub(super) fn note_delete_first(cx: &Context) {
-    lock(&cx.nomad.cache::<DeletedFirst>().0).insert(cx.urn.clone());
+async fn listed_revision<R: Resource>(cx: &Context, list: &List, object: &Identity) -> Option<String> {
+    let entry = |entry: &serde_json::Value| {
+        let text = |field| entry.get(field).and_then(serde_json::Value::as_str).map(str::to_owned);
+        let namespace = object.namespace.as_ref().and_then(|_| text("Namespace"));
+        Some(((text(list.id)?, namespace), Stamp::of(entry)?.revision))
+    };
+    let request = nomad::Request::get(list.route.iter().copied());
+    let request = list.query.iter().fold(request, |request, (name, value)| request.query(name, value));
+    let fetch = async { cx.nomad.list_or_nothing(request).await.iter().filter_map(entry).collect() };
+    let key = (object.name.clone(), object.namespace.clone());
+    cx.run.revisions.entry((R::NOUN, key), crate::list_cache::Purpose::Diff, list.is_long, fetch).await
 }
 
 /// Says what a Create would overwrite, or why it would be refused.
 pub(super) async fn foretell_create<R: Resource>(driver: &Driver<R>, cx: &Context, drift: &Drift, inputs: &Properties) {
     let record = &driver.signature().inputs;
-    let Ok(new) = driver.known(&driver.withheld.restore(&cx.urn, inputs), None) else { return };
+    let Ok(new) = driver.known(inputs, None) else { return };
     let is_unnamed =
         new.key() == Some("") || record.fields.iter().any(|(name, field)| field.replace && inputs.is_unknown(name));
-    if is_unnamed || lock(&cx.nomad.cache::<DeletedFirst>().0).contains(&cx.urn) {
+    if is_unnamed
+        || cx
+            .replaced
+            .as_ref()
+            .and_then(|it| driver.load(&it.entry).ok())
+            .is_some_and(|old| new.collides_with(&old.inputs))
+    {
         return;
     }
     let planned = Stored::written(new.key().unwrap_or_default().into(), &new, R::Outputs::default());
@@ -239,7 +235,7 @@ pub(super) async fn foretell_create<R: Resource>(driver: &Driver<R>, cx: &Contex
         Namesake::Overwrite | Namesake::Spare(_) => match new.observe(cx, &planned).await {
             Ok(Some(live)) => Some(planned.with_live(&live)),
             Ok(None) => return,
-            Err(error) => return warn_unchecked(cx, &error.during(format_args!("read {} `{}`", R::NOUN, cx.name()))),
+            Err(error) => return cx.warn_unchecked(&error.during(format_args!("read {} `{}`", R::NOUN, cx.name()))),
         },
     };
     let report = Report::new(cx, record, &R::identity(&planned.id, &new, &planned.outputs), &[inputs]);

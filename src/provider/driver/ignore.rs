@@ -4,28 +4,8 @@ use serde_json::Value;
 
 use crate::{
     property::{Object, Path, Step},
-    provider::Context,
     schema::{Record, Type},
 };
-
-pub(super) fn patterns(cx: &Context) -> Vec<Path> {
-    cx.ignore_changes.iter().filter_map(|path| path.parse().ok()).collect()
-}
-
-/// Whether `ignoreChanges` names this place, or one that holds it.
-pub fn is_ignored(cx: &Context, path: &Path) -> bool {
-    patterns(cx).iter().any(|pattern| covers(pattern, path))
-}
-
-/// Whether changes made outside Pulumi are no drift. Python hands the name on as the program spelled it.
-pub(super) fn ignores_drift(cx: &Context) -> bool {
-    cx.ignores("modifyIndex") || cx.ignores("modify_index")
-}
-
-pub(super) fn covers(pattern: &Path, path: &Path) -> bool {
-    pattern.0.len() <= path.0.len()
-        && pattern.0.iter().zip(&path.0).all(|(step, other)| *step == Step::Any || step == other)
-}
 
 /// The program's inputs, with what `live` has, or lacks, wherever a pattern matches.
 pub(super) fn keep_live(record: &Record, mut inputs: Object, live: &Object, patterns: &[Path]) -> Object {

@@ -5,21 +5,17 @@ mod delete;
 mod diff;
 mod drift;
 mod ignore;
-mod lists;
 mod read;
 mod report;
 mod seen;
 mod state;
-mod withheld;
 mod write;
 
 use std::{marker::PhantomData, sync::OnceLock};
 
 use futures_util::future::BoxFuture;
 
-pub use self::ignore::is_ignored;
-use self::withheld::Withheld;
-use super::{CheckCall, Context, Diff, Entry, Identity, Resource, Saved, Scope};
+use super::{Context, Diff, Entry, Identity, Naming, Resource, Saved, Scope, Stored};
 use crate::{error::Result, property::Properties, schema::Signature};
 
 /// A resource type with its types erased.
@@ -31,7 +27,13 @@ pub trait ResourceHandler: Send + Sync {
     fn identity(&self, entry: &Entry) -> Result<Identity>;
     /// The object that a Create is for. A skipped resource's inputs are unchecked, and lack what a failed one was to give.
     fn intended(&self, cx: &Context, inputs: &Properties) -> Identity;
-    fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>>;
+    fn check<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: &'a Entry,
+        inputs: Properties,
+        naming: &'a Naming,
+    ) -> BoxFuture<'a, Result<Properties>>;
     /// Also gives the identity of `old`, which would take as long again to decode a second time.
     fn diff<'a>(
         &'a self,
@@ -56,13 +58,17 @@ pub trait ResourceHandler: Send + Sync {
 }
 
 pub fn resource<R: Resource>() -> Box<dyn ResourceHandler> {
-    Box::new(Driver::<R> { signature: OnceLock::new(), withheld: Withheld::default(), resource: PhantomData })
+    Box::new(Driver::<R> { signature: OnceLock::new(), resource: PhantomData })
+}
+
+/// A resource's entry in the state, as its types.
+pub fn load<R: Resource>(entry: &Entry) -> Result<Stored<R>> {
+    Driver::<R> { signature: OnceLock::new(), resource: PhantomData }.load(entry)
 }
 
 struct Driver<R> {
     /// Derived on first use, which keeps it out of the plugin's start.
     signature: OnceLock<Signature>,
-    withheld: Withheld,
     resource: PhantomData<R>,
 }
 
@@ -95,8 +101,14 @@ impl<R: Resource> ResourceHandler for Driver<R> {
         }
     }
 
-    fn check<'a>(&'a self, cx: &'a Context, call: CheckCall) -> BoxFuture<'a, Result<Properties>> {
-        Box::pin(check::run(self, cx, call))
+    fn check<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: &'a Entry,
+        inputs: Properties,
+        naming: &'a Naming,
+    ) -> BoxFuture<'a, Result<Properties>> {
+        Box::pin(check::run(self, cx, old, inputs, naming))
     }
 
     fn diff<'a>(

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::ignore::covers;
 use crate::{
     property::{
         Object, Path, Properties, Step,
@@ -53,7 +52,7 @@ impl<'a> Report<'a> {
             schema::mark_secrets(self.record, &mut marked);
             secrets.append(&mut marked.secrets);
         }
-        let is_secret = |path: &Path| secrets.iter().any(|secret| covers(secret, path) || covers(path, secret));
+        let is_secret = |path: &Path| secrets.iter().any(|secret| secret.overlaps(path));
 
         let mut text = String::new();
         for path in changes.iter().flat_map(|change| leaves(&change.path, old, new)) {

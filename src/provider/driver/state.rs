@@ -8,12 +8,11 @@ use serde_json::Value;
 use super::{
     Driver, ResourceHandler,
     seen::{self, Seen},
-    withheld,
 };
 use crate::{
     error::{Error, Result},
     property::{Object, Properties},
-    provider::{Context, Entry, Resource, State, Stored},
+    provider::{Context, Entry, Resource, State, Stored, withheld},
     schema::{self, Problem},
 };
 

@@ -30,7 +30,7 @@ pub(super) async fn run<R: Resource>(
         return Err(Error::new(format_args!("`{key}` is still unknown")).during(format_args!("{verb} {}", R::NOUN)));
     }
     let stored = old.map(|old| driver.load(old)).transpose()?;
-    let new = driver.known(&driver.withheld.restore(&cx.urn, inputs), None)?;
+    let new = driver.known(inputs, None)?;
     let action = format!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name()));
     let describe = |error: Error| error.during(&action);
     let (new, stored) = match old.zip(stored) {

@@ -2,29 +2,28 @@
 //!
 //! The engine replaces or renames a resource by creating the new one and then deleting the old, and when both name one
 //! object in Nomad, that delete would undo the create. Under `--continue-on-error` it even deletes the old one when the
-//! new one has failed or was skipped. So each provider process keeps a [`Ledger`] of the run, and a delete first asks
+//! new one has failed or was skipped. So each provider process records how far each resource has come, and a delete first asks
 //! every process.
 
-mod ledger;
+mod findings;
 mod siblings;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::ledger::Stage;
 use self::{
-    ledger::{Finding, Ledger},
+    findings::{Finding, findings},
     siblings::Siblings,
 };
-use super::{Identity, Scope};
+use super::{Identity, Run, Scope};
 use crate::{
     error::{Error, Result},
     nomad::{self, Client, Fingerprint},
 };
 
 pub(super) struct Guard {
-    witness: Arc<Witness>,
+    server: Arc<GuardServer>,
     siblings: Siblings,
 }
 
@@ -35,10 +34,10 @@ pub(super) enum Verdict {
     Keep,
 }
 
-/// Answers for this process.
-struct Witness {
+/// Tells the run's provider processes which objects this one has seen.
+struct GuardServer {
     nomad: Client,
-    ledger: Mutex<Ledger>,
+    run: Arc<Run>,
 }
 
 /// "What bears on this delete?", from the process that is about to make it.
@@ -64,14 +63,14 @@ enum Applies {
 }
 
 impl Guard {
-    pub fn new(nomad: Client, engine_address: &str) -> Self {
-        Self { witness: Arc::new(Witness { nomad, ledger: Mutex::default() }), siblings: Siblings::new(engine_address) }
+    pub fn new(nomad: Client, run: Arc<Run>, engine_address: &str) -> Self {
+        Self { server: Arc::new(GuardServer { nomad, run }), siblings: Siblings::new(engine_address) }
     }
 
     /// Lets the run's other processes ask this one. A process that they can't ask must take on no resource.
     pub async fn join(&self) -> Result<()> {
-        let witness = Arc::clone(&self.witness);
-        self.siblings.join(move |question| Arc::clone(&witness).answer(question)).await.map_err(|error| {
+        let server = Arc::clone(&self.server);
+        self.siblings.join(move |question| Arc::clone(&server).answer(question)).await.map_err(|error| {
             Error::new(format_args!(
                 "the providers of this run can't tell each other what the program declares: {error}"
             ))
@@ -79,23 +78,15 @@ impl Guard {
         })
     }
 
-    pub fn stage(&self, urn: &str) -> Option<Stage> {
-        self.witness.ledger().stages.get(urn).cloned()
-    }
-
-    pub fn set_stage(&self, urn: &str, stage: Stage) {
-        self.witness.ledger().stages.insert(urn.to_owned(), stage);
-    }
-
     pub async fn judge(&self, urn: &str, object: &Identity) -> Result<Verdict> {
         let unsure = |cause: &dyn std::fmt::Display| {
             Error::new(format_args!("it is unclear whether the program still declares it: {cause}"))
                 .hint("nothing was deleted; run again")
         };
-        let nomad = &self.witness.nomad;
-        let object = Identity { scope: self.witness.resolve(object.scope.clone()), ..object.clone() };
+        let nomad = &self.server.nomad;
+        let object = Identity { scope: self.server.resolve(object.scope.clone()), ..object.clone() };
         let question = || Question { urn: urn.to_owned(), object: object.clone(), address: nomad.address().to_owned() };
-        let mut answers = Arc::clone(&self.witness).answer(question()).await;
+        let mut answers = Arc::clone(&self.server).answer(question()).await;
         let theirs: Vec<Vec<Answer>> = self.siblings.ask(&question()).await.map_err(|error| unsure(&error))?;
         answers.extend(theirs.into_iter().flatten());
 
@@ -127,11 +118,7 @@ fn verdict(finding: Finding) -> Result<Verdict> {
     }
 }
 
-impl Witness {
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
+impl GuardServer {
     fn resolve(&self, scope: Scope) -> Scope {
         match scope {
             Scope::Region(None) => Scope::Region(self.nomad.region().map(str::to_owned)),
@@ -141,7 +128,10 @@ impl Witness {
 
     async fn answer(self: Arc<Self>, question: Question) -> Vec<Answer> {
         let Question { urn, object, address } = question;
-        let findings = self.ledger().findings(&urn, &object);
+        let findings = {
+            let records = self.run.records();
+            findings(records.iter().filter_map(|(urn, it)| Some((urn.as_str(), it.stage.as_ref()?))), &urn, &object)
+        };
         let mut answers = Vec::new();
         for (finding, scope) in findings {
             let applies = match (scope.map(|scope| self.resolve(scope)), &object.scope) {

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 /// An answer may take requests to Nomad, with their retries.
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 /// The pause after a connection could not be accepted, as when the process is out of file descriptors.
 const RECOVERY: Duration = Duration::from_millis(100);
 const LONGEST_MESSAGE: u64 = 1 << 20;
@@ -99,7 +99,7 @@ impl Siblings {
                 connected => connected?,
             };
             send(&mut stream, &question).await?;
-            answers.push(tokio::time::timeout(PATIENCE, receive(&mut stream)).await??);
+            answers.push(tokio::time::timeout(TIMEOUT, receive(&mut stream)).await??);
         }
         Ok(answers)
     }

@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::config::Config;
-use super::{document::fetch_state, newer_fields::document_over};
 use crate::{
     error::{Error, Result},
     nomad::Request,
-    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
-    schema::{self, Record},
+    provider::{
+        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
+        operations::fetch_state,
+    },
+    schema::{self, Record, document_over},
     units::GoDuration,
 };
 

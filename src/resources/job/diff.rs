@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     job::plan::{Action, Cause, Order, Plan, Step},
-    nomad::Purpose,
+    list_cache::Purpose,
     provider::{Context, Diff, Stored},
     schema::Change,
 };
@@ -62,7 +62,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
         diff.update(SPEC);
     }
     if !diff.changes.is_empty() {
-        Handover::leave(observer, stored);
+        Handover::leave(observer);
     }
     Ok(diff)
 }

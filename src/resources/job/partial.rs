@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     job::{
-        diff::{describe_in_part, overlap},
+        diff::describe_in_part,
         plan::{Action, Note, Plan, Refusal, Source, Step},
         spec::{Spec, job_paths},
     },
@@ -26,7 +26,7 @@ pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Pl
     let mut plan = observer.plan().await.ok()?;
 
     let places: Vec<Vec<Path>> = unknown.iter().map(|place| job_paths(&place.0)).collect();
-    let is_unknown = |path: &Path| places.iter().flatten().any(|it| it.0.len() <= path.0.len() && overlap(it, path));
+    let is_unknown = |path: &Path| places.iter().flatten().any(|it| it.covers(path));
     plan.changes.retain(|change| !is_unknown(&change.path));
     let shown: Vec<&Path> = places.iter().filter_map(|paths| paths.first()).collect();
     let message = describe_in_part(&plan.key, &plan.changes, &shown, &secrets::secrecy(cx));

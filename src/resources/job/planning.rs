@@ -1,10 +1,5 @@
 //! Describes a resource to the plan, and hands what its Diff has found out to the call that follows.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-};
-
 use super::{
     Job, report,
     source::{self, Sources},
@@ -52,7 +47,17 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
     };
     let last = stored.map(|stored| last_applied(inputs, stored));
     let inputs = Sources { cx, inputs, stored };
-    Observer { nomad: &cx.nomad, inputs, source, last, policy, options, list: None, observed: Observed::default() }
+    Observer {
+        nomad: &cx.nomad,
+        cluster: &cx.run.jobs,
+        inputs,
+        source,
+        last,
+        policy,
+        options,
+        list: None,
+        observed: Observed::default(),
+    }
 }
 
 fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
@@ -96,35 +101,25 @@ pub async fn plan_or_compare_inputs(observer: &mut JobObserver<'_>) -> Result<Pl
 
 /// What a Diff that found a change leaves for the Create, Update or preview of the same resource, which then parses and
 /// plans nothing a second time. It is also how the Create of a replacement learns what it replaces.
-#[derive(Default)]
 pub struct Handover {
-    stored: Option<Stored<Job>>,
-    ignore_changes: Vec<String>,
-    /// Of the source that was observed.
-    digest: String,
-    observed: Option<Observed>,
+    replaced: Option<(Stored<Job>, Vec<String>)>,
+    observed: Option<(String, Observed)>,
 }
 
-/// By URN.
-#[derive(Default)]
-struct Handovers(Mutex<HashMap<String, Handover>>);
-
 impl Handover {
-    pub fn leave(observer: JobObserver<'_>, stored: &Stored<Job>) {
+    pub fn leave(observer: JobObserver<'_>) {
         let Sources { cx, inputs, .. } = observer.inputs;
-        let handover = Self {
-            stored: Some(stored.clone()),
-            ignore_changes: observer.policy.ignore_changes,
-            digest: inputs.digest(cx, inputs.file_digests()),
-            observed: Some(observer.observed).filter(|observed| observed.offline.is_none()),
-        };
-        let handovers = cx.nomad.cache::<Handovers>();
-        handovers.0.lock().unwrap_or_else(PoisonError::into_inner).insert(cx.urn().to_owned(), handover);
+        let observed = Some(observer.observed).filter(|observed| observed.offline.is_none());
+        let digest = inputs.digest(cx, inputs.file_digests());
+        cx.record(|record| record.observed = observed.map(|observed| (digest, observed)));
     }
 
     pub fn take(cx: &Context) -> Self {
-        let handovers = cx.nomad.cache::<Handovers>();
-        handovers.0.lock().unwrap_or_else(PoisonError::into_inner).remove(cx.urn()).unwrap_or_default()
+        let replaced = cx.replaced.as_ref().filter(|replaced| !replaced.is_forced);
+        Self {
+            replaced: replaced.and_then(|it| Some((provider::load(&it.entry).ok()?, it.ignore_changes.clone()))),
+            observed: cx.record(|record| record.observed.take()),
+        }
     }
 
     /// The observer of an Update, or with no `stored` state of a Create. Its live jobs may be out of date.
@@ -135,17 +130,17 @@ impl Handover {
         stored: Option<&'a Stored<Job>>,
         is_preview: bool,
     ) -> JobObserver<'a> {
-        let observed = self.observed.take().filter(|_| self.digest == inputs.digest(cx, inputs.file_digests()));
-        let observed = observed.unwrap_or_default();
-        match (stored, self.stored.as_ref().filter(|_| cx.is_replacement)) {
+        let observed = self.observed.take().filter(|(digest, _)| *digest == inputs.digest(cx, inputs.file_digests()));
+        let observed = observed.map(|(_, observed)| observed).unwrap_or_default();
+        match (stored, &self.replaced) {
             (Some(stored), _) => {
                 let step = if is_retry(inputs, stored) { Step::Retry } else { Step::Deploy };
                 Observer { observed, ..observer(cx, inputs, Some(stored), step) }
             }
-            (None, Some(replaced)) => {
+            (None, Some((replaced, ignore_changes))) => {
                 let step = if is_preview { Step::PreviewRecreate } else { Step::Recreate };
                 let mut observer = observer(cx, inputs, Some(replaced), step);
-                ignore(&mut observer, self.ignore_changes.clone());
+                ignore(&mut observer, ignore_changes.clone());
                 observer.observed.parsed = observed.parsed;
                 observer
             }

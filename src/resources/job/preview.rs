@@ -5,15 +5,15 @@ use serde_json::json;
 use super::{
     Job, Outputs, partial,
     planning::{self, Handover},
-    report,
+    report, secrets,
     stored::StoredJob,
 };
 use crate::{
     error::Result,
     job::plan::{Action, Outline, Source},
+    nomad::{self, JobKey},
     property::Object,
-    provider::{Context, Stored},
-    resources::previewed_jobs,
+    provider::{Context, DeclaredJob, Previewed, Stored},
     schema,
 };
 
@@ -21,7 +21,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut handover = Handover::take(cx);
     let mut observer = handover.observer(cx, inputs, stored, true);
     if observer.source == Source::Unknown {
-        stored.iter().for_each(|stored| previewed_jobs::record(cx, &stored.key(), None));
+        stored.iter().for_each(|stored| announce(cx, &stored.key(), None));
         let outline = partial::with_stand_ins(cx, inputs, None).and_then(|(known, _)| known.outline(cx).ok());
         let Outline { id, namespace } = outline.unwrap_or_default();
         return Ok(schema::encode(&json!({ "name": id, "namespace": namespace })));
@@ -30,7 +30,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     observer.policy.explains = stored.is_none();
     let plan = planning::plan_or_compare_inputs(&mut observer).await?;
     let key = &plan.key;
-    previewed_jobs::record(cx, key, observer.observed.parsed.as_ref().map(|parsed| parsed.desired.job()));
+    announce(cx, key, observer.observed.parsed.as_ref().map(|parsed| parsed.desired.job()));
     match (&plan.action, stored) {
         // No error yet: a replacement that the engine doesn't tell of may remove the job that is in the way.
         (Action::Refuse(refusal), None) if observer.last.is_none() => {
@@ -73,4 +73,15 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
         }
     };
     Ok(schema::encode(&foretold))
+}
+
+/// Tells the dispatches of this run what the job will be.
+fn announce(cx: &Context, key: &JobKey, job: Option<&nomad::Job>) {
+    let block =
+        |job: &nomad::Job| job.0.get("ParameterizedJob").map(|block| ("ParameterizedJob".into(), block.clone()));
+    let previewed =
+        Some(job.map_or(Previewed::Unknown, |job| Previewed::Known(nomad::Job(block(job).into_iter().collect()))));
+    cx.record(|record| {
+        record.job = Some(DeclaredJob { key: key.clone(), has_secret: secrets::has_any(cx), previewed })
+    });
 }

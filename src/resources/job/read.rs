@@ -4,7 +4,7 @@ use super::{Job, planning, record::Record, report, stored::StoredJob};
 use crate::{
     error::Result,
     job::plan::{Action, Cause, Note, Source, Step},
-    nomad::Purpose,
+    list_cache::Purpose,
     provider::{Context, State, Stored},
 };
 
@@ -14,7 +14,7 @@ pub async fn refresh(cx: &Context, stored: &Stored<Job>) -> Result<Option<State<
     planning::ignore(&mut observer, state.cache.ignored.clone());
 
     let is_current = matches!(&observer.source, Source::AsLastRun(digest) if *digest == state.cache.digest);
-    let listed = cx.nomad.listed_job(&key, Purpose::Refresh).await;
+    let listed = cx.run.jobs.listed_job(&cx.nomad, &key, Purpose::Refresh).await;
     if is_current && !last.read_allocation_ids && listed.is_some_and(|listed| state.cache.has_read(listed)) {
         return Ok(Some(Record::new(&observer, &key, Some(stored)).finish(stored.inputs.clone())));
     }

@@ -30,7 +30,7 @@ pub fn concealed(cx: &Context, error: Error) -> Error {
 
 /// The same stack may be what builds or repairs the cluster, so this is no error before the first write.
 pub fn unchecked(cx: &Context, error: &Error) {
-    crate::provider::warn_unchecked(cx, &concealed(cx, error.clone()));
+    cx.warn_unchecked(&concealed(cx, error.clone()));
 }
 
 /// One message for a job that will change, and the plan's other notes. `file_edits` says which files have changed.

@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use super::source::{SOURCES, SPEC};
 use crate::{
-    job::diff::{Secrecy, SecretFields, overlap},
+    job::diff::{Secrecy, SecretFields},
     nomad::JobKey,
     property::{Path, Properties, Step, root_key},
-    provider::Context,
-    resources::secret_jobs,
+    provider::{Context, DeclaredJob},
 };
 
 /// The fields of a task or a group that no output shows.
@@ -22,9 +21,7 @@ pub fn has_any(cx: &Context) -> bool {
 
 /// Tells the resources that wait on this job whether it holds a secret.
 pub fn announce(cx: &Context, key: &JobKey) {
-    if has_any(cx) {
-        secret_jobs::record(cx, key);
-    }
+    cx.record(|record| record.job = Some(DeclaredJob { key: key.clone(), has_secret: has_any(cx), previewed: None }));
 }
 
 pub fn is_all_secret(cx: &Context) -> bool {
@@ -45,7 +42,7 @@ pub fn secrecy(cx: &Context) -> Secrecy {
 
 /// Whether the job's history will hold a secret at a place that the program no longer marks.
 pub fn leaves_one_unmarked(cx: &Context) -> bool {
-    let is_marked = |path: &Path| cx.marked_inputs.secrets.iter().any(|marked| overlap(marked, path));
+    let is_marked = |path: &Path| cx.marked_inputs.secrets.iter().any(|marked| marked.overlaps(path));
     is_all_secret(cx) || (!cx.is_refresh && in_spec(cx).any(|(path, _)| !is_marked(path)))
 }
 

@@ -17,8 +17,7 @@ use crate::{
         state::LastRollout,
     },
     nomad::{self, JobKey},
-    provider::{Context, Stored, Written},
-    resources::rollout_wait::RolloutWait,
+    provider::{Context, Stored, Written, operations::RolloutWait},
 };
 
 pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Result<Written<Job>> {

@@ -11,8 +11,7 @@ use crate::{
     nomad::{self, DEFAULT_NAMESPACE, Request, WaitError, poll},
     property::Object,
     provider::Context,
-    resources::newer_fields::keep_newer_fields,
-    schema::from_nomad,
+    schema::{from_nomad, keep_newer_fields},
 };
 
 /// The same run may be creating the namespace at this moment, if the program states no dependency.

@@ -9,12 +9,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::{api::Live, ownership::Ownership};
-use super::document::check_and_set;
 use crate::{
     error::{Error, Result},
     nomad::DEFAULT_NAMESPACE,
     property::{Path, Properties, Step},
-    provider::{Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written, digest, is_ignored},
+    provider::{
+        Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written, digest,
+        operations::check_and_set,
+    },
     schema::ChangeKind,
 };
 
@@ -254,7 +256,7 @@ impl Variable {
             refuse_takeover(cx, &live, items)?;
         }
         let ownership = Ownership::of(stored);
-        let is_ignored = |key: &str| self.items.is_some() && is_ignored(cx, &Path(vec!["items".into(), key.into()]));
+        let is_ignored = |key: &str| self.items.is_some() && cx.ignored.covers(&Path(vec!["items".into(), key.into()]));
         let merged = ownership.merge(&live.items, items, is_ignored);
         if merged != live.items {
             api::put(cx, self, &merged, Some(&live)).await?;

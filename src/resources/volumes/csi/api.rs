@@ -8,11 +8,8 @@ use crate::{
     error::Result,
     nomad::{self, Request},
     property::Object,
-    provider::Context,
-    resources::{
-        removal::remove_once_idle,
-        volumes::{address::Address, wait::wait_for},
-    },
+    provider::{Context, operations::remove_once_idle},
+    resources::volumes::{address::Address, wait::wait_for},
 };
 
 const WRITE: &str = "csi-write-volume";

@@ -10,13 +10,12 @@ use super::parts::{Capacity, Common, Health, Map, Topologies, Topology, Topology
 use crate::{
     error::{Error, Result},
     property::Object,
-    resources::newer_fields::keep_newer_fields,
     resources::volumes::{
         address::Address,
         capability::{self, CSI_ACCESS_MODES, Capability},
         capacity::validate_range,
     },
-    schema::{from_nomad, to_nomad},
+    schema::{from_nomad, keep_newer_fields, to_nomad},
     units::Size,
 };
 

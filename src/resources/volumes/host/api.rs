@@ -13,12 +13,11 @@ use crate::{
     error::Result,
     nomad::{self, Request},
     property::Object,
-    provider::Context,
-    resources::{
-        creation::create_once,
-        removal::once_idle,
-        volumes::{address::Address, fixed, wait::wait_for},
+    provider::{
+        Context,
+        operations::{create_once, once_idle},
     },
+    resources::volumes::{address::Address, fixed, wait::wait_for},
 };
 
 const SINCE: &str = "1.10";

@@ -21,8 +21,7 @@ use crate::{
     error::{Error, Result},
     property::Object,
     provider::{Context, Diff, Drift, Identity, List, Namesake, Resource, Scope, State, Stored, WhenGone, Written},
-    resources::newer_fields::keep_newer_fields,
-    schema::encode,
+    schema::{encode, keep_newer_fields},
     units::{is_uuid, size::rounded},
 };
 
@@ -72,9 +71,6 @@ impl<K: Kind> Resource for Host<K> {
     }
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
-        if !cx.is_refresh {
-            namesakes::declare(cx, &stored.id);
-        }
         let (new, history): (Spec, _) = (recast(self)?, History::of(stored)?);
         for ((key, size), kept) in SIZES.into_iter().zip(new.sizes()).zip(history.sizes()) {
             kept.compare(cx, &mut diff, key, size);
@@ -117,7 +113,7 @@ impl<K: Kind> Resource for Host<K> {
                 let bytes = spec.sizes().map(|size| Kept::default().request(size));
                 namesakes::obstacle(cx, &spec).await?.map_or(Ok(()), Err)?;
                 let id = api::add(cx, &spec, spec.document(bytes), K::OWNS_STORAGE).await?;
-                namesakes::declare(cx, &id);
+                cx.record(|record| record.id = Some(id.clone()));
                 (id, Live::pending(spec.clone(), bytes))
             }
         };

@@ -4,11 +4,7 @@
 //! volumes of one name. But when a resource is renamed without an alias, the engine then deletes the old volume, and the
 //! data with it. What tells the two apart is whether the program still declares the volume that exists.
 
-use std::{
-    collections::HashSet,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
 use super::{api, spec::Spec};
 use crate::{
@@ -21,18 +17,6 @@ use crate::{
 /// The engine may come to the resource that declares a volume only after it has begun the Create of the next.
 const GRACE: Duration = Duration::from_secs(4);
 
-/// The IDs of the volumes that this process has compared with the program, or has made.
-#[derive(Default)]
-struct Declared(Mutex<HashSet<String>>);
-
-pub fn declare(cx: &Context, id: &str) {
-    cx.nomad.cache::<Declared>().0.lock().unwrap_or_else(PoisonError::into_inner).insert(id.to_owned());
-}
-
-fn is_declared(cx: &Context, id: &str) -> bool {
-    cx.nomad.cache::<Declared>().0.lock().unwrap_or_else(PoisonError::into_inner).contains(id)
-}
-
 /// The refusal of a Create that leaves the node to Nomad, if a volume that could be the one it means exists already and
 /// no other resource declares it.
 pub async fn obstacle(cx: &Context, spec: &Spec) -> Result<Option<Error>> {
@@ -42,13 +26,13 @@ pub async fn obstacle(cx: &Context, spec: &Spec) -> Result<Option<Error>> {
     let namespace = &spec.common.namespace;
     api::require_support(cx, namespace).await?;
     let mut rivals = Vec::new();
-    for id in api::namesakes(cx, spec).await?.into_iter().filter(|id| !is_declared(cx, id)) {
+    for id in api::namesakes(cx, spec).await?.into_iter().filter(|id| !cx.run.declares(id)) {
         let Some(live) = api::fetch(cx, Address { id: &id, namespace }).await? else { continue };
         if spec.is_placed_by(&live.spec) && (spec.node_pool.is_none() || spec.node_pool == live.spec.node_pool) {
             rivals.push(id);
         }
     }
-    let undeclared = || rivals.iter().find(|id| !is_declared(cx, id));
+    let undeclared = || rivals.iter().find(|id| !cx.run.declares(id));
     let mut all_declared = poll(|| async { Ok::<_, Error>(undeclared().is_none().then_some(())) });
     if let Err(WaitError::Cancelled) = cx.nomad.await_condition(&mut all_declared, GRACE).await {
         return Err(nomad::Error::Cancelled.into());

@@ -1,17 +1,10 @@
 //! Creates an object whose ID the server chooses, and never creates it twice.
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::OwnedMutexGuard;
 
 use crate::{
     error::{Error, Result},
@@ -32,13 +25,13 @@ pub async fn create_once<F: Future<Output = Result<Vec<String>, nomad::Error>>>(
     likeness: &str,
     lookalikes: impl Fn() -> F,
 ) -> Result<String> {
-    let _turn = take_turn(cx, likeness).await;
+    let _turn = cx.run.take_turn(likeness).await;
     let before = lookalikes().await?;
     let newcomers = || async { Ok(lookalikes().await?.into_iter().filter(|id| !before.contains(id)).collect()) };
     create_in_turn(cx, request, id_at, newcomers).await
 }
 
-/// [`create_once`] for a caller that [has its turn](take_turn), and knows by itself which objects were there before.
+/// [`create_once`] for a caller that has taken its turn, and knows by itself which objects were there before.
 /// `newcomers` lists the IDs of the others that the request could have made. It is called only after a fault.
 pub async fn create_in_turn<F: Future<Output = Result<Vec<String>, nomad::Error>>>(
     cx: &Context,
@@ -88,20 +81,6 @@ async fn send(cx: &Context, request: Request, id_at: &str) -> Result<String, nom
     let reply: Value = cx.nomad.json(request).await?;
     let id = reply.pointer(id_at).and_then(Value::as_str).filter(|id| !id.is_empty());
     id.map(str::to_owned).ok_or_else(|| nomad::Error::Garbled("it has no ID".into()))
-}
-
-#[derive(Default)]
-struct Queues(Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>);
-
-/// Waits until no other create with this `likeness` is under way. The turn lasts until the result is dropped.
-pub async fn take_turn(cx: &Context, likeness: &str) -> OwnedMutexGuard<()> {
-    let queue = {
-        let queues = cx.nomad.cache::<Queues>();
-        let mut queues = queues.0.lock().unwrap_or_else(PoisonError::into_inner);
-        queues.retain(|_, queue| Arc::strong_count(queue) > 1);
-        Arc::clone(queues.entry(likeness.to_owned()).or_default())
-    };
-    queue.lock_owned().await
 }
 
 /// A twin may as well be someone else's, so it is not ours to delete.

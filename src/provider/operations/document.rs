@@ -44,14 +44,14 @@ pub async fn check_and_set<F>(cx: &Context, attempt: impl Fn() -> F + Sync) -> R
 where
     F: Future<Output = Result<()>> + Send,
 {
-    const PATIENCE: Duration = Duration::from_secs(20);
+    const TIMEOUT: Duration = Duration::from_secs(20);
     let mut win = poll(|| async {
         match attempt().await {
             Err(error) if matches!(error.nomad(), Some(nomad::Error::Conflict)) => Ok(None),
             outcome => outcome.map(Some),
         }
     });
-    cx.nomad.await_condition(&mut win, PATIENCE).await.map_err(|ending| match ending {
+    cx.nomad.await_condition(&mut win, TIMEOUT).await.map_err(|ending| match ending {
         WaitError::TimedOut => nomad::Error::Conflict.into(),
         WaitError::Cancelled => nomad::Error::Cancelled.into(),
         WaitError::CannotLook(error) => error,

@@ -40,7 +40,7 @@ impl<'a> RolloutWait<'a> {
         let mut diagnosis = Diagnosis::new(&cx.nomad, key, job, secret, log_lines);
         let options = apply::Options { patience: self.time_left(), secret };
         let mut outcome = tokio::select! {
-            outcome = apply::wait(&cx.nomad, key, job, options, |line| cx.progress(line)) => outcome,
+            outcome = apply::wait(&cx.nomad, &cx.run.jobs, key, job, options, |line| cx.progress(line)) => outcome,
             never = diagnosis.watch() => match never {},
         };
         if let Outcome::Failed(failure) | Outcome::NotSeen(failure) = &mut outcome {

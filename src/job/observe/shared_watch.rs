@@ -33,12 +33,12 @@ const BLOCK: Duration = Duration::from_secs(30);
 const RECOVERY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-struct Boards(Mutex<HashMap<RegionAndNamespace, Weak<Board>>>);
+pub(super) struct SharedWatches(Mutex<HashMap<RegionAndNamespace, Weak<SharedWatch>>>);
 
 type RegionAndNamespace = (Option<String>, String);
 
 /// It lives as long as a wait holds it, and so do the tasks that fill it.
-pub(super) struct Board {
+pub(super) struct SharedWatch {
     lists: watch::Sender<Lists>,
     followers: Mutex<JoinSet<()>>,
 }
@@ -62,18 +62,19 @@ enum List<T> {
     Unusable,
 }
 
-impl Board {
-    pub fn join(nomad: &Client, key: &JobKey) -> Arc<Self> {
-        let boards = nomad.cache::<Boards>();
-        let mut boards = lock(&boards.0);
-        let slot = boards.entry((key.region.clone(), key.namespace.clone())).or_default();
+impl SharedWatches {
+    pub fn join(&self, key: &JobKey) -> Arc<SharedWatch> {
+        let mut watches = lock(&self.0);
+        let slot = watches.entry((key.region.clone(), key.namespace.clone())).or_default();
         slot.upgrade().unwrap_or_else(|| {
-            let board = Arc::new(Self { lists: watch::Sender::default(), followers: Mutex::default() });
-            *slot = Arc::downgrade(&board);
-            board
+            let watch = Arc::new(SharedWatch { lists: watch::Sender::default(), followers: Mutex::default() });
+            *slot = Arc::downgrade(&watch);
+            watch
         })
     }
+}
 
+impl SharedWatch {
     /// The lists, unless a wait does better to ask about its own job. The first call that needs them starts them.
     pub fn subscribe(self: &Arc<Self>, nomad: &Client, key: &JobKey) -> Option<watch::Receiver<Lists>> {
         let mut followers = lock(&self.followers);

@@ -1,19 +1,23 @@
 //! `Namespace`.
 
+mod removal;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{document::fetch_state, namespace_removal, newer_fields::document_over};
 use crate::{
     error::{Error, Result},
     job::apply,
     nomad::{DEFAULT_NAMESPACE, Request},
     property::Object,
-    provider::{Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
-    schema::from_nomad,
+    provider::{
+        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
+        operations::fetch_state,
+    },
+    schema::{document_over, from_nomad},
 };
 
 /// A namespace, which keeps one team's jobs, variables and volumes apart from another's.
@@ -181,7 +185,7 @@ impl Resource for Namespace {
             clear_quota(cx, live).await?;
         }
         apply::purge_lingering(&cx.nomad, &stored.id).await?;
-        namespace_removal::remove(cx, &stored.id).await
+        removal::remove(cx, &stored.id).await
     }
 }
 

@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{
-    property::Object,
-    schema::{Field, Record, Type, capitalized, to_nomad},
-    units::is_zero,
+use super::{
+    model::{Field, Record, Type},
+    wire::{capitalized, to_nomad},
 };
+use crate::{property::Object, units::is_zero};
 
 /// What the server keeps by itself, in objects of any type.
 const BOOKKEEPING: [&str; 7] =

@@ -7,11 +7,10 @@ use std::{
 
 use serde::Deserialize;
 
-use super::removal::once_idle;
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
-    provider::Context,
+    provider::{Context, operations::once_idle},
 };
 
 /// The same run may be deleting what is in the namespace at this moment, if the program states no dependency. So the

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Long enough for a stopped job's `shutdown_delay` and `kill_timeout`. `customTimeouts.delete` takes its place.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Nomad refuses to delete a namespace, a node pool or a volume until the tasks that use it have exited, and a job
 /// that the same run has just stopped takes a while to get there.
@@ -23,7 +23,7 @@ where
     F: Future<Output = Result<()>> + Send,
 {
     let mut removal = Removal { cx, delete, refusal: None };
-    match cx.nomad.await_condition(&mut removal, cx.timeout.unwrap_or(PATIENCE)).await {
+    match cx.nomad.await_condition(&mut removal, cx.timeout.unwrap_or(TIMEOUT)).await {
         Ok(()) => Ok(()),
         Err(WaitError::TimedOut) => Err(removal.refusal.unwrap_or_else(|| Error::new("it is still in use"))),
         Err(WaitError::Cancelled) => Err(nomad::Error::Cancelled.into()),

@@ -1,50 +1,39 @@
 //! Keeps write-only inputs out of the state.
 //!
 //! The engine stores the inputs that Check returns, and hands the same ones to every later call. So Check leaves the
-//! write-only ones here, in the process that those calls come to.
-
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-};
+//! write-only ones in the run, in the process that those calls come to.
 
 use serde_json::Value;
 
-use super::ignore::covers;
 use crate::{
     property::{Object, Path, Properties, Step},
     schema::{Record, Type},
 };
 
-/// By URN.
+/// One resource's write-only inputs.
 #[derive(Default)]
-pub(super) struct Withheld(Mutex<HashMap<String, Vec<(Path, Value)>>>);
+pub(super) struct Withheld(Vec<(Path, Value)>);
 
 impl Withheld {
     /// An input that is unknown stays where it is, since a preview stores nothing.
-    pub fn take_from(&self, urn: &str, record: &Record, inputs: &mut Properties) {
+    pub fn take_from(record: &Record, inputs: &mut Properties) -> Self {
         let mut taken = Vec::new();
         for path in write_only(record, &Path::default()) {
-            if !inputs.unknowns.iter().any(|unknown| covers(&path, unknown)) {
+            if !inputs.unknowns.iter().any(|unknown| path.covers(unknown)) {
                 taken.extend(remove(inputs, &path).map(|value| (path, value)));
             }
         }
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if taken.is_empty() {
-            all.remove(urn)
-        } else {
-            all.insert(urn.to_owned(), taken)
-        };
+        Self(taken)
     }
 
-    pub fn restore(&self, urn: &str, inputs: &Properties) -> Properties {
-        let mut whole = inputs.clone();
-        for (path, value) in self.0.lock().unwrap_or_else(PoisonError::into_inner).get(urn).into_iter().flatten() {
-            if let Some((block, name)) = block_of(&mut whole.values, path) {
+    /// Puts them back, as secrets, so that they stay out of errors too.
+    pub fn restore(&self, inputs: &mut Properties) {
+        for (path, value) in &self.0 {
+            if let Some((block, name)) = block_of(&mut inputs.values, path) {
                 block.insert(name.to_owned(), value.clone());
+                inputs.secrets.insert(path.clone());
             }
         }
-        whole
     }
 }
 
@@ -69,8 +58,8 @@ fn write_only(record: &Record, parent: &Path) -> Vec<Path> {
 }
 
 fn remove(properties: &mut Properties, path: &Path) -> Option<Value> {
-    properties.secrets.retain(|secret| !covers(path, secret));
-    properties.unknowns.retain(|unknown| !covers(path, unknown));
+    properties.secrets.retain(|secret| !path.covers(secret));
+    properties.unknowns.retain(|unknown| !path.covers(unknown));
     block_of(&mut properties.values, path).and_then(|(block, name)| block.remove(name))
 }
 

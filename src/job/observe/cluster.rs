@@ -1,0 +1,56 @@
+//! What a run has learned about a cluster's jobs, which the calls about all of them share.
+
+use std::collections::HashMap;
+
+use tokio::sync::Mutex;
+
+use super::{ahead::ReadAhead, shared_watch::SharedWatches};
+use crate::{
+    list_cache::{ListCache, Purpose},
+    nomad::{Client, Deployment, JobKey, JobStub},
+};
+
+type Region = Option<String>;
+
+#[derive(Default)]
+pub struct Cluster {
+    jobs: ListCache<Region, JobKey, JobStub>,
+    /// The deployments that awaited promotion when this process first asked.
+    canaries: Mutex<HashMap<Region, Vec<Deployment>>>,
+    ahead: ReadAhead,
+    pub(super) watches: SharedWatches,
+}
+
+impl Cluster {
+    /// `None` says nothing about the job: the stack may be small, or the token unable to list it.
+    pub async fn listed_job(&self, nomad: &Client, key: &JobKey, purpose: Purpose) -> Option<JobStub> {
+        let fetch = nomad.job_stubs(key.region.as_deref());
+        self.jobs.entry((key.region.clone(), key.clone()), purpose, true, fetch).await
+    }
+
+    /// The digest of a job that the list shows as `listed`, if it was read ahead. `matched_at` is the index in its state.
+    pub(super) async fn content(
+        &self,
+        nomad: &Client,
+        key: &JobKey,
+        listed: JobStub,
+        matched_at: u64,
+    ) -> Option<String> {
+        let has_moved = |other: &JobKey, stub: &JobStub| {
+            other.namespace == key.namespace && stub.job_modify_index > matched_at.max(stub.create_index)
+        };
+        self.ahead.content(nomad, key, listed, self.jobs.unasked(&key.region, has_moved).await).await
+    }
+
+    /// The ID of the job's deployment, if its canaries await promotion. One request serves all jobs, and if it fails
+    /// there is none.
+    pub(super) async fn awaiting_promotion(&self, nomad: &Client, key: &JobKey) -> Option<String> {
+        let mut regions = self.canaries.lock().await;
+        if !regions.contains_key(&key.region) {
+            let running = nomad.running_deployments(key.region.as_deref()).await;
+            regions.insert(key.region.clone(), running.into_iter().filter(Deployment::awaits_promotion).collect());
+        }
+        let mut awaiting = regions.get(&key.region)?.iter();
+        awaiting.find(|it| it.job_id == key.id && it.namespace == key.namespace).map(|it| it.id.clone())
+    }
+}

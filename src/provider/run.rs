@@ -1,0 +1,137 @@
+//! All that a provider process remembers from one call of the engine to the next.
+//!
+//! A process serves one phase of one run, and talks to one cluster.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use tokio::sync::{OnceCell, OwnedMutexGuard};
+
+use super::{calls::Entry, identity::Identity, withheld::Withheld};
+use crate::{
+    job::{observe::Cluster, plan::Observed},
+    list_cache::ListCache,
+    nomad::{Job, JobKey},
+};
+
+#[derive(Default)]
+pub struct Run {
+    /// By URN.
+    records: Mutex<BTreeMap<String, Record>>,
+    /// The lists of jobs, and the watchers of their rollouts.
+    pub jobs: Cluster,
+    /// The revisions of all other objects, by their noun, and then their name and namespace.
+    pub(super) revisions: ListCache<&'static str, (String, Option<String>), String>,
+    /// The nouns of the types that need a management token, once Nomad has said that ours is none.
+    pub(super) forbidden: Mutex<HashSet<&'static str>>,
+    /// Set once the user has been told that drift was not checked.
+    pub(super) warned_unchecked: OnceLock<()>,
+    /// The IDs of the binding rules that no pending create can have made: those that were there before the first, and
+    /// those made since. Nomad can't filter its list of rules, so to fetch it for each create would be quadratic.
+    pub known_binding_rules: OnceCell<Mutex<HashSet<String>>>,
+    turns: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
+}
+
+/// What the earlier calls about a resource mean for the later ones. No field of a call says why the engine makes it.
+#[derive(Default)]
+pub struct Record {
+    pub(super) stage: Option<Stage>,
+    pub(super) before_diff: Option<Before>,
+    /// Whether its Diff found a change.
+    pub(super) has_changed: bool,
+    /// Its stored state, until a Diff finds no change. The Create of a replacement is given none by the engine.
+    pub(super) old: Option<Entry>,
+    /// Its `ignoreChanges`, which the engine doesn't give to that Create either.
+    pub(super) ignore_changes: Vec<String>,
+    pub(super) withheld: Withheld,
+    /// The ID of the object that the program declares under this name, once that is known.
+    pub id: Option<String>,
+    pub job: Option<DeclaredJob>,
+    /// What a job's Diff has found out, with the digest of the source that it is about. The Update or the preview that
+    /// follows then parses and plans nothing a second time.
+    pub observed: Option<(String, Observed)>,
+}
+
+/// How far the engine has come with a resource.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    /// Checked against its state. A Diff follows, or a second Check if it is to be replaced.
+    Checked,
+    /// Checked with no state, so it is new or its replacement is forced. This is the object that it is to create.
+    New(Identity),
+    /// Is being replaced. Its old object may be deleted first.
+    Replacing,
+    /// Its Create has failed or was skipped. This is the object that it was to create.
+    Unmade(Identity),
+    /// Has this object in the state, and an Update is due, has failed or was skipped.
+    Outdated(Identity),
+    /// Has this object in the state.
+    Current(Identity),
+}
+
+/// The call that came before a Diff.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Before {
+    /// The program declares the resource.
+    Check,
+    /// The resource is being refreshed.
+    Read,
+}
+
+/// What a `JobDispatch` or a `DeploymentPromotion` must know of a job, and can't tell from its own inputs.
+#[derive(Clone)]
+pub struct DeclaredJob {
+    pub key: JobKey,
+    /// A task's events and logs may quote its job, and the ID of a job with one secret field is no secret.
+    pub has_secret: bool,
+    /// Set if this preview would write the job. The run that dispatches a job with a new `meta` key is often the one
+    /// that teaches the job to accept it.
+    pub previewed: Option<Previewed>,
+}
+
+#[derive(Clone)]
+pub enum Previewed {
+    /// Only the job's `parameterized` block is kept.
+    Known(Job),
+    Unknown,
+}
+
+impl Run {
+    pub(super) fn record<T>(&self, urn: &str, visit: impl FnOnce(&mut Record) -> T) -> T {
+        visit(lock(&self.records).entry(urn.to_owned()).or_default())
+    }
+
+    pub(super) fn records(&self) -> MutexGuard<'_, BTreeMap<String, Record>> {
+        lock(&self.records)
+    }
+
+    /// Whether this process has come to a resource that declares the object with this random ID.
+    pub fn declares(&self, id: &str) -> bool {
+        self.records().values().any(|record| record.id.as_deref() == Some(id))
+    }
+
+    /// The job with this namespace and ID, if this process has come to its resource. A dispatch names no region.
+    pub fn job(&self, key: &JobKey) -> Option<DeclaredJob> {
+        let records = self.records();
+        let jobs = records.values().filter_map(|record| record.job.as_ref());
+        let namesakes = jobs.filter(|job| (&job.key.namespace, &job.key.id) == (&key.namespace, &key.id));
+        namesakes.max_by_key(|job| job.has_secret).cloned()
+    }
+
+    /// Waits until no other create with this `likeness` is under way. The turn lasts until the result is dropped.
+    pub async fn take_turn(&self, likeness: &str) -> OwnedMutexGuard<()> {
+        let queue = {
+            let mut turns = lock(&self.turns);
+            turns.retain(|_, queue| Arc::strong_count(queue) > 1);
+            Arc::clone(turns.entry(likeness.to_owned()).or_default())
+        };
+        queue.lock_owned().await
+    }
+}
+
+/// Nothing here panics while it holds a lock, so none is ever poisoned.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
