@@ -73,8 +73,6 @@ struct StoredRollout {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     failed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    cut_short: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     verdict_seen: bool,
 }
 
@@ -92,7 +90,6 @@ impl From<LastRollout> for StoredRollout {
     fn from(rollout: LastRollout) -> Self {
         Self {
             failed: rollout != LastRollout::Succeeded,
-            cut_short: rollout == LastRollout::NotSeen,
             verdict_seen: rollout == LastRollout::Failed,
         }
     }
@@ -116,7 +113,7 @@ impl JobState {
 }
 
 impl SyncCache {
-    /// Whether it speaks of this source, and every path that it relies on is still ignored.
+    /// True if the cached match was made for this source, and the ignore paths that it needed are still set.
     pub fn applies_to(&self, digest: &str, ignored: &[String]) -> bool {
         self.digest == digest && self.ignored.iter().all(|path| ignored.contains(path))
     }

@@ -187,7 +187,7 @@ impl DeploymentPromotion {
     /// Returns the deployment's status in the end.
     async fn promote(&self, cx: &Context, Target { key, deployment, job }: &Target) -> Result<String> {
         let job = match (Promotion::of(deployment, &self.groups), job) {
-            (Promotion::Successful, _) => return Ok(deployment.status.clone()),
+            (Promotion::Successful, _) => return Ok(deployment.status.to_string()),
             (Promotion::Cancelled, _) | (_, None) => return Err(ended(key, deployment)),
             // The wait finds a failed deployment at its first look, and says why it failed.
             (_, Some(job)) => job,
@@ -208,7 +208,7 @@ impl DeploymentPromotion {
         }
         let health = wait.until_healthy(job).await?;
         health.note.iter().for_each(|note| cx.info(format_args!("{key}: {note}")));
-        Ok(health.deployment.map(|deployment| deployment.status).unwrap_or_default())
+        Ok(health.deployment.map(|deployment| deployment.status.to_string()).unwrap_or_default())
     }
 }
 

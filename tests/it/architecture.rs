@@ -55,6 +55,7 @@ fn expand<'a>(mut text: &'a str, prefix: &[String], paths: &mut Vec<Vec<String>>
         match name {
             "crate" => path.clear(),
             "super" => drop(path.pop()),
+            "self" => {}
             _ => path.push(name.to_owned()),
         }
         match rest.strip_prefix("::") {
@@ -67,39 +68,59 @@ fn expand<'a>(mut text: &'a str, prefix: &[String], paths: &mut Vec<Vec<String>>
     }
 }
 
-/// Which of the modules directly in `parent` import which others.
-fn imports_within(parent: &[&str]) -> BTreeMap<String, BTreeSet<String>> {
-    let child =
-        |path: &[String]| path.get(parent.len()).filter(|_| path.iter().zip(parent).all(|(a, b)| a == b)).cloned();
-    let (start, modules) = (Regex::new(r"(?:^|[^:\w])(crate|super)::").unwrap(), modules());
-    let children: BTreeSet<String> = modules.iter().filter_map(|(module, _)| child(module)).collect();
-    let mut graph = BTreeMap::<String, BTreeSet<String>>::new();
-    for (module, code) in &modules {
-        let Some(from) = child(module) else { continue };
+type Module = Vec<String>;
+
+/// The paths that each module's code names, from the root of the crate.
+fn named_paths() -> BTreeMap<Module, Vec<Module>> {
+    let (start, modules) = (Regex::new(r"(?:^|[^:\w])(\w+)::").unwrap(), modules());
+    let paths_of = |(module, code): &(Module, String)| {
+        let is_child = |name: &str| modules.iter().any(|(it, _)| it.split_last() == Some((&name.to_owned(), module)));
         let mut paths = Vec::new();
-        for found in start.captures_iter(code) {
-            expand(&code[found.get(1).unwrap().start()..], module, &mut paths);
+        for first in start.captures_iter(code).map(|found| found.get(1).unwrap()) {
+            if ["crate", "super", "self"].contains(&first.as_str()) || is_child(first.as_str()) {
+                expand(&code[first.start()..], module, &mut paths);
+            }
         }
-        for to in paths.iter().filter_map(|path| child(path)).filter(|to| *to != from) {
-            assert!(!parent.is_empty() || children.contains(&to), "{module:?} imports `{to}` from lib.rs");
-            graph.entry(from.clone()).or_default().insert(to);
-        }
-    }
-    graph
+        (module.clone(), paths)
+    };
+    modules.iter().map(paths_of).collect()
 }
 
+/// The module that defines what `path` names, which a folder's `mod.rs` may only pass on from one of its files.
+fn definer<'a>(path: &'a [String], named: &'a BTreeMap<Module, Vec<Module>>) -> &'a [String] {
+    let length = (1..=path.len()).rfind(|length| named.contains_key(&path[..*length]));
+    let (module, item) = path.split_at(length.unwrap_or_else(|| panic!("{path:?} is imported from lib.rs")));
+    let is_source = |it: &&Module| {
+        it.last() == item.first()
+            && it.len() > module.len() + 1
+            && it.starts_with(module)
+            && named.contains_key(&it[..=module.len()])
+    };
+    named[module].iter().find(is_source).map_or(module, |source| definer(source, named))
+}
+
+/// Within each folder, no files or subfolders import each other in a circle. What its `mod.rs` defines, they all share.
 #[test]
 fn imports_point_one_way() {
-    for (parent, known) in [(&[][..], ("resources", "job")), (&["job"], ("apply", "observe"))] {
-        let mut graph = imports_within(parent);
-        assert!(graph[known.0].contains(known.1), "the imports were not found: {graph:?}");
-        // Take away the modules that import none of those that are left. Only a circle outlasts that.
-        while let Some(leaf) = graph.iter().find(|(_, to)| to.iter().all(|to| !graph.contains_key(to))) {
-            let leaf = leaf.0.clone();
-            graph.remove(&leaf);
+    let (named, mut graph) = (named_paths(), BTreeMap::<String, BTreeSet<String>>::new());
+    for (from, paths) in &named {
+        for to in paths.iter().map(|path| definer(path, &named)) {
+            if let Some(fork) = from.iter().zip(to).position(|(a, b)| a != b) {
+                graph.entry(from[..=fork].join("/")).or_default().insert(to[..=fork].join("/"));
+            }
         }
-        assert_eq!(graph, BTreeMap::new(), "a circle of imports in {parent:?}");
     }
+    for (from, to) in [("resources", "job"), ("job/apply", "job/observe"), ("job/plan/create", "job/plan/outcome")] {
+        assert!(graph[from].contains(to), "the imports were not found: {graph:?}");
+    }
+    // Take away the modules that import none of the rest, or that none of the rest imports. Only a circle outlasts that.
+    let is_end = |graph: &BTreeMap<String, BTreeSet<String>>, module: &String| {
+        graph[module].iter().all(|to| !graph.contains_key(to)) || graph.values().all(|to| !to.contains(module))
+    };
+    while let Some(end) = graph.keys().find(|module| is_end(&graph, module)).cloned() {
+        graph.remove(&end);
+    }
+    assert_eq!(Vec::from_iter(graph.into_keys()), [""; 0], "these import each other in a circle");
 }
 
 #[test]

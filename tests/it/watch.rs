@@ -3,6 +3,7 @@
 use std::{
     sync::atomic::{AtomicUsize, Ordering},
     thread,
+    time::Instant,
 };
 
 use futures_util::future::{join, join_all};
@@ -45,7 +46,7 @@ async fn wait(client: &Client, job: &Job, progress: impl FnMut(&str) + Send) -> 
         &Default::default(),
         &key(job.id()),
         job,
-        Options { patience: DEADLINE, secret: false },
+        Options { timeout: DEADLINE, secret: false },
         progress,
     )
     .await
@@ -224,7 +225,9 @@ async fn two_hundred_waits_get_no_429_and_hold_up_no_write() {
     });
     // No wait ends before its job is stopped, so these writes all compete with the waits that are left.
     let writes = async {
+        let deadline = Instant::now() + DEADLINE;
         while unplaced.load(Ordering::Relaxed) < jobs.len() {
+            assert!(Instant::now() < deadline, "only {unplaced:?} waits saw that their job is not placed");
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }
         join_all(jobs.iter().map(async |job| apply::stop(&client, &key(job.id()), false).await.unwrap())).await;

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// How long the nodes may take to answer after the verdict.
-const PATIENCE: Duration = Duration::from_secs(10);
+const NODE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How many allocations are asked for their checks, and how many tasks for their logs.
 const MOST_ASKED: usize = 3;
@@ -53,14 +53,14 @@ impl<'a> Diagnosis<'a> {
             sleep(pause).await;
             pause = longest.min(pause * 2);
             let _turn = WATCHERS.acquire().await;
-            let deadline = Instant::now() + PATIENCE;
+            let deadline = Instant::now() + NODE_TIMEOUT;
             let allocations = self.allocations(deadline).await;
             self.look_at_checks(&allocations, deadline).await;
         }
     }
 
     pub async fn add_to(mut self, findings: &mut Findings) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + NODE_TIMEOUT;
         let has_checks = evidence::has_nomad_checks(self.job);
         let wants_a_task = self.log_lines > 0 && findings.tasks.is_empty();
         let allocations = if has_checks || wants_a_task { self.allocations(deadline).await } else { Vec::new() };
@@ -84,7 +84,7 @@ impl<'a> Diagnosis<'a> {
                 "set `nomad:failureLogLines` (or PULUMI_NOMAD_FAILURE_LOG_LINES) to have the last lines of the logs quoted here"
                     .to_owned(),
             ),
-            (_, false) => self.quote_logs(findings, Instant::now() + PATIENCE).await,
+            (_, false) => self.quote_logs(findings, Instant::now() + NODE_TIMEOUT).await,
         }
     }
 

@@ -93,7 +93,7 @@ impl Registrar<'_> {
 
     async fn has_failed_deployment(&self, job: &Job) -> Result<bool, nomad::Error> {
         Ok(match look(self.nomad, self.key, job, true).await? {
-            Verdict::Failed(failure) => failure.findings.deployment.is_some_and(|each| each.status == "failed"),
+            Verdict::Failed(failure) => failure.findings.deployment.is_some_and(|each| each.status == nomad::DeploymentStatus::Failed),
             _ => false,
         })
     }

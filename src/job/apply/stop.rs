@@ -6,10 +6,10 @@
 
 use std::time::Duration;
 
-use crate::nomad::{Allocation, Blocking, Client, Condition, Error, Evaluation, Indexed, Job, JobKey, WaitError};
+use crate::nomad::{Allocation, AllocationStatus, Blocking, Client, Condition, Error, Evaluation, Indexed, Job, JobKey, JobStatus, WaitError};
 
 /// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
-const PATIENCE: Duration = Duration::from_secs(120);
+const SCHEDULING_TIMEOUT: Duration = Duration::from_secs(120);
 /// Nomad's default for the longest `kill_timeout`. The tasks on a node that is down never report their end.
 const LONGEST_EXIT: Duration = Duration::from_secs(30);
 const BLOCK: Duration = Duration::from_secs(5);
@@ -20,18 +20,18 @@ const PACE: Duration = Duration::from_millis(20);
 pub(super) async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     let is_due = |each: &Evaluation| each.job_id == key.id && each.is_due();
     let list = |blocking| nomad.job_evaluations(key, blocking);
-    until_none(nomad, list, is_due, PATIENCE).await?.map(drop).ok_or(Error::Unscheduled)
+    until_none(nomad, list, is_due, SCHEDULING_TIMEOUT).await?.map(drop).ok_or(Error::Unscheduled)
 }
 
-/// Follows a list until none of its items `is_awaited`, and returns it. `None` if `patience` has run out first.
+/// Follows a list until none of its items `is_awaited`, and returns it. `None` if `timeout` has run out first.
 async fn until_none<T: Send, F: Future<Output = Result<Indexed<T>, Error>> + Send>(
     nomad: &Client,
     list: impl Fn(Option<Blocking>) -> F + Send,
     is_awaited: impl Fn(&T) -> bool + Send,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Option<Vec<T>>, Error> {
     let seen = list(None).await?;
-    match nomad.await_condition(&mut NoneLeft { list, is_awaited, seen }, patience).await {
+    match nomad.await_condition(&mut NoneLeft { list, is_awaited, seen }, timeout).await {
         Ok(items) => Ok(Some(items)),
         Err(WaitError::TimedOut) => Ok(None),
         Err(WaitError::Cancelled) => Err(Error::Cancelled),
@@ -75,9 +75,9 @@ pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error
 
 /// Waits until the tasks of a stopped job have exited, and returns whether they have. A node that is cut off may never
 /// tell, so its allocations don't count.
-pub async fn await_exit(nomad: &Client, key: &JobKey, patience: Duration) -> Result<bool, Error> {
-    let runs = |each: &Allocation| matches!(each.client_status.as_str(), "pending" | "running");
-    Ok(until_none(nomad, |blocking| nomad.job_allocations(key, blocking), runs, patience).await?.is_some())
+pub async fn await_exit(nomad: &Client, key: &JobKey, timeout: Duration) -> Result<bool, Error> {
+    let runs = |each: &Allocation| matches!(each.client_status, AllocationStatus::Pending | AllocationStatus::Running);
+    Ok(until_none(nomad, |blocking| nomad.job_allocations(key, blocking), runs, timeout).await?.is_some())
 }
 
 /// Like [`stop`], for a job that has just been read.
@@ -116,9 +116,9 @@ pub(super) async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str
 /// Nomad refuses to delete its namespace until then. Only a purge ends that, and the record would be of no use anyway.
 pub async fn purge_lingering(nomad: &Client, namespace: &str) -> Result<(), Error> {
     let mut jobs = nomad.jobs_in(namespace, None, "").await?;
-    jobs.retain(|job| job.status != "dead");
+    jobs.retain(|job| job.status != JobStatus::Dead);
     if jobs.iter().all(|job| job.stop) {
-        for job in jobs.into_iter().filter(|job| job.status == "pending") {
+        for job in jobs.into_iter().filter(|job| job.status == JobStatus::Pending) {
             stop(nomad, &JobKey { region: None, namespace: namespace.to_owned(), id: job.id }, true).await?;
         }
     }

@@ -9,14 +9,14 @@ use crate::job::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
 use crate::nomad::{Client, Condition, Error, Job, JobKey, WaitError};
 
 /// How long tasks that no deployment watches must keep running. A client reports a crash well within this.
-const PROOF: Duration = Duration::from_secs(1);
+const MIN_HEALTHY_TIME: Duration = Duration::from_secs(1);
 
 /// The pause after the client has given up on a passing fault.
-const RECOVERY: Duration = Duration::from_secs(1);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    pub patience: Duration,
+    pub timeout: Duration,
     /// The job is secret, so no message may quote its values.
     pub secret: bool,
 }
@@ -50,8 +50,7 @@ pub async fn wait(
     options: Options,
     progress: impl FnMut(&str) + Send,
 ) -> Outcome {
-    let shape = job.shape();
-    if shape.periodic || shape.parameterized {
+    if job.shape().is_parent() {
         return Outcome::Healthy(Health::default());
     }
     let mut waiter = Waiter {
@@ -64,7 +63,7 @@ pub async fn wait(
         stuck: None,
         news: None,
     };
-    match nomad.await_condition(&mut waiter, options.patience).await {
+    match nomad.await_condition(&mut waiter, options.timeout).await {
         Ok(outcome) => outcome,
         Err(WaitError::TimedOut) => waiter.timed_out(),
         Err(WaitError::Cancelled | WaitError::CannotLook(Error::Cancelled)) => waiter.cancelled(),
@@ -84,7 +83,7 @@ struct Waiter<'a, F> {
     fault: Option<Error>,
     /// Since when the verdict has been [`Verdict::Started`].
     started: Option<Instant>,
-    /// Since when the rollout has tried our patience, and how many allocations were done by then.
+    /// Since when the rollout has been stuck, and how many allocations were done by then.
     stuck: Option<(Instant, u64)>,
     /// Where the next news will show, and how long to wait for it.
     news: Option<(Source, Duration)>,
@@ -105,7 +104,7 @@ impl<F: FnMut(&str) + Send> Condition for Waiter<'_, F> {
             Err(error) if error.is_transient() => {
                 (self.report)(&format!("{}; {error}", self.last.line));
                 self.fault = Some(error);
-                sleep(RECOVERY).await;
+                sleep(RETRY_PAUSE).await;
             }
             Err(error) => return Err(error),
         }
@@ -124,7 +123,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
             Verdict::Failed(failure) if !self.watcher.has_job() => return Ok(Some(Outcome::NotSeen(failure))),
             Verdict::Failed(failure) => return Ok(Some(Outcome::Failed(failure))),
             Verdict::Started(health) => {
-                match PROOF.checked_sub(self.started.get_or_insert_with(Instant::now).elapsed()) {
+                match MIN_HEALTHY_TIME.checked_sub(self.started.get_or_insert_with(Instant::now).elapsed()) {
                     Some(left) => (Source::Allocations, left),
                     None => return Ok(Some(Outcome::Healthy(health))),
                 }
@@ -134,7 +133,7 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
                     (self.report)(&progress.line);
                 }
                 (self.last, self.started) = (progress, None);
-                match self.patience_left() {
+                match self.time_left() {
                     Some(left) => (self.last.source, left),
                     None => {
                         return Ok(Some(Outcome::Failed(
@@ -148,12 +147,12 @@ impl<F: FnMut(&str)> Waiter<'_, F> {
         Ok(None)
     }
 
-    /// The clock keeps running through a retry that only seems to go well, and starts anew with real progress.
-    fn patience_left(&mut self) -> Option<Duration> {
+    /// A rescheduled allocation doesn't reset the timeout. Only a newly healthy one does.
+    fn time_left(&mut self) -> Option<Duration> {
         self.stuck = self.stuck.filter(|(_, done)| self.last.done <= *done);
-        let Some(patience) = self.last.patience else { return Some(Duration::MAX) };
+        let Some(deadline) = self.last.progress_deadline else { return Some(Duration::MAX) };
         let (since, _) = self.stuck.get_or_insert((Instant::now(), self.last.done));
-        patience.checked_sub(since.elapsed())
+        deadline.checked_sub(since.elapsed())
     }
 
     fn timed_out(&self) -> Outcome {

@@ -114,7 +114,7 @@ impl Walk<'_> {
             return self.report(old, new, kind, Nature::Value);
         }
         let element = kind.element();
-        let partners = pair(before, after, element, by);
+        let partners = pair(before, after, element, by, alike);
         let hop = |item: &Value, position, in_new: bool| match by {
             Match::Name => Hop::Named(item.text("Name").to_owned(), in_new.then_some(position)),
             _ => Hop::Item(position),

@@ -85,7 +85,7 @@ impl DesiredJob {
     /// Whether [`Self::with_plain_parse`] would add anything: a count that equals `scaling.min` may be only a default.
     /// The last run's job never needs it.
     pub fn needs_plain_parse(&self) -> bool {
-        let mut groups = self.job.0.get("TaskGroups").and_then(Value::as_array).into_iter().flatten();
+        let mut groups = self.job.groups();
         self.canonical && groups.any(|group| group.has("Scaling") && group.at("Scaling").at("Min") == group.at("Count"))
     }
 

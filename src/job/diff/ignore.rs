@@ -4,31 +4,12 @@ use serde_json::Value;
 
 use super::compare::alike;
 use super::place::{Hop, Patterns, Place};
-use super::suggest;
+use super::suggest::{self, INPUTS};
 use super::warning::Warning;
 use crate::job::model::schema::{JOB, Kind, same_name};
 use crate::job::model::tree::Tree;
 use crate::nomad::Job;
 use crate::property::{Ignored, Path, Step, root_key};
-
-/// The engine itself takes care of these.
-pub(super) const INPUTS: [&str; 15] = [
-    "consulToken",
-    "deregisterOnDestroy",
-    "deregisterOnIdChange",
-    "detach",
-    "hcl1",
-    "hcl2",
-    "jobspec",
-    "json",
-    "policyOverride",
-    "preserveCounts",
-    "preserveResources",
-    "purgeOnDestroy",
-    "readAllocationIds",
-    "rerunIfDead",
-    "vaultToken",
-];
 
 /// Outputs that there is nothing to ignore about, besides the fields that the server sets.
 const INERT: [&str; 5] = ["allocationIds", "deploymentId", "deploymentStatus", "stop", "type"];

@@ -6,7 +6,7 @@ use super::compare::{alike, diff};
 use super::desired::{as_job, likeness, stored_form};
 use super::graft::graft;
 use super::place::Patterns;
-use crate::job::model::normal::{normalize, predates_1_10, remove_injected_proxies};
+use crate::job::model::normal::{normalize, remove_injected_proxies};
 use crate::job::model::schema::{JOB, prune};
 use crate::job::model::tree::Tree;
 use crate::{job::model::defaults, nomad::Job};
@@ -43,7 +43,7 @@ pub fn importable(live: &Job) -> Job {
 /// Like [`importable`], for use on the cluster that has the job. Before Nomad 1.10 every group got a `consul` block.
 pub fn importable_on_same_cluster(live: &Job) -> Job {
     let mut job = Value::Object(importable(live).0);
-    if predates_1_10(&likeness(live)) {
+    if defaults::predates_1_10(&likeness(live)) {
         for group in job.items_mut("TaskGroups") {
             group.unset_if("Consul", json!({ "Cluster": "default" }));
         }

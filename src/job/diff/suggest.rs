@@ -2,10 +2,28 @@
 
 use serde_json::Value;
 
-use super::ignore::INPUTS;
 use crate::job::model::schema::{JOB, Kind, Match, camel_case, folded, same_name};
 use crate::job::model::tree::Tree;
 use crate::property::{Path, Step};
+
+/// The resource's inputs, which the engine itself ignores when it is told to.
+pub(super) const INPUTS: [&str; 15] = [
+    "consulToken",
+    "deregisterOnDestroy",
+    "deregisterOnIdChange",
+    "detach",
+    "hcl1",
+    "hcl2",
+    "jobspec",
+    "json",
+    "policyOverride",
+    "preserveCounts",
+    "preserveResources",
+    "purgeOnDestroy",
+    "readAllocationIds",
+    "rerunIfDead",
+    "vaultToken",
+];
 
 /// How alike two names must be, from 0 to 1, for one to be offered for the other.
 const LEAST_LIKENESS: f64 = 0.8;

@@ -4,13 +4,17 @@
 
 use serde_json::{Value, json};
 
-use super::normal::predates_1_10;
 use super::tree::Tree;
 use crate::units::is_zero;
 
 pub const SECOND: i64 = 1_000_000_000;
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
+
+/// Whether a parse or a stored job comes from a Nomad before 1.10, the release that took this field out.
+pub fn predates_1_10(job: &Value) -> bool {
+    job.get("VaultToken").is_some()
+}
 
 /// Fills in a job's defaults. Where Nomad's versions disagree, `like` decides: the same job as this cluster gave it.
 pub fn fill(job: &mut Value, like: Option<&Value>) {

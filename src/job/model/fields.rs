@@ -1,7 +1,7 @@
 //! The fields of a job, from Nomad 1.6 to 2.0, as the HTTP API spells them.
 
-use super::schema::Kind::{self, Address, Discarded, Duration, Free, List, Map, Optional, Plain};
-use super::schema::Match::{Likeness, Name, Position};
+use super::kind::Kind::{self, Address, Discarded, Duration, Free, List, Map, Optional, Plain};
+use super::kind::Match::{Likeness, Name, Position};
 
 /// A block. A field with no kind is `Plain`.
 macro_rules! block {

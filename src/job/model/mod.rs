@@ -2,6 +2,7 @@
 
 pub(crate) mod defaults;
 mod fields;
+mod kind;
 pub(crate) mod normal;
 mod releases;
 pub(crate) mod schema;

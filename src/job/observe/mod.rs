@@ -18,7 +18,7 @@ use super::plan::{Against, DryRunOutcome, LastApplied, Live, Need, Observed, Par
 use crate::{
     error::Result,
     list_cache::Purpose,
-    nomad::{self, Client, JobKey, RegisterOptions},
+    nomad::{self, Client, JobKey, JobStatus, RegisterOptions},
 };
 
 /// Turns a resource's inputs into jobs.
@@ -110,7 +110,7 @@ impl<P: Parse> Observer<'_, P> {
             Need::Running(key) => self.observed.running = Some(nomad.running_allocations(&key).await.ok()),
             Need::Children(key) => {
                 let jobs = nomad.jobs_in(&key.namespace, key.region.as_deref(), &format!("{}/", key.id)).await;
-                let running = jobs.into_iter().flatten().filter(|job| job.parent_id == key.id && job.status != "dead");
+                let running = jobs.into_iter().flatten().filter(|job| job.parent_id == key.id && job.status != JobStatus::Dead);
                 self.observed.children = Some(running.map(|job| job.id).collect());
             }
         }

@@ -7,11 +7,6 @@ use super::{
 };
 use crate::nomad::{Job, JobKey};
 
-/// Whether a job has been stopped or has run to its end, so that its ID may be taken.
-pub(super) fn is_over(live: &Job) -> bool {
-    live.is_stopped() || (live.shape().is_one_shot() && live.is_dead())
-}
-
 impl Planner<'_> {
     pub(super) fn create(&self) -> Result<Plan, Need> {
         let parsed = self.parsed(None)?;
@@ -36,7 +31,7 @@ impl Planner<'_> {
             let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
             return Ok(Plan::new(key, Action::Undecided).noting(note));
         }
-        if is_over(old) || old.shape() != shape {
+        if old.is_over() || old.shape() != shape {
             return self.claim(parsed, &key, live);
         }
         let mut plan = self.overwrite(self.merger(parsed, false), &key, old)?;
@@ -52,7 +47,7 @@ impl Planner<'_> {
         let Some(live) = live else { return self.register_fresh(merger, key, None, Action::Register) };
         let shape = live.shape();
         let is_same_shape = shape == parsed.desired.job().shape();
-        let is_over = is_over(live);
+        let is_over = live.is_over();
         if is_same_shape && !live.is_stopped() {
             let plan = self.overwrite(merger.clone(), key, live)?;
             match plan.action {

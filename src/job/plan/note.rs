@@ -69,7 +69,7 @@ pub enum Refusal {
     /// The same, where the state does know a job of that ID.
     NotTheStoredJob,
     /// A change of type needs a stop, and Delete leaves a job that is not the stack's running.
-    StrangerOfOtherType,
+    ForeignOfOtherType,
     /// A one-shot may have succeeded, and nobody saw it.
     OutcomeUnknown,
     /// A change of type needs a stop, which `deregisterOnDestroy: false` forbids.
@@ -209,7 +209,7 @@ impl Refusal {
                 Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
                     .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run")
             }
-            Self::StrangerOfOtherType => Error::new(
+            Self::ForeignOfOtherType => Error::new(
                 "the job that is running with that ID is not the one that this stack deployed, and has another type \
                  than the program's",
             )

@@ -1,6 +1,6 @@
 //! Whether a job that keeps its identity is written, once its content has been compared.
 
-use crate::nomad::JobStub;
+use crate::nomad::{JobStatus, JobStub};
 
 /// Where a job stands in the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Presence {
     pub fn of(live: Option<JobStub>, last_seen: JobStub) -> Self {
         match live {
             Some(live) if live.is_stopped => Self::Stopped,
-            Some(live) if live.is_dead => Self::Dead,
+            Some(live) if live.status == JobStatus::Dead => Self::Dead,
             Some(_) => Self::Active,
             None if last_seen.is_stopped => Self::GoneAfterStop,
             None => Self::Gone,

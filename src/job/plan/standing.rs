@@ -3,7 +3,7 @@
 use super::{LastApplied, Need, Note, Planner, Step};
 use crate::{
     job::{diff::DesiredJob, model::tree::Tree},
-    nomad::{Job, JobKey, JobStub},
+    nomad::{Job, JobKey, JobStatus, JobStub},
 };
 
 impl Planner<'_> {
@@ -17,11 +17,11 @@ impl Planner<'_> {
             let awaited = self.observed.canaries.as_ref().ok_or_else(|| Need::Canaries(last.key.clone()))?;
             notes.extend(awaited.clone().map(Note::AwaitsPromotion));
         }
-        let has_instances = live.map_or(last.has_instances, |live| groups(live).any(|it| it.int("Count") > Some(0)));
+        let has_instances = live.map_or(last.has_instances, |live| live.groups().any(|it| it.int("Count") > Some(0)));
         let is_idle = match (last.kind.as_str(), stub.running.or(self.observed.running.flatten())) {
             _ if self.policy.detach || !has_instances => false,
             ("service" | "system", Some(running)) => running == 0,
-            ("service", None) => !stub.is_running,
+            ("service", None) => stub.status != JobStatus::Running,
             // Nomad calls a system job `running` whatever becomes of its allocations.
             ("system", None) if self.observed.running.is_none() => return Err(Need::Running(last.key.clone())),
             _ => false,
@@ -32,8 +32,7 @@ impl Planner<'_> {
 
     /// Stopping a periodic or parameterized job leaves its children alone.
     pub(super) fn running_children(&self, key: &JobKey, live: &Job) -> Result<Option<Note>, Need> {
-        let shape = live.shape();
-        if !shape.periodic && !shape.parameterized {
+        if !live.shape().is_parent() {
             return Ok(None);
         }
         let children = self.observed.children.as_ref().ok_or_else(|| Need::Children(key.clone()))?;
@@ -43,9 +42,9 @@ impl Planner<'_> {
     /// A job that moves is a new job, so the counts that others have set for the old one are lost.
     pub(super) fn lost_counts(&self, desired: &DesiredJob, old: Option<&Job>) -> Vec<Note> {
         let ignores = |group: &str| self.policy.rules.ignores_count_of(group);
-        let lost = groups(desired.job()).filter_map(|group| {
+        let lost = desired.job().groups().filter_map(|group| {
             let name = group.text("Name");
-            let was = groups(old?).find(|old| old.text("Name") == name)?;
+            let was = old?.groups().find(|old| old.text("Name") == name)?;
             let is_shared = was.at("Scaling").flag("Enabled") || ignores(name);
             let count = group.int("Count").or(group.at("Scaling").int("Min")).unwrap_or(1);
             was.int("Count")
@@ -54,8 +53,4 @@ impl Planner<'_> {
         });
         lost.collect()
     }
-}
-
-fn groups(job: &Job) -> impl Iterator<Item = &serde_json::Value> {
-    job.0.get("TaskGroups").and_then(serde_json::Value::as_array).into_iter().flatten()
 }

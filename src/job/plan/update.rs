@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     Action, Attempt, Cause, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Note, Order, Parsed, Plan,
     Planner, Previous, Proof, Refusal, Source, Step, Write,
-    create::is_over,
     identity::Location,
     rejection,
     situation::{Presence, Rule, Situation},
@@ -16,7 +15,7 @@ use crate::{
         rollout::{AutoRevert, Verdict, auto_revert},
         state::{LastRollout, content_digest},
     },
-    nomad::{Job, JobKey, JobStub},
+    nomad::{DeploymentStatus, Job, JobKey, JobStub},
 };
 
 /// A job that keeps its identity, with all that has been found out about it.
@@ -145,7 +144,7 @@ impl Planner<'_> {
 
         let mut plan =
             if !keeps_shape && situation.heeds_differences() { self.change_type(&job)? } else { self.act(&job)? };
-        if self.would_overwrite_a_stranger(&job, &plan)? {
+        if self.would_overwrite_foreign_job(&job, &plan)? {
             return Ok(Plan::new(key.clone(), Action::Refuse(Refusal::NotTheStoredJob)).because(Cause::Cluster));
         }
         // The old job must not make way for one that Nomad won't take.
@@ -164,11 +163,11 @@ impl Planner<'_> {
     fn change_type(&self, job: &InPlace<'_>) -> Result<Plan, Need> {
         let plan = |action| Plan::new(job.key.clone(), action);
         let refuse = |refusal| plan(Action::Refuse(refusal)).because(Cause::Identity);
-        let running = job.live.filter(|live| !is_over(live));
+        let running = job.live.filter(|live| !live.is_over());
         if let Some(live) = running.filter(|_| self.policy.step != Step::Refresh)
             && !self.is_ours(job.last, job.key, live)?
         {
-            return Ok(refuse(Refusal::StrangerOfOtherType));
+            return Ok(refuse(Refusal::ForeignOfOtherType));
         }
         Ok(match &job.comparison.dry_run {
             _ if self.policy.step == Step::Refresh => plan(Action::Replace).because(Cause::Drift),
@@ -261,8 +260,7 @@ impl Planner<'_> {
         }
         // An update that is killed after its write leaves no trace in the state, and the next run must not take its
         // rollout for a success.
-        let shape = live.shape();
-        if !situation.program_changed || situation.rule() != Rule::UpToDate || shape.periodic || shape.parameterized {
+        if !situation.program_changed || situation.rule() != Rule::UpToDate || live.shape().is_parent() {
             return Ok(plan);
         }
         plan.waits = self.observed.was_rolling_out
@@ -270,7 +268,7 @@ impl Planner<'_> {
                 Verdict::Going(_) | Verdict::Failed(_) => true,
                 // Canaries that await promotion are a success, but whatever promotes them needs the deployment's ID.
                 Verdict::Healthy(health) | Verdict::Started(health) => {
-                    health.deployment.as_ref().is_some_and(|it| it.status == "running" && it.id != last.deployment_id)
+                    health.deployment.as_ref().is_some_and(|it| it.status == DeploymentStatus::Running && it.id != last.deployment_id)
                 }
             };
         Ok(if plan.waits { plan.because(Cause::Rollout).noting([Note::NotHealthyYet]) } else { plan })
@@ -284,7 +282,7 @@ impl Planner<'_> {
 
     /// State with no address can't show that the provider leads to another cluster. There, a running job is taken for
     /// someone else's if it neither descends from the stored one nor has the last run's values.
-    fn would_overwrite_a_stranger(&self, job: &InPlace<'_>, plan: &Plan) -> Result<bool, Need> {
+    fn would_overwrite_foreign_job(&self, job: &InPlace<'_>, plan: &Plan) -> Result<bool, Need> {
         let Some(live) = job.live.filter(|_| job.situation.presence == Presence::Active) else { return Ok(false) };
         Ok(plan.action.changes_job()
             && job.last.state.address.is_none()

@@ -1,30 +1,24 @@
 //! Puts into words what a node can tell of a failure: the output of a check, and the end of a log.
 
-use serde_json::Value;
-
 use super::explain::{CAUSE_IN_ERROR, short, shorten};
-use super::tally::groups;
-use crate::nomad::{Allocation, CheckResult, Job};
+use crate::job::model::tree::Tree;
+use crate::nomad::{Allocation, AllocationStatus, CheckResult, Job};
 
 /// The most characters that are shown of one line of a log.
 const LONGEST_LOG_LINE: usize = 400;
 
 /// Whether the job has a check that Nomad runs itself. The results of Consul's checks are not in Nomad's API.
 pub fn has_nomad_checks(job: &Job) -> bool {
-    fn list<'a>(owner: &'a Value, key: &str) -> &'a [Value] {
-        owner.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
-    }
-    let owners = groups(job).flat_map(|group| list(group, "Tasks").iter().chain([group]));
-    let mut services = owners.flat_map(|owner| list(owner, "Services"));
-    services
-        .any(|service| service.get("Provider").is_some_and(|it| it == "nomad") && !list(service, "Checks").is_empty())
+    let owners = job.groups().flat_map(|group| group.items("Tasks").iter().chain([group]));
+    let mut services = owners.flat_map(|owner| owner.items("Services"));
+    services.any(|service| service.text("Provider") == "nomad" && !service.items("Checks").is_empty())
 }
 
 /// The allocations of this version of the job that run and have not been found healthy, newest first.
 pub fn unproven<'a>(job: &Job, allocations: &'a [Allocation]) -> Vec<&'a Allocation> {
     let is_unproven = |each: &&Allocation| {
         each.job_version == job.version()
-            && each.client_status == "running"
+            && each.client_status == AllocationStatus::Running
             && each.deployment_status.healthy != Some(true)
     };
     let mut unproven: Vec<_> = allocations.iter().filter(is_unproven).collect();

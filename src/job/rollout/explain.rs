@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use super::tally::{Group, Rollout, groups, name};
+use super::tally::{Group, Rollout, cause};
 use super::verdict::{DeploymentRef, Findings, TaskRef};
 use crate::job::model::tree::Tree;
-use crate::nomad::{Allocation, Deployment, Placement, TaskEvent, TaskState};
+use crate::nomad::{Allocation, AllocationStatus, Deployment, DeploymentStatus, Placement, TaskEvent};
 
 const GROUPS_IN_LINE: usize = 3;
 const CAUSES_PER_GROUP: usize = 3;
@@ -45,7 +45,7 @@ impl Explainer<'_> {
             parts.push(format!("{} more", groups.len() - GROUPS_IN_LINE));
         }
         match self.rollout.deployment {
-            Some(each) if each.is_active() && each.status != "running" => parts.push(each.status_description.clone()),
+            Some(each) if each.is_active() && each.status != DeploymentStatus::Running => parts.push(each.status_description.clone()),
             _ if parts.is_empty() => parts.push("waiting for the scheduler".to_owned()),
             _ => {}
         }
@@ -161,7 +161,7 @@ impl Explainer<'_> {
         let causes = allocation.task_states.iter().filter_map(|(task, state)| Some((task, state, cause(state)?)));
         match causes.min_by_key(|(_, state, event)| (!state.failed, event.kind == "Alloc Unhealthy")) {
             Some((task, _, event)) => Trouble { allocation, task: Some(task), text: self.event(event) },
-            None if allocation.client_status == "lost" => {
+            None if allocation.client_status == AllocationStatus::Lost => {
                 Trouble { allocation, task: None, text: "lost with its node".to_owned() }
             }
             None if allocation.has_failed() => Trouble { allocation, task: None, text: "failed".to_owned() },
@@ -185,7 +185,7 @@ impl Explainer<'_> {
         group
             .unplaced
             .filter(|placement| !self.secret && placement.constraint_filtered.contains_key("missing drivers"))?;
-        let spec = groups(self.rollout.job).find(|spec| name(spec) == group.name)?;
+        let spec = self.rollout.job.groups().find(|spec| spec.text("Name") == group.name)?;
         let drivers = Vec::from_iter(BTreeSet::from_iter(spec.items("Tasks").iter().map(|task| task.text("Driver"))));
         Some(format!(
             "group `{}` needs the {} `{}`; `nomad node status -verbose NODE` shows which drivers a node has",
@@ -233,34 +233,6 @@ impl Explainer<'_> {
             (false, _) => reasons.join(", "),
         })
     }
-}
-
-/// The event that tells why a task is failing. The last one rarely does: `Policy allows no restarts`.
-pub(super) fn cause(task: &TaskState) -> Option<&TaskEvent> {
-    let (mut cause, mut symptom, mut was_told_to_stop) = (None, None, false);
-    for event in &task.events {
-        match event.kind.as_str() {
-            "Started" => (symptom, was_told_to_stop) = (None, false),
-            "Killing" if event.fails_task && cause.is_none() => (cause, was_told_to_stop) = (Some(event), true),
-            "Killing" => was_told_to_stop = true,
-            // From a failing check, or from a template that changed.
-            "Restart Signaled" => (symptom, was_told_to_stop) = (Some(event), true),
-            "Terminated" if was_told_to_stop => {}
-            // A service's task must not end at all, and is restarted if it does.
-            "Terminated" if event.exit_code != 0 || task.failed || task.restarts > 0 => cause = Some(event),
-            "Driver Failure"
-            | "Failed Validation"
-            | "Setup Failure"
-            | "Failed Artifact Download"
-            | "Task hook failed"
-            | "Disk Resources Exceeded" => cause = Some(event),
-            "Template" if event.display_message.starts_with("Missing") => symptom = Some(event),
-            "Alloc Unhealthy" => symptom = symptom.or(Some(event)),
-            _ if event.fails_task => symptom = symptom.or(Some(event)),
-            _ => {}
-        }
-    }
-    cause.or(symptom)
 }
 
 fn reached(group: &Group) -> u64 {

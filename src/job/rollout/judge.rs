@@ -4,18 +4,16 @@ use serde_json::Value;
 
 use super::explain::Explainer;
 use super::observation::Observation;
-use super::tally::{Group, Rollout, count, groups};
+use super::tally::{Group, Rollout, count};
 use super::verdict::{Failure, Health, Progress, Source, Verdict};
-use crate::nomad::Deployment;
-use crate::nomad::{BOOKKEEPING, Job};
+use crate::nomad::{BOOKKEEPING, Deployment, DeploymentStatus, Job};
 
 /// Judges the version of a job that `written` is. With `secret`, no text quotes a value of the job.
 ///
 /// A later version that differs only in its counts is still our job, so the verdict follows it. Any other later
 /// version ends the rollout, as a failure unless ours had succeeded by then.
 pub fn judge(written: &Job, seen: &Observation, secret: bool) -> Verdict {
-    let shape = written.shape();
-    if shape.periodic || shape.parameterized {
+    if written.shape().is_parent() {
         return Verdict::Healthy(Health::default());
     }
     let ours = Judge::new(written, seen, secret);
@@ -92,7 +90,7 @@ impl<'a> Judge<'a> {
             0 => group.is_done(),
             wanted => group.healthy_canaries >= wanted,
         };
-        if deployment.status == "running" && groups.iter().any(is_manual) && groups.iter().all(is_ready) {
+        if deployment.status == DeploymentStatus::Running && groups.iter().any(is_manual) && groups.iter().all(is_ready) {
             return Verdict::Healthy(self.health(Some(self.explainer().promotion(deployment))));
         }
         self.going(Source::Deployments)
@@ -145,7 +143,7 @@ impl<'a> Judge<'a> {
         Verdict::Going(Progress {
             line: explainer.line(),
             done: groups.iter().map(|group| if is_watched { group.healthy } else { group.done }).sum(),
-            patience: groups.iter().filter(is_stuck).filter_map(|group| group.progress_deadline).min(),
+            progress_deadline: groups.iter().filter(is_stuck).filter_map(|group| group.progress_deadline).min(),
             is_delayed: !is_watched
                 && !self.rollout.runs_once
                 && groups.iter().any(|group| group.retrying > 0 && !group.is_done()),
@@ -173,15 +171,14 @@ impl<'a> Judge<'a> {
 
 /// Whether `later` runs the same tasks as `written`, and has left each of them an instance to prove itself with.
 fn is_rescaled(written: &Job, later: &Job) -> bool {
-    let keeps_instances = groups(written).zip(groups(later)).all(|(old, new)| count(old) == 0 || count(new) > 0);
+    let keeps_instances = written.groups().zip(later.groups()).all(|(old, new)| count(old) == 0 || count(new) > 0);
     keeps_instances && without_counts(written) == without_counts(later)
 }
 
 fn without_counts(job: &Job) -> Job {
     let mut job = job.clone();
     job.0.retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
-    let groups = job.0.get_mut("TaskGroups").and_then(Value::as_array_mut).into_iter().flatten();
-    for group in groups.filter_map(Value::as_object_mut) {
+    for group in job.groups_mut().filter_map(Value::as_object_mut) {
         group.retain(|field, _| field != "Count" && field != "Scaling");
     }
     job

@@ -1,7 +1,7 @@
 //! Judges a rollout from what was observed of it.
 //!
 //! [`judge`] turns one [`Observation`] of a job into a [`Verdict`]. It has no clock: where time matters, the verdict
-//! says so ([`Verdict::Started`], [`Progress::patience`]) and `watch` keeps the time.
+//! says so ([`Verdict::Started`], [`Progress::progress_deadline`]) and the wait keeps the time.
 
 pub mod evidence;
 mod explain;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::explain::{quote, short};
-use super::tally::{groups, name};
+use crate::job::model::tree::Tree;
 use crate::nomad::{Deployment, Job, JobKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl Promotion {
 
 /// The names of the job's groups. A deployment lists only those that it changes.
 pub fn group_names(job: &Job) -> Vec<&str> {
-    groups(job).map(name).collect()
+    job.groups().map(|group| group.text("Name")).collect()
 }
 
 /// The command with which a person promotes the groups in `only`, or all groups if that is empty.

@@ -5,16 +5,15 @@
 
 use serde_json::{Value, json};
 
-use super::tally::{groups, name};
-use crate::nomad::Allocation;
-use crate::nomad::Job;
+use crate::job::model::tree::Tree;
+use crate::nomad::{Allocation, Job};
 
 /// The groups in which a failed allocation holds a place, each with whether Nomad can be made to reschedule it.
 pub fn stranded_groups<'a>(job: &'a Job, allocations: &[Allocation]) -> Vec<(&'a str, bool)> {
     let is_stranded = |spec: &&Value| {
-        allocations.iter().any(|each| each.task_group == name(spec) && each.has_failed() && each.holds_a_place())
+        allocations.iter().any(|each| each.task_group == spec.text("Name") && each.has_failed() && each.holds_a_place())
     };
-    groups(job).filter(is_stranded).map(|spec| (name(spec), reschedules(spec))).collect()
+    job.groups().filter(is_stranded).map(|spec| (spec.text("Name"), reschedules(spec))).collect()
 }
 
 /// `job` with rescheduling allowed in every group. Nomad applies such a change in place, so no task restarts.

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use crate::nomad::Deployment;
-use crate::nomad::Job;
+use crate::nomad::{Deployment, Job};
 
 /// A failed deployment with `auto_revert`, after which Nomad put an earlier version back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

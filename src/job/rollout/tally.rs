@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::observation::Observation;
-use crate::nomad::Job;
-use crate::nomad::{Allocation, Deployment, Evaluation, GroupDeployment, Placement, TaskState};
+use crate::job::model::tree::Tree;
+use crate::nomad::{Allocation, AllocationStatus, Deployment, Evaluation, EvaluationStatus, GroupDeployment, Job, Placement, TaskEvent, TaskState};
 
 /// One version of a job, and what was seen of it.
 pub(super) struct Rollout<'a> {
@@ -57,7 +57,7 @@ impl<'a> Rollout<'a> {
             evaluations: seen.evaluations.iter().filter(is_ours).collect(),
             groups: Vec::new(),
         };
-        rollout.groups = groups(job).filter(|spec| count(spec) > 0).map(|spec| rollout.tally(spec, seen)).collect();
+        rollout.groups = job.groups().filter(|spec| count(spec) > 0).map(|spec| rollout.tally(spec, seen)).collect();
         rollout
     }
 
@@ -72,11 +72,11 @@ impl<'a> Rollout<'a> {
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.evaluations.iter().any(|each| each.is_blocked())
+        self.evaluations.iter().any(|each| each.status == EvaluationStatus::Blocked)
     }
 
     fn tally(&self, spec: &'a Value, seen: &'a Observation) -> Group<'a> {
-        let name = name(spec);
+        let name = spec.text("Name");
         let all: Vec<_> = seen.allocations.iter().filter(|each| each.task_group == name).collect();
         let is_ours = |each: &Allocation| each.job_version == self.job.version();
         let holders = self.holders(&all);
@@ -139,17 +139,17 @@ impl<'a> Rollout<'a> {
 
     fn is_done(&self, allocation: &Allocation, spec: &Value) -> bool {
         if self.runs_once {
-            return allocation.client_status == "complete" && !allocation.was_cut_off();
+            return allocation.client_status == AllocationStatus::Complete && !allocation.was_cut_off();
         }
         // An allocation is `running` as soon as any task is, be it only one that prepares for the others.
-        let is_late = |task: &str| hook(spec, task) != Some("poststop");
+        let is_late = |task: &str| spec.named("Tasks", task).is_none_or(|it| it.at("Lifecycle").text("Hook") != "poststop");
         let is_down =
             |(task, state): (&String, &TaskState)| state.failed || (state.state == "pending" && is_late(task));
-        allocation.client_status == "running" && !allocation.task_states.iter().any(is_down)
+        allocation.client_status == AllocationStatus::Running && !allocation.task_states.iter().any(is_down)
     }
 
     fn is_troubled(&self, allocation: &Allocation, spec: &Value) -> bool {
-        let is_struggling = || allocation.task_states.values().any(|task| super::explain::cause(task).is_some());
+        let is_struggling = || allocation.task_states.values().any(|task| cause(task).is_some());
         allocation.has_failed()
             || allocation.deployment_status.healthy == Some(false)
             || (allocation.holds_a_place() && !self.is_done(allocation, spec) && is_struggling())
@@ -185,21 +185,36 @@ impl Group<'_> {
     }
 }
 
-pub(super) fn groups(job: &Job) -> impl Iterator<Item = &Value> {
-    job.0.get("TaskGroups").and_then(Value::as_array).into_iter().flatten()
-}
-
-pub(super) fn name(spec: &Value) -> &str {
-    spec.get("Name").and_then(Value::as_str).unwrap_or_default()
+/// The event that tells why a task is failing. The last one rarely does: `Policy allows no restarts`.
+pub(super) fn cause(task: &TaskState) -> Option<&TaskEvent> {
+    let (mut cause, mut symptom, mut was_told_to_stop) = (None, None, false);
+    for event in &task.events {
+        match event.kind.as_str() {
+            "Started" => (symptom, was_told_to_stop) = (None, false),
+            "Killing" if event.fails_task && cause.is_none() => (cause, was_told_to_stop) = (Some(event), true),
+            "Killing" => was_told_to_stop = true,
+            // From a failing check, or from a template that changed.
+            "Restart Signaled" => (symptom, was_told_to_stop) = (Some(event), true),
+            "Terminated" if was_told_to_stop => {}
+            // A service's task must not end at all, and is restarted if it does.
+            "Terminated" if event.exit_code != 0 || task.failed || task.restarts > 0 => cause = Some(event),
+            "Driver Failure"
+            | "Failed Validation"
+            | "Setup Failure"
+            | "Failed Artifact Download"
+            | "Task hook failed"
+            | "Disk Resources Exceeded" => cause = Some(event),
+            "Template" if event.display_message.starts_with("Missing") => symptom = Some(event),
+            "Alloc Unhealthy" => symptom = symptom.or(Some(event)),
+            _ if event.fails_task => symptom = symptom.or(Some(event)),
+            _ => {}
+        }
+    }
+    cause.or(symptom)
 }
 
 pub(super) fn count(spec: &Value) -> u64 {
     spec.get("Count").and_then(Value::as_u64).unwrap_or(0)
-}
-
-fn hook<'a>(spec: &'a Value, task: &str) -> Option<&'a str> {
-    let tasks = spec.get("Tasks")?.as_array()?;
-    tasks.iter().find(|each| name(each) == task)?.pointer("/Lifecycle/Hook")?.as_str()
 }
 
 fn tally(allocations: &[&Allocation], test: impl Fn(&Allocation) -> bool) -> u64 {

@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::nomad::Job;
-use crate::nomad::{Allocation, Evaluation, TaskState};
+use crate::nomad::{Allocation, AllocationStatus, DeploymentStatus, Evaluation, EvaluationStatus, Job, TaskState};
 
 const RECORDINGS: [(&str, &str); 3] = [
     ("1.11.3", include_str!("../../../tests/data/rollouts/1.11.3.jsonl")),
@@ -71,7 +70,7 @@ fn told(verdict: &Verdict) -> (&'static str, String) {
         Verdict::Healthy(health) => ("healthy", format!("{health:?}")),
         Verdict::Started(health) => ("started", format!("{health:?}")),
         Verdict::Failed(failure) => ("failed", failure.to_string()),
-        Verdict::Going(progress) if progress.patience.is_some() => ("stuck", progress.clone().ended("").to_string()),
+        Verdict::Going(progress) if progress.progress_deadline.is_some() => ("stuck", progress.clone().ended("").to_string()),
         Verdict::Going(progress) => ("going", progress.clone().ended("").to_string()),
     }
 }
@@ -186,14 +185,14 @@ fn canaries_are_not_ready_while_promotion_is_automatic_or_the_deployment_is_paus
 
     let mut paused = recording("manual-canary");
     let deployment = &mut paused.last().deployments[at];
-    (deployment.status, deployment.status_description) = ("paused".into(), "Deployment is paused".into());
+    (deployment.status, deployment.status_description) = (DeploymentStatus::Paused, "Deployment is paused".into());
     assert_eq!(line(&paused), "web: 1/2 healthy, 1 canary; Deployment is paused");
 }
 
 #[test]
 fn a_group_without_room_is_given_its_progress_deadline() {
     let Verdict::Going(progress) = recording("no-room").verdict() else { panic!() };
-    assert_eq!(progress.patience, Some(Duration::from_secs(30)));
+    assert_eq!(progress.progress_deadline, Some(Duration::from_secs(30)));
     assert_eq!(progress.line, "web: 0/1 healthy, not placed (memory exhausted on 1 node)");
 }
 
@@ -258,17 +257,17 @@ fn a_system_job_without_a_deployment_needs_every_node() {
     let updated = Allocation { node_id: "other".into(), job_version: 1, ..look.allocations[0].clone() };
     look.allocations.push(updated);
     // A rolling update, with the next node's turn a `stagger` away.
-    look.evaluations.push(Evaluation { status: "pending".into(), wait: 30, ..look.evaluations[0].clone() });
+    look.evaluations.push(Evaluation { status: EvaluationStatus::Pending, wait: 30, ..look.evaluations[0].clone() });
     assert!(told(&recording.verdict()).1.contains("web: 1/2 running"));
 
     recording.last().evaluations.pop();
     let first = &mut recording.last().allocations[0];
-    (first.job_version, first.client_status) = (1, "failed".into());
+    (first.job_version, first.client_status) = (1, AllocationStatus::Failed);
     assert_eq!(told(&recording.verdict()).0, "failed");
 
     let look = recording.last();
     let successor =
-        Allocation { client_status: "running".into(), create_index: u64::MAX, ..look.allocations[0].clone() };
+        Allocation { client_status: AllocationStatus::Running, create_index: u64::MAX, ..look.allocations[0].clone() };
     look.allocations.push(successor);
     assert_eq!(told(&recording.verdict()).0, "started");
 }
@@ -283,7 +282,7 @@ fn an_evaluation_for_a_purged_job_of_another_type_holds_nothing_up() {
     ] {
         let mut recording = recording_on("1.6.3", "system");
         let evaluations = &mut recording.last().evaluations;
-        let (kind, triggered_by, status) = (kind.into(), trigger.into(), "pending".into());
+        let (kind, triggered_by, status) = (kind.into(), trigger.into(), EvaluationStatus::Pending);
         evaluations.push(Evaluation { kind, triggered_by, status, modify_index: u64::MAX, ..evaluations[0].clone() });
         assert_eq!(told(&recording.verdict()).0, want, "{trigger}");
     }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::nomad::DeploymentStatus;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Healthy(Health),
@@ -37,7 +39,7 @@ pub struct Health {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeploymentRef {
     pub id: String,
-    pub status: String,
+    pub status: DeploymentStatus,
 }
 
 /// A rollout under way.
@@ -49,7 +51,7 @@ pub struct Progress {
     pub done: u64,
     /// Set while the rollout is in trouble that Nomad would never end: a group without room, or one that fails outside
     /// a deployment. It is the group's `progress_deadline`, the time to wait for `done` to rise.
-    pub patience: Option<Duration>,
+    pub progress_deadline: Option<Duration>,
     /// A service outside any deployment has nothing to hope for but the end of a reschedule delay, up to an hour away.
     pub is_delayed: bool,
     /// Where the next news will show.

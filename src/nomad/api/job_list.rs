@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use crate::nomad::{Client, Error, JobKey, JobStub, Request, or_default};
+use crate::nomad::{Client, Error, JobKey, JobStatus, JobStub, Request, or_default};
 
 /// An entry of `/v1/jobs`.
 #[derive(Deserialize)]
@@ -21,7 +21,7 @@ pub struct ListedJob {
     submit_time: u64,
     modify_index: u64,
     pub stop: bool,
-    pub status: String,
+    pub status: JobStatus,
     job_summary: Option<Summary>,
 }
 
@@ -68,8 +68,7 @@ impl Client {
                 create_index: job.create_index,
                 modify_index: job.modify_index,
                 is_stopped: job.stop,
-                is_dead: job.status == "dead",
-                is_running: job.status == "running",
+                status: job.status,
                 running: job.job_summary.as_ref().map(Summary::running),
             };
             (JobKey { region: region.map(str::to_owned), namespace: job.namespace, id: job.id }, stub)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::DEFAULT_NAMESPACE;
+use super::{DEFAULT_NAMESPACE, JobStatus};
 
 /// What `nomad job inspect` prints that is no part of a job. Nomad would overlook all of it but the tag.
 pub const BOOKKEEPING: [&str; 10] = [
@@ -36,7 +36,12 @@ pub struct Shape {
 impl Shape {
     /// Whether a job of this shape runs once and is then done.
     pub fn is_one_shot(&self) -> bool {
-        matches!(self.kind.as_str(), "batch" | "sysbatch") && !self.periodic && !self.parameterized
+        matches!(self.kind.as_str(), "batch" | "sysbatch") && !self.is_parent()
+    }
+
+    /// Whether a job of this shape runs nothing itself, and only launches children.
+    pub fn is_parent(&self) -> bool {
+        self.periodic || self.parameterized
     }
 }
 
@@ -83,8 +88,21 @@ impl Job {
         self.0.get("Stop").and_then(Value::as_bool).unwrap_or(false)
     }
 
-    pub fn is_dead(&self) -> bool {
-        self.text("Status") == Some("dead")
+    pub fn status(&self) -> JobStatus {
+        self.text("Status").unwrap_or_default().into()
+    }
+
+    /// Whether it has been stopped or has run to its end, so that its ID may be taken.
+    pub fn is_over(&self) -> bool {
+        self.is_stopped() || (self.shape().is_one_shot() && self.status() == JobStatus::Dead)
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &Value> {
+        self.0.get("TaskGroups").and_then(Value::as_array).into_iter().flatten()
+    }
+
+    pub fn groups_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.0.get_mut("TaskGroups").and_then(Value::as_array_mut).into_iter().flatten()
     }
 
     /// A top-level string, unless it is absent, null or empty.
@@ -107,8 +125,7 @@ pub struct JobStub {
     /// Moves with the status and with stability too.
     pub modify_index: u64,
     pub is_stopped: bool,
-    pub is_dead: bool,
-    pub is_running: bool,
+    pub status: JobStatus,
     /// How many allocations run or are starting. Only the job list says.
     pub running: Option<u64>,
 }
@@ -121,8 +138,7 @@ impl From<&Job> for JobStub {
             submit_time: job.number("SubmitTime"),
             modify_index: job.number("ModifyIndex"),
             is_stopped: job.is_stopped(),
-            is_dead: job.is_dead(),
-            is_running: job.text("Status") == Some("running"),
+            status: job.status(),
             running: None,
         }
     }

@@ -3,12 +3,14 @@
 mod job;
 mod key;
 mod rollout;
+mod status;
 mod submission;
 
 pub use job::*;
 pub use key::*;
 pub use rollout::*;
 use serde::{Deserialize, Deserializer};
+pub use status::*;
 pub use submission::*;
 
 /// For `deserialize_with`: Go writes an empty list or map as null.

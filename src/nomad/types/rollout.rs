@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Job, or_default};
+use super::{AllocationStatus, DeploymentStatus, EvaluationStatus, Job, or_default};
 
 /// A run of the scheduler for one job.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Evaluation {
     #[serde(rename = "Type")]
     pub kind: String,
     pub triggered_by: String,
-    pub status: String,
+    pub status: EvaluationStatus,
     pub create_index: u64,
     pub modify_index: u64,
     /// Nanoseconds for which Nomad holds it back: the next step of a rolling update, or a scheduler's second try.
@@ -37,7 +37,7 @@ impl Evaluation {
     }
 
     pub fn is_pending(&self) -> bool {
-        self.status == "pending"
+        self.status == EvaluationStatus::Pending
     }
 
     pub fn is_reschedule_timer(&self) -> bool {
@@ -54,11 +54,6 @@ impl Evaluation {
     pub fn is_of_a_write_after(&self, job: &Job) -> bool {
         self.create_index > job.modify_index()
             && matches!(self.triggered_by.as_str(), "job-register" | "job-deregister" | "job-scaling")
-    }
-
-    /// Whether it will run again when the cluster has more room.
-    pub fn is_blocked(&self) -> bool {
-        self.status == "blocked"
     }
 }
 
@@ -85,7 +80,7 @@ pub struct Deployment {
     pub namespace: String,
     #[serde(rename = "JobID")]
     pub job_id: String,
-    pub status: String,
+    pub status: DeploymentStatus,
     pub status_description: String,
     pub job_version: u64,
     pub job_create_index: u64,
@@ -102,19 +97,19 @@ impl Deployment {
     /// Whether it will not go on until someone promotes its canaries.
     pub fn awaits_promotion(&self) -> bool {
         let mut unpromoted = self.task_groups.values().flatten().filter(|it| it.desired_canaries > 0 && !it.promoted);
-        self.status == "running" && unpromoted.any(|group| !group.auto_promote)
+        self.status == DeploymentStatus::Running && unpromoted.any(|group| !group.auto_promote)
     }
 
     pub fn has_failed(&self) -> bool {
-        self.status == "failed"
+        self.status == DeploymentStatus::Failed
     }
 
     pub fn is_successful(&self) -> bool {
-        self.status == "successful"
+        self.status == DeploymentStatus::Successful
     }
 
     pub fn is_active(&self) -> bool {
-        !matches!(self.status.as_str(), "successful" | "failed" | "cancelled")
+        !matches!(self.status, DeploymentStatus::Successful | DeploymentStatus::Failed | DeploymentStatus::Cancelled)
     }
 }
 
@@ -143,7 +138,7 @@ pub struct Allocation {
     /// An update in place moves this on, in unchanged groups too, but only while the allocation lives.
     pub job_version: u64,
     pub desired_status: String,
-    pub client_status: String,
+    pub client_status: AllocationStatus,
     pub client_description: String,
     #[serde(rename = "FollowupEvalID")]
     pub followup_eval_id: String,
@@ -162,16 +157,16 @@ impl Allocation {
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.client_status.as_str(), "failed" | "lost") || self.was_cut_off()
+        matches!(self.client_status, AllocationStatus::Failed | AllocationStatus::Lost) || self.was_cut_off()
     }
 
     /// Whether its group's `max_run_duration` ended it. Nomad calls that `complete`, and says the rest in prose alone.
     pub fn was_cut_off(&self) -> bool {
-        self.client_status == "complete" && self.client_description.contains("exceeded max_run_duration")
+        self.client_status == AllocationStatus::Complete && self.client_description.contains("exceeded max_run_duration")
     }
 
     pub fn has_ended(&self) -> bool {
-        self.has_failed() || self.client_status == "complete"
+        self.has_failed() || self.client_status == AllocationStatus::Complete
     }
 }
 

@@ -38,7 +38,7 @@ impl<'a> RolloutWait<'a> {
         let Self { cx, key, secret, .. } = *self;
         let log_lines = cx.options.failure_log_lines.and_then(|count| count.try_into().ok()).unwrap_or(0);
         let mut diagnosis = Diagnosis::new(&cx.nomad, key, job, secret, log_lines);
-        let options = apply::Options { patience: self.time_left(), secret };
+        let options = apply::Options { timeout: self.time_left(), secret };
         let mut outcome = tokio::select! {
             outcome = apply::wait(&cx.nomad, &cx.run.jobs, key, job, options, |line| cx.progress(line)) => outcome,
             never = diagnosis.watch() => match never {},

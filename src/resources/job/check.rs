@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{
     Job,
-    files::{self, Files},
+    files,
+    inputs::Files,
     secrets,
     source::{self, SPEC},
 };

@@ -30,11 +30,11 @@ pub async fn run(cx: &Context, stored: &Stored<Job>) -> Result<()> {
         // A purge hides the allocations, so it comes after the wait.
         apply::stop_live(nomad, key, live, purges && !plan.waits).await?;
         if plan.waits {
-            let patience = cx.timeout.unwrap_or(DEFAULT_TIMEOUT);
+            let timeout = cx.timeout.unwrap_or(DEFAULT_TIMEOUT);
             cx.progress("waiting for its tasks to exit");
-            if !apply::await_exit(nomad, key, patience).await? {
+            if !apply::await_exit(nomad, key, timeout).await? {
                 return Err(Error::new(format_args!(
-                    "it is stopped, but its tasks have not exited within {patience:?}"
+                    "it is stopped, but its tasks have not exited within {timeout:?}"
                 ))
                 .hint("run again to go on waiting, or allow more time with `customTimeouts`"));
             }

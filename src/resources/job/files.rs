@@ -4,16 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Job;
+use super::inputs::{Files, Job};
 use crate::{
     error::Result,
     job::{
         diff::{Declared, DesiredJob},
-        jobspec::{Digests, Jobspec, Query, VarFile},
+        jobspec::{Jobspec, Query, VarFile},
         observe::parser,
         state,
     },
@@ -21,20 +19,6 @@ use crate::{
 };
 
 pub const KEY: &str = "__files";
-
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Files {
-    /// By call, such as `file("app.conf")`.
-    pub digests: Digests,
-    /// The job's [`Declared`], as JSON text: the engine's time grows with the number of values in the state.
-    declared: String,
-    /// A digest of the job itself, which tells that a file has only moved. Empty if the job has random values.
-    job: String,
-    /// Nomad could not be asked, so computed paths are missing and `declared` is stale. The next run must ask.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    partial: bool,
-}
 
 impl Files {
     /// Takes no request unless the text, a variable or a file has changed.
@@ -68,11 +52,6 @@ impl Files {
 }
 
 impl Job {
-    pub(super) fn file_digests(&self) -> &Digests {
-        static NONE: Digests = Digests::new();
-        self.files.as_ref().map_or(&NONE, |files| &files.digests)
-    }
-
     /// Whether both runs read files and came to the very same job, wherever the files were.
     pub(super) fn has_job_of(&self, last: &Self) -> bool {
         matches!((&self.files, &last.files), (Some(now), Some(then)) if !now.job.is_empty() && now.job == then.job)

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::Files;
-use crate::job::spec::Spec;
+use crate::job::{jobspec::Digests, spec::Spec};
 
 /// A Nomad job, from a jobspec or from typed data.
 ///
@@ -120,6 +119,20 @@ pub struct Hcl2 {
     pub(super) enabled: Option<bool>,
 }
 
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Files {
+    /// By call, such as `file("app.conf")`.
+    pub digests: Digests,
+    /// The job's meta keys and counts, as JSON text: the engine's time grows with the number of values in the state.
+    pub(super) declared: String,
+    /// A digest of the job itself, which tells that a file has only moved. Empty if the job has random values.
+    pub(super) job: String,
+    /// Nomad could not be asked, so computed paths are missing and `declared` is stale. The next run must ask.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) partial: bool,
+}
+
 fn yes() -> bool {
     true
 }
@@ -158,6 +171,11 @@ impl Job {
 
     pub(super) fn var_files(&self) -> &[String] {
         self.hcl2.as_ref().and_then(|hcl2| hcl2.var_files.as_deref()).unwrap_or_default()
+    }
+
+    pub(super) fn file_digests(&self) -> &Digests {
+        static NONE: Digests = Digests::new();
+        self.files.as_ref().map_or(&NONE, |files| &files.digests)
     }
 
     pub(super) fn base_dir(&self) -> Option<&str> {

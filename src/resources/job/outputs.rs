@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Job, stored};
+use super::Job;
 use crate::{
     error::Result,
     job::model::schema::compact,
-    nomad::{self, JobKey},
+    nomad::{self, DEFAULT_NAMESPACE, JobKey},
     provider::Context,
     schema::from_nomad,
     units::GoDuration,
@@ -196,6 +196,12 @@ impl Outputs {
     /// The outputs that repeat text of the job.
     pub(super) const CONTENT: [&str; 4] = ["constraints", "datacenters", "periodicConfigs", "taskGroups"];
 
+    pub(super) fn key(&self, id: &str) -> JobKey {
+        let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        let namespace = given(&self.namespace).unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned());
+        JobKey { region: given(&self.region), namespace, id: id.to_owned() }
+    }
+
     /// Takes from the live job all that it tells.
     pub(super) fn update(&mut self, key: &JobKey, live: &nomad::Job) -> Result<()> {
         let read = from_nomad(&with_volume_lists(live))?;
@@ -218,7 +224,7 @@ impl Outputs {
 
     pub(super) async fn read_allocations(&mut self, cx: &Context, inputs: &Job) -> Result<()> {
         self.allocation_ids = match inputs.read_allocation_ids {
-            true => cx.nomad.job_allocation_ids(&stored::key(&self.name, self)).await?,
+            true => cx.nomad.job_allocation_ids(&self.key(&self.name)).await?,
             false => Vec::new(),
         };
         Ok(())

@@ -41,7 +41,7 @@ pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Pl
     let details = plan.notes.iter().filter_map(|note| report::say(cx, &plan.key, note));
     cx.info(details.fold(message, |message, detail| format!("{message}\n  {detail}")));
     if let Action::Refuse(
-        refusal @ (Refusal::Taken | Refusal::NotTheStoredJob | Refusal::StrangerOfOtherType | Refusal::OutcomeUnknown),
+        refusal @ (Refusal::Taken | Refusal::NotTheStoredJob | Refusal::ForeignOfOtherType | Refusal::OutcomeUnknown),
     ) = &plan.action
     {
         let key = &plan.key;

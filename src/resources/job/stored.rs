@@ -3,7 +3,7 @@
 use super::{Job, Outputs};
 use crate::{
     job::state::JobState,
-    nomad::{DEFAULT_NAMESPACE, JobKey, JobStub},
+    nomad::{JobKey, JobStub},
     provider::{Identity, Resource, Scope, Stored},
 };
 
@@ -18,7 +18,7 @@ pub trait StoredJob {
 
 impl StoredJob for Stored<Job> {
     fn key(&self) -> JobKey {
-        key(&self.id, &self.outputs)
+        self.outputs.key(&self.id)
     }
 
     fn state(&self) -> JobState {
@@ -37,22 +37,15 @@ impl StoredJob for Stored<Job> {
             create_index: outputs.create_index,
             modify_index: 0,
             is_stopped: outputs.stop,
-            is_dead: outputs.status == "dead",
-            is_running: outputs.status == "running",
+            status: outputs.status.as_str().into(),
             running: None,
         }
     }
 }
 
-pub fn key(id: &str, outputs: &Outputs) -> JobKey {
-    let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-    let namespace = given(&outputs.namespace).unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned());
-    JobKey { region: given(&outputs.region), namespace, id: id.to_owned() }
-}
-
 /// A multiregion job is one job in all of its regions.
 pub fn identity(id: &str, outputs: &Outputs) -> Identity {
-    let JobKey { region, namespace, id } = key(id, outputs);
+    let JobKey { region, namespace, id } = outputs.key(id);
     let is_multiregion = JobState::parse(outputs.memo.as_deref()).multiregion;
     let scope = if is_multiregion { Scope::Federation } else { Scope::Region(region) };
     Identity { noun: Job::NOUN.into(), name: id, namespace: Some(namespace), scope }

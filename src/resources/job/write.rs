@@ -100,7 +100,7 @@ async fn wait(cx: &Context, key: &JobKey, version: &nomad::Job, record: &mut Rec
     let verdict = outcome.into_result();
     let deployment = verdict.as_ref().map_or_else(|failure| &failure.findings.deployment, |health| &health.deployment);
     (record.outputs.deployment_id, record.outputs.deployment_status) =
-        deployment.clone().map(|deployment| (deployment.id, deployment.status)).unwrap_or_default();
+        deployment.clone().map(|deployment| (deployment.id, deployment.status.to_string())).unwrap_or_default();
     // The status and the allocations have moved on. The outputs from before the wait will do if this fails.
     if is_verdict && let Ok(Some(live)) = cx.nomad.brief().job(key).await {
         let _ = record.read(&live).await;

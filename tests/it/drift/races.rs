@@ -5,6 +5,7 @@ use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
+use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{autoscaled, count, image};
@@ -137,7 +138,7 @@ fn skip_the_check(call: &mut Call) {
     call.request.body = body.to_string().into_bytes();
 }
 
-/// Updates run while a scaler and a stamper write as they please. `RACE_ROUNDS` sets how many.
+/// Updates run while a scaler and a stamper write as they please. `RACE_ROUNDS` sets how many, and `RACE_SEED` the rivals' moves.
 ///
 /// Nomad's check comes a millisecond or so before its write, and few rounds would fall into so short a gap. So the relay
 /// widens it: it lets an update's first register through late, and unchecked. The rivals begin at that moment, and make
@@ -145,7 +146,9 @@ fn skip_the_check(call: &mut Call) {
 #[test]
 fn an_unforced_race_loses_next_to_nothing() {
     let rounds: u32 = env::var("RACE_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
-    let nomad = Agent::builder().start();
+    let seed = env::var("RACE_SEED").map_or(1, |seed| seed.parse().unwrap());
+    eprintln!("RACE_SEED={seed}");
+    let (nomad, mut dice) = (Agent::builder().start(), Rng::with_seed(seed));
     let relay = Relay::to(nomad.address());
     let plugin = Plugin::new(relay.address());
     let mut tally = Tally::default();
@@ -153,7 +156,7 @@ fn an_unforced_race_loses_next_to_nothing() {
         let id = format!("race-{round}");
         let state = plugin.create(JOB, &id, &json!({ "jobspec": autoscaled(&id) })).unwrap();
         relay.take();
-        race(&nomad, &relay, &plugin, &state, &mut tally);
+        race(&nomad, &relay, &plugin, &state, dice.fork(), &mut tally);
         let landed =
             relay.take().iter().filter(|it| Request::is_register(&it.request) && it.status == Some(200)).count();
         tally.crossed += u32::from(landed > 1);
@@ -176,7 +179,7 @@ struct Tally {
 }
 
 /// The two rivals take turns, so whatever is lost is lost to the provider or by it.
-fn race(nomad: &Api, relay: &Relay, plugin: &Plugin, state: &State, tally: &mut Tally) {
+fn race(nomad: &Api, relay: &Relay, plugin: &Plugin, state: &State, mut dice: Rng, tally: &mut Tally) {
     let (id, is_over) = (state.id.as_str(), AtomicBool::new(false));
     let edited = json!({ "jobspec": autoscaled(id).replace("app:1", "app:2") });
     let (mut counts, mut stamps) = (vec![3], Vec::new());
@@ -192,13 +195,13 @@ fn race(nomad: &Api, relay: &Relay, plugin: &Plugin, state: &State, tally: &mut 
         scope.spawn(|| {
             has_checked.lock().unwrap().recv_timeout(DEADLINE).unwrap();
             for turn in (4..8).take_while(|_| !is_over.load(Ordering::Relaxed)) {
-                if fastrand::bool() {
+                if dice.bool() {
                     nomad.scale(id, "web", turn);
                     counts.push(turn);
                 } else if stamp_if_unchanged(nomad, id, &format!("stamp-{turn}")) {
                     stamps.push(format!("stamp-{turn}"));
                 }
-                thread::sleep(Duration::from_millis(fastrand::u64(..60)));
+                thread::sleep(Duration::from_millis(dice.u64(..60)));
             }
         });
         let updated = plugin.update(state, &edited, &[]);

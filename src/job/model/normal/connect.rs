@@ -172,3 +172,9 @@ fn drop_native_kinds(group: &mut Value) {
         }
     }
 }
+
+pub fn is_proxy(task: &Value) -> bool {
+    task.text("Kind")
+        .split_once(':')
+        .is_some_and(|(prefix, _)| Role::WITH_PROXY.iter().any(|role| role.prefix() == prefix))
+}

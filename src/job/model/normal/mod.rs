@@ -11,8 +11,9 @@ mod services;
 
 use serde_json::{Value, json};
 
-pub use self::proxies::{is_proxy, is_stray_proxy, remove_injected as remove_injected_proxies};
-use super::defaults::SECOND;
+pub use self::connect::is_proxy;
+pub use self::proxies::{is_stray_proxy, remove_injected as remove_injected_proxies};
+use super::defaults::{SECOND, predates_1_10};
 use super::schema::{JOB, Kind, each_block};
 use super::tree::Tree;
 
@@ -35,11 +36,6 @@ pub fn normalize(job: &mut Value) {
         constraints::drop_implied(group, &secret_providers);
     }
     job.set("TaskGroups", groups);
-}
-
-/// Whether a parse or a stored job comes from a Nomad before 1.10, the release that took this field out.
-pub fn predates_1_10(job: &Value) -> bool {
-    job.get("VaultToken").is_some()
 }
 
 /// Gives a job what depends on the cluster, from the same job as that cluster gave it.

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::connect::{Role, is_short_hash};
+use super::connect::{Role, is_proxy, is_short_hash};
 use super::constraints::{attribute, constraint};
 use crate::job::model::defaults::SECOND;
 use crate::job::model::tree::Tree;
@@ -12,12 +12,6 @@ use crate::units::is_zero;
 
 /// Stands for the random suffix that Nomad gives a sidecar whose name is taken.
 const SUFFIX: &str = "000000";
-
-pub fn is_proxy(task: &Value) -> bool {
-    task.text("Kind")
-        .split_once(':')
-        .is_some_and(|(prefix, _)| Role::WITH_PROXY.iter().any(|role| role.prefix() == prefix))
-}
 
 /// Whether a task is the proxy of a service that its group, in normal form, doesn't have.
 pub fn is_stray_proxy(task: &Value, group: &Value) -> bool {

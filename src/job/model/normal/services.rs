@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::connect::Role;
+use super::connect::{Role, is_proxy};
 use crate::job::model::tree::Tree;
 
 pub fn normalize(group: &mut Value, job: &Value) {
     let (group_name, group_meta) = (group.text("Name").to_owned(), group.at("Meta").clone());
     let scope = Scope { job, group: &group_name, group_meta: &group_meta, task: None };
-    let only_task = match group.items("Tasks").iter().filter(|task| !super::is_proxy(task)).collect::<Vec<_>>()[..] {
+    let only_task = match group.items("Tasks").iter().filter(|task| !is_proxy(task)).collect::<Vec<_>>()[..] {
         [task] => Some(task.text("Name").to_owned()),
         _ => None,
     };

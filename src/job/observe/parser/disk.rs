@@ -6,37 +6,9 @@ use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use base64::Engine;
 
+use super::failure::Failure;
 use crate::job::jobspec::limits::{self, Limit};
 use crate::job::jobspec::{Answer, Answers, Digests, Error, Function, Query, VarFile, paths};
-
-/// Why a call has no value.
-pub enum Failure {
-    /// As in the CLI, `try` and `can` catch this.
-    Call(String),
-    /// The CLI would have had a value, so no fallback may stand in for it.
-    Limit(Limit),
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::NotFound => "there is no such file".into(),
-            _ => Self::Call(error.to_string()),
-        }
-    }
-}
-
-impl From<&str> for Failure {
-    fn from(reason: &str) -> Self {
-        Self::Call(reason.to_owned())
-    }
-}
-
-impl From<Limit> for Failure {
-    fn from(limit: Limit) -> Self {
-        Self::Limit(limit)
-    }
-}
 
 /// The answers so far. Each query is answered once, so one parse sees one version of a file.
 pub struct Disk {
@@ -134,17 +106,6 @@ pub fn base_dir(path: &str, folder: &Path) -> Result<PathBuf, Error> {
     let located = Disk::new(folder).locate(&paths::to_slash(path));
     let found = located.and_then(|it| if it.is_dir() { Ok(it) } else { Err("there is no such folder".into()) });
     found.map_err(|failure| failure.of(&format!("the folder {path:?}"), "name a folder in `hcl2.baseDir`"))
-}
-
-impl Failure {
-    fn of(self, subject: &str, advice: &str) -> Error {
-        let reason = match self {
-            Self::Call(reason) => reason,
-            Self::Limit(limit) => limit.to_string(),
-        };
-        let hint = format!("{advice}; a relative path starts at the folder that the Pulumi program runs in");
-        Error { message: format!("cannot read {subject}: {reason}"), hint }
-    }
 }
 
 fn expand_home(path: &str) -> Result<String, Failure> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::disk::Failure;
+use super::failure::Failure;
 use crate::job::jobspec::limits::{self, Limit};
 use crate::job::jobspec::{Glob, Step, paths};
 

@@ -1,6 +1,7 @@
 //! Gets a jobspec's job: reads the files that it names, and has Nomad parse it.
 
 mod disk;
+mod failure;
 mod fileset;
 #[cfg(test)]
 mod tests;

@@ -12,7 +12,7 @@ use crate::{
         rollout::{DeploymentRef, Failure, Findings, Health, Progress, Verdict},
         state::{JobState, LastRollout, SyncCache, content_digest},
     },
-    nomad::{self, Job, JobKey, JobStub},
+    nomad::{self, DeploymentStatus, Job, JobKey, JobStub},
 };
 
 /// Every word that a case may use. With none, a service was deployed, and nothing has changed since.
@@ -20,7 +20,7 @@ const WORDS: &str = "\
     first-run unknown stand-ins offline comment edited new-id new-namespace new-region new-type periodic multiregion one-shot \
     autoscaled awaits detach-turned-off rerun keeps-old-id never-stops adopt-existing ignores-index read-only \
     last-failed last-unseen last-stopped unsettled-count no-cache no-address new-address had-secret \
-    gone stopped dead drifted moved scaled caught-up sidecar reverted stranger twin other-type taken \
+    gone stopped dead drifted moved scaled caught-up sidecar reverted recreated twin other-type taken \
     going failing vanished canary idle parent rejected no-pool \
     refresh delete retry recreate preview-recreate may-have-landed";
 
@@ -154,7 +154,7 @@ impl World {
         defaults::fill(&mut live, None);
         let changes = ["drifted", "moved", "scaled", "caught-up", "sidecar", "reverted", "stopped", "twin"];
         let step = u64::from(changes.iter().any(|word| self.has(word)));
-        let created = if self.has("stranger") { 77 } else { 10 };
+        let created = if self.has("recreated") { 77 } else { 10 };
         (live["CreateIndex"], live["Version"]) = (created.into(), (1 + step).into());
         (live["JobModifyIndex"], live["SubmitTime"]) = ((created + 10 + step).into(), (990 + created + step).into());
         (live["Stop"], live["Region"]) = (self.has("stopped").into(), "east".into());
@@ -197,7 +197,7 @@ impl World {
 
     fn verdict(&self) -> Verdict {
         let findings = Findings { causes: vec!["Exit Code: 3".into()], ..Findings::default() };
-        let deployment = self.has("canary").then(|| DeploymentRef { id: "new".into(), status: "running".into() });
+        let deployment = self.has("canary").then(|| DeploymentRef { id: "new".into(), status: DeploymentStatus::Running });
         match () {
             () if self.has("going") => Verdict::Going(Progress::default()),
             () if self.has("failing") => Verdict::Failed(Failure { findings, ..Failure::default() }),

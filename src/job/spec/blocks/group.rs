@@ -5,10 +5,10 @@ use super::{
     placement::{AFFINITY, CONSTRAINT, SPREAD},
     service::SERVICE,
     task::TASK,
-    workload::{CONSUL, RESTART, SECRET, VAULT},
+    workload::{CONSUL, RESTART, SCALING, SECRET, VAULT},
 };
 use crate::job::spec::shape::{
-    Block, MapSyntax, duration, flag, free, integer, labelled, map, one, repeated, text, texts,
+    Block, MapSyntax, duration, flag, integer, labelled, map, one, repeated, text, texts,
 };
 
 pub static GROUP: Block = Block {
@@ -113,18 +113,6 @@ static EPHEMERAL_DISK: Block = Block {
         integer("size", "The space to reserve, in MB. Defaults to 300.").api("SizeMB"),
         flag("sticky", "Tries to put a replacement on the same node, and hands it the data."),
         flag("migrate", "Tries to copy the data to a replacement on another node."),
-    ],
-};
-
-pub static SCALING: Block = Block {
-    name: "Scaling",
-    about: "A `scaling` block: the bounds and the policy for an autoscaler.",
-    fields: &[
-        integer("min", "The lowest value. For a group it defaults to the count."),
-        integer("max", "The highest value."),
-        flag("enabled", "With `false`, the autoscaler leaves this alone. Defaults to `true`."),
-        text("type", "The kind of policy, which Nomad works out from where the block stands."),
-        free("policy", "The policy, under the autoscaler's own names."),
     ],
 };
 

@@ -12,8 +12,8 @@ mod service;
 mod task;
 mod workload;
 
-pub use group::SCALING;
 pub use job::{JOB, PERIODIC};
 pub use network::NETWORK;
 pub use placement::AFFINITY;
 pub use task::TASK;
+pub use workload::SCALING;

@@ -1,10 +1,9 @@
 //! The `task` block, and the blocks that stand only there.
 
 use super::{
-    group::SCALING,
     placement::{AFFINITY, CONSTRAINT},
     service::SERVICE,
-    workload::{CONSUL, IDENTITY, LOGS, RESOURCES, RESTART, SECRET, VAULT, VOLUME_MOUNT},
+    workload::{CONSUL, IDENTITY, LOGS, RESOURCES, RESTART, SCALING, SECRET, VAULT, VOLUME_MOUNT},
 };
 use crate::job::spec::shape::{
     Block, Kind, MapSyntax, duration, field, flag, free, integer, labelled, map, one, repeated, text, texts,

@@ -133,3 +133,15 @@ pub static SECRET: Block = Block {
         map("env", MapSyntax::Block, "Environment variables for a plugin."),
     ],
 };
+
+pub static SCALING: Block = Block {
+    name: "Scaling",
+    about: "A `scaling` block: the bounds and the policy for an autoscaler.",
+    fields: &[
+        integer("min", "The lowest value. For a group it defaults to the count."),
+        integer("max", "The highest value."),
+        flag("enabled", "With `false`, the autoscaler leaves this alone. Defaults to `true`."),
+        text("type", "The kind of policy, which Nomad works out from where the block stands."),
+        free("policy", "The policy, under the autoscaler's own names."),
+    ],
+};
