@@ -88,17 +88,16 @@ impl From<StoredRollout> for LastRollout {
 
 impl From<LastRollout> for StoredRollout {
     fn from(rollout: LastRollout) -> Self {
-        Self {
-            failed: rollout != LastRollout::Succeeded,
-            verdict_seen: rollout == LastRollout::Failed,
-        }
+        Self { failed: rollout != LastRollout::Succeeded, verdict_seen: rollout == LastRollout::Failed }
     }
 }
 
 impl JobState {
-    /// It is stored as one string, because the engine's time grows with the number of values.
+    /// It is stored as one string, because the engine's time grows with the number of values. A string that can't be read
+    /// may have told of a failure or of a secret.
     pub fn parse(text: Option<&str>) -> Self {
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        let unreadable = |_| Self { rollout: LastRollout::NotSeen, had_secret: true, ..Self::default() };
+        text.map(|text| serde_json::from_str(text).unwrap_or_else(unreadable)).unwrap_or_default()
     }
 
     pub fn print(&self) -> Option<String> {
@@ -171,6 +170,14 @@ mod tests {
             let state = JobState::parse(Some(text));
             assert_eq!((state.rollout, state.cache.index, state.cache.submitted), (want, 7, 1_766_000_000_123_456_789));
         }
+    }
+
+    #[test]
+    fn a_record_that_cannot_be_read_is_never_a_success() {
+        for text in ["", "{\"failed\":tr", r#"{"failed":"yes"}"#, "null"] {
+            assert_eq!(JobState::parse(Some(text)).rollout, NotSeen, "{text}");
+        }
+        assert_eq!(JobState::parse(None).rollout, Succeeded);
     }
 
     #[test]

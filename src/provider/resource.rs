@@ -207,7 +207,7 @@ impl Diff {
 
     /// Reports an update that is not due to any input. It names no property, so `replaceOnChanges` can't make a
     /// replacement of it.
-    pub(super) fn update_whole(&mut self) {
+    pub fn update_whole(&mut self) {
         if self.changes.is_empty() {
             self.changes.push(Change { path: Path::default(), kind: ChangeKind::Update, replace: false });
         }

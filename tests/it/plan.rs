@@ -322,3 +322,66 @@ fn preserve_resources_keeps_what_a_tuner_has_set_until_it_is_turned_off() {
     plugin().update(&state, &inputs(&edited, false), &[]).unwrap();
     assert_eq!(cpu(), declared);
 }
+
+#[test]
+fn a_job_that_is_registered_while_ours_exits_is_not_purged() {
+    let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());
+    let relay = Relay::to(nomad.address());
+    let ours = Script::new("service", &format!("trap '' INT TERM; {}", stage.hang_until_fixed()));
+    let inputs = json!({ "jobspec": ours.hcl(), "detach": false, "purgeOnDestroy": true });
+    let state = Plugin::new(nomad.address()).create(JOB, "web", &inputs).unwrap();
+    let theirs = ours.running(SERVE).hcl();
+    relay.once(
+        |request| request.path.ends_with("/allocations"),
+        move |_| {
+            nomad.register(&theirs);
+            stage.fix();
+            Reply::Pass
+        },
+    );
+    let plugin = Plugin::new(relay.address());
+    plugin.delete(&state).unwrap();
+    assert!(plugin.take_messages().contains("is not purged"));
+    nomad.wait_for_running(&ours.id, 1);
+    nomad.stop(&ours.id);
+}
+
+#[test]
+fn drift_alone_replaces_nothing() {
+    let nomad = Agent::shared();
+    let (stack, script) = (Stack::new(nomad.address()), service());
+    stack.resources(json!({ "web": script.resource().option("replaceOnChanges", ["*"]) })).up();
+    nomad.scale(&script.id, "web", 3);
+    stack.up().assert_changes(&[("web", "update")]);
+    assert_eq!(nomad.version(&script.id), 2);
+}
+
+#[test]
+fn a_preserved_count_is_held_within_its_bounds_and_written_as_it_was_planned() {
+    let (nomad, script) = (Agent::shared(), service());
+    let relay = Relay::to(nomad.address());
+    let inputs = |max: u32| {
+        let script = script.in_group(&format!("scaling {{\nmin = 1\nmax = {max}\n}}"));
+        json!({ "jobspec": script.hcl(), "preserveCounts": true })
+    };
+    let state = Plugin::new(nomad.address()).create(JOB, "web", &inputs(9)).unwrap();
+    nomad.scale(&script.id, "web", 7);
+    let plugin = Plugin::new(relay.address());
+    plugin.update(&state, &inputs(5), &[]).unwrap();
+    assert!(plugin.take_messages().contains("moves to the nearest bound"));
+    assert_eq!(nomad.job(&script.id)["TaskGroups"][0]["Count"], 5);
+    let requests = relay.take().into_iter().map(|exchange| exchange.request);
+    let sent = requests.filter(|it| it.is_register() || it.path.ends_with("/plan")).map(|it| it.json()["Job"].take());
+    let [planned, registered] = <[Value; 2]>::try_from(Vec::from_iter(sent)).unwrap();
+    assert_eq!(planned, registered);
+}
+
+#[test]
+fn a_record_that_cannot_be_read_does_not_turn_a_failed_run_into_a_success() {
+    let (nomad, script) = (Agent::shared_with_client(), Script::new("batch", "exit 3").in_group(NO_RESCHEDULE));
+    let inputs = json!({ "jobspec": script.hcl(), "detach": false });
+    let mut state = Plugin::new(nomad.address()).create(JOB, "once", &inputs).unwrap_err().partial.unwrap();
+    state.outputs["__memo"] = "{\"failed".into();
+    let failure = Plugin::new(nomad.address()).update(&state, &inputs, &[]).unwrap_err();
+    assert!(failure.message.contains("Exit Code: 3"), "{failure:?}");
+}

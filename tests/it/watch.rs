@@ -176,6 +176,7 @@ fn a_restart_runs_a_finished_job_exactly_once_more_though_a_reply_is_lost() {
         }
         let state = plugin.update(&state, &inputs(&script, true), &[]).unwrap();
         assert_eq!(stage.runs(&script), 2);
+        assert_eq!(plugin.take_messages().contains("will be purged with its history"), kind == "sysbatch");
         wait_until("the second run", is_dead);
         plugin.update(&state, &inputs(&script.in_job("priority = 60"), true), &[]).unwrap();
         assert_eq!(stage.runs(&script), 3);
@@ -230,7 +231,7 @@ async fn two_hundred_waits_get_no_429_and_hold_up_no_write() {
             assert!(Instant::now() < deadline, "only {unplaced:?} waits saw that their job is not placed");
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }
-        join_all(jobs.iter().map(async |job| apply::stop(&client, &key(job.id()), false).await.unwrap())).await;
+        join_all(jobs.iter().map(async |job| apply::stop(&client, &key(job.id()), job).await.unwrap())).await;
     };
     for outcome in join(join_all(waits), writes).await.0 {
         assert!(outcome.into_result().unwrap_err().summary.contains("was stopped"));
@@ -246,18 +247,19 @@ async fn a_purge_straight_after_a_register_leaves_the_server_alive() {
     let (job, key) = (nomad.parse(&script.hcl()), key(&script.id));
     for _ in 0..20 {
         register(&client, &job, 0).await.unwrap();
-        apply::stop(&client, &key, true).await.unwrap();
+        assert!(apply::purge(&client, &key, &live(&nomad, &script)).await.unwrap());
     }
 
     // A reschedule timer is pending for an hour, and holds up neither a stop nor a purge.
     register(&client, &job, 0).await.unwrap();
     wait_until("a reschedule timer", || nomad.allocations(&script.id).iter().any(|each| each["FollowupEvalID"] != ""));
     for _ in 0..2 {
-        apply::stop(&client, &key, false).await.unwrap();
+        apply::stop(&client, &key, &live(&nomad, &script)).await.unwrap();
         assert_eq!((nomad.job(&script.id)["Stop"].take(), nomad.version(&script.id)), (json!(true), 1));
     }
+    let stopped = live(&nomad, &script);
     for _ in 0..2 {
-        apply::stop(&client, &key, true).await.unwrap();
+        assert!(apply::purge(&client, &key, &stopped).await.unwrap());
         assert_eq!(nomad.try_job(&script.id), None);
     }
 }

@@ -12,14 +12,13 @@ mod wait;
 use std::sync::Arc;
 
 pub use diagnosis::Diagnosis;
-pub use register::Writes;
-pub use stop::{await_exit, purge_lingering, stop, stop_live};
+pub use stop::{await_exit, purge, purge_lingering, stop};
 pub use wait::{Options, Outcome, wait};
 
 use self::register::{CasResult, Landed, Registrar};
 use super::{
     observe::{Observer, Parse},
-    plan::{Action, Attempt, Plan, Proof, Step, Write},
+    plan::{Action, Attempt, Plan, Proof, Step, Write, Writes},
 };
 use crate::{
     error::{Error, Result},
@@ -107,18 +106,14 @@ async fn leave<P: Parse>(observer: &mut Observer<'_, P>, plan: &Plan) -> Result<
 }
 
 async fn carry_out(registrar: &mut Registrar<'_>, plan: &Plan, write: &Write, step: Step) -> Result<CasResult<Landed>> {
-    let (nomad, key) = (registrar.nomad, &plan.key);
-    let job = write.job();
-    let read = match (&plan.action, plan.live.as_deref()) {
-        (Action::Restart(_), Some(live)) => return registrar.restart(live, write).await,
-        (Action::PurgeAndRegister(_), _) => {
-            stop(nomad, key, true).await?;
-            None
+    match (&plan.action, plan.live.as_deref()) {
+        (Action::Restart(_), Some(live)) => registrar.restart(live, write).await,
+        (Action::PurgeAndRegister(_), Some(live)) => registrar.purge_and_register(live, write).await,
+        (_, live) => {
+            if live.is_none() && step == Step::Recreate {
+                stop::outlast_predecessor(registrar.nomad, &plan.key, &write.job().shape().kind).await?;
+            }
+            registrar.write(write.job(), live, write.yields).await
         }
-        (_, live) => live,
-    };
-    if read.is_none() && (plan.live.is_some() || step == Step::Recreate) {
-        stop::outlast_predecessor(nomad, key, &job.shape().kind).await?;
     }
-    registrar.write(job, read, write.yields).await
 }

@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Result},
     job::{
         diff::{Race, check_race, find_written, first_claim},
-        plan::{Merger, Refusal},
+        plan::{Merger, Refusal, Writes},
     },
     nomad::{self, Client, Job, JobKey, RegisterOptions},
 };
@@ -26,15 +26,6 @@ pub struct Registrar<'a> {
     pub(super) writes: Writes,
     pub(super) nomad_warnings: String,
     pub(super) warning: Option<String>,
-}
-
-/// Whether Nomad has been given the program's job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Writes {
-    None,
-    /// A reply was lost, and then the cluster was.
-    Unconfirmed,
-    Made,
 }
 
 pub enum CasResult<T> {

@@ -6,7 +6,10 @@
 
 use std::time::Duration;
 
-use crate::nomad::{Allocation, AllocationStatus, Blocking, Client, Condition, Error, Evaluation, Indexed, Job, JobKey, JobStatus, WaitError};
+use crate::nomad::{
+    Allocation, AllocationStatus, Blocking, Client, Condition, Error, Evaluation, Indexed, Job, JobKey, JobStatus,
+    WaitError,
+};
 
 /// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
 const SCHEDULING_TIMEOUT: Duration = Duration::from_secs(120);
@@ -66,48 +69,64 @@ where
     }
 }
 
-/// Stops a job, and with `purge` removes it. A job that is stopped already gets no new version, and one that is gone is
-/// no error, so this can be repeated after any failure. The tasks may outlive the call by their `kill_timeout`.
-pub async fn stop(nomad: &Client, key: &JobKey, purge: bool) -> Result<(), Error> {
-    let Some(job) = nomad.job(key).await? else { return Ok(()) };
-    stop_live(nomad, key, &job, purge).await
+/// Stops a job that has just been read. One that is stopped already gets no new version, so this can be repeated after
+/// any failure. The tasks may outlive the call by their `kill_timeout`.
+pub async fn stop(nomad: &Client, key: &JobKey, job: &Job) -> Result<(), Error> {
+    deregister(nomad, key, job).await?;
+    settle_if_possible(nomad, key).await
 }
 
-/// Waits until the tasks of a stopped job have exited, and returns whether they have. A node that is cut off may never
-/// tell, so its allocations don't count.
-pub async fn await_exit(nomad: &Client, key: &JobKey, timeout: Duration) -> Result<bool, Error> {
-    let runs = |each: &Allocation| matches!(each.client_status, AllocationStatus::Pending | AllocationStatus::Running);
-    Ok(until_none(nomad, |blocking| nomad.job_allocations(key, blocking), runs, timeout).await?.is_some())
+/// Stops a job that has just been read, and removes it. Returns false, and leaves it, if someone else has written it in
+/// between.
+pub async fn purge(nomad: &Client, key: &JobKey, job: &Job) -> Result<bool, Error> {
+    deregister(nomad, key, job).await?;
+    settle(nomad, key).await?;
+    match nomad.job(key).await? {
+        Some(now) if !now.is_stop_of(job) => return Ok(false),
+        Some(_) => nomad.purge_job(key, job).await?,
+        None => {}
+    }
+    settle_if_possible(nomad, key).await.map(|()| true)
 }
 
-/// Like [`stop`], for a job that has just been read.
-pub async fn stop_live(nomad: &Client, key: &JobKey, job: &Job, purge: bool) -> Result<(), Error> {
-    if !job.is_stopped() {
-        // Each stop makes a version, even of a stopped job.
-        let is_stopped = || async { Ok(nomad.job(key).await?.is_none_or(|job| job.is_stopped()).then_some(())) };
-        nomad.write_once(|| nomad.stop_job(key, job), is_stopped).await?;
-    }
-    if purge {
-        settle(nomad, key).await?;
-        nomad.purge_job(key, job).await?;
-    }
-    // The evaluation of a stop goes to the service scheduler, whatever the job's type, and would place the allocations
-    // of a job that is registered next under this ID. But the job is stopped, whether or not we see that end.
+/// Each stop makes a version, even of a stopped job.
+async fn deregister(nomad: &Client, key: &JobKey, job: &Job) -> Result<(), Error> {
+    let is_stopped = || async { Ok(nomad.job(key).await?.is_none_or(|job| job.is_stopped()).then_some(())) };
+    if job.is_stopped() { Ok(()) } else { nomad.write_once(|| nomad.stop_job(key, job), is_stopped).await }
+}
+
+/// The evaluation of a stop goes to the service scheduler, whatever the job's type, and would place the allocations of a
+/// job that is registered next under this ID. But the job is stopped, whether or not we see that end.
+async fn settle_if_possible(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     match settle(nomad, key).await {
         Err(Error::Unscheduled | Error::Cancelled) => Ok(()),
         other => other,
     }
 }
 
-/// Gives the tasks of a purged job time to end, before one of another `kind` takes its ID.
+/// Waits until the tasks of a stopped job have exited, and returns whether they have. Allocations that are meant to run
+/// belong to a job that someone has registered since, and a node that is cut off may never tell, so neither counts.
+pub async fn await_exit(nomad: &Client, key: &JobKey, timeout: Duration) -> Result<bool, Error> {
+    settle(nomad, key).await?;
+    let is_exiting = |each: &Allocation| {
+        matches!(each.client_status, AllocationStatus::Pending | AllocationStatus::Running) && !each.holds_a_place()
+    };
+    Ok(until_none(nomad, |blocking| nomad.job_allocations(key, blocking), is_exiting, timeout).await?.is_some())
+}
+
+/// Gives the tasks of a purged job time to end, before one of another `kind` takes its ID. Returns whether Nomad still
+/// has allocations of the same kind.
 ///
 /// Older servers, such as 1.6, keep such allocations, and evaluate the ID with the old type's scheduler as each one ends.
 /// If the new job is there by then, that evaluation fails again and again.
-pub(super) async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<(), Error> {
+pub(super) async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<bool, Error> {
     let is_old = |each: &Allocation| each.job_type != kind;
     let lingers = |each: &Allocation| is_old(each) && !each.has_ended();
     let left = until_none(nomad, |blocking| nomad.job_allocations(key, blocking), lingers, LONGEST_EXIT).await?;
-    if left.is_none_or(|allocations| allocations.iter().any(is_old)) { settle(nomad, key).await } else { Ok(()) }
+    if left.as_ref().is_none_or(|allocations| allocations.iter().any(is_old)) {
+        settle(nomad, key).await?;
+    }
+    Ok(!left.iter().flatten().all(is_old))
 }
 
 /// Clears the way for a namespace to be deleted, if all that is left in it are jobs that have ended or were stopped.
@@ -119,7 +138,10 @@ pub async fn purge_lingering(nomad: &Client, namespace: &str) -> Result<(), Erro
     jobs.retain(|job| job.status != JobStatus::Dead);
     if jobs.iter().all(|job| job.stop) {
         for job in jobs.into_iter().filter(|job| job.status == JobStatus::Pending) {
-            stop(nomad, &JobKey { region: None, namespace: namespace.to_owned(), id: job.id }, true).await?;
+            let key = JobKey { region: None, namespace: namespace.to_owned(), id: job.id };
+            if let Some(job) = nomad.job(&key).await?.filter(Job::is_stopped) {
+                purge(nomad, &key, &job).await?;
+            }
         }
     }
     Ok(())

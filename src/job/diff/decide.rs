@@ -118,7 +118,7 @@ fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRu
     }
 
     let mut warnings = run.ignored_edits(&merged);
-    if !changes.is_empty() && !rules.preserves_counts() {
+    if !changes.is_empty() {
         let moved = merged.differences.iter().filter(|found| found.ignored && found.place.count_of().is_some());
         warnings.extend(moved.map(|found| Warning::CountOutOfBounds(found.place.path())));
     }

@@ -88,10 +88,6 @@ impl IgnoreRules {
         })
     }
 
-    pub(super) fn preserves_counts(&self) -> bool {
-        self.preserve_counts
-    }
-
     /// The paths into the job, as they were given.
     pub(super) fn entries(&self) -> Vec<Path> {
         let counts = self.preserve_counts.then(|| Path(vec!["taskGroups".into(), Step::Any, "count".into()]));

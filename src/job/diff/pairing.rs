@@ -15,7 +15,13 @@ use crate::units::is_zero;
 const MOST_PAIRS: usize = 40_000;
 
 /// For each element of `new`, the position of its counterpart in `old`.
-pub fn pair(old: &[Value], new: &[Value], kind: Kind, by: Match, alike: fn(&Value, &Value, Kind) -> bool) -> Vec<Option<usize>> {
+pub fn pair(
+    old: &[Value],
+    new: &[Value],
+    kind: Kind,
+    by: Match,
+    alike: fn(&Value, &Value, Kind) -> bool,
+) -> Vec<Option<usize>> {
     let key = match by {
         Match::Name => return by_name(old, new),
         Match::Likeness(key) if (2..=MOST_PAIRS).contains(&old.len().saturating_mul(new.len())) => key,

@@ -44,7 +44,7 @@ impl fmt::Display for Warning {
                 paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ")
             ),
             Self::CountOutOfBounds(path) => format!(
-                "`{path}` is ignored, but Nomad refuses a count outside the group's scaling bounds, \
+                "`{path}` is ignored or preserved, but Nomad refuses a count outside the group's scaling bounds, \
                  so it moves to the nearest bound."
             ),
         };

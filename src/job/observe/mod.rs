@@ -14,7 +14,7 @@ use futures_util::future::try_join_all;
 pub use rollout::look;
 pub use watcher::RolloutWatcher;
 
-use super::plan::{Against, DryRunOutcome, LastApplied, Live, Need, Observed, Parsed, Plan, Policy, Source, plan};
+use super::plan::{Against, DryRunOutcome, LastApplied, Live, Need, Observed, Parsed, Plan, Planner, Policy, Source};
 use crate::{
     error::Result,
     list_cache::Purpose,
@@ -42,9 +42,15 @@ pub struct Observer<'a, P> {
 
 impl<P: Parse> Observer<'_, P> {
     pub async fn plan(&mut self) -> Result<Plan> {
+        let last = self.last.clone();
+        self.decide(|planner| planner.plan(last.as_ref())).await
+    }
+
+    /// Puts a question to the planner, and fetches what it needs until it can answer.
+    pub async fn decide<T>(&mut self, question: impl Fn(&Planner<'_>) -> Result<T, Need>) -> Result<T> {
         loop {
-            match plan(&self.source, self.last.as_ref(), &self.observed, &self.policy) {
-                Ok(plan) => return Ok(plan),
+            match question(&Planner { source: &self.source, observed: &self.observed, policy: &self.policy }) {
+                Ok(answer) => return Ok(answer),
                 Err(need) => self.fetch(need).await?,
             }
         }
@@ -110,7 +116,8 @@ impl<P: Parse> Observer<'_, P> {
             Need::Running(key) => self.observed.running = Some(nomad.running_allocations(&key).await.ok()),
             Need::Children(key) => {
                 let jobs = nomad.jobs_in(&key.namespace, key.region.as_deref(), &format!("{}/", key.id)).await;
-                let running = jobs.into_iter().flatten().filter(|job| job.parent_id == key.id && job.status != JobStatus::Dead);
+                let running =
+                    jobs.into_iter().flatten().filter(|job| job.parent_id == key.id && job.status != JobStatus::Dead);
                 self.observed.children = Some(running.map(|job| job.id).collect());
             }
         }

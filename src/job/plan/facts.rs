@@ -48,6 +48,8 @@ pub struct LastApplied {
     pub deployment_id: String,
     pub detach: bool,
     pub deregister_on_destroy: bool,
+    pub purge_on_destroy: bool,
+    pub reads_allocations: bool,
     /// The ignore rules under which the job last matched the program.
     pub rules: IgnoreRules,
     /// The program's job reads files, and the state doesn't say what they held in the last run.
@@ -131,7 +133,11 @@ pub struct Observed {
     pub children: Option<Vec<String>>,
     /// Set if the cluster can't be read: what the text alone says of where the job goes.
     pub offline: Option<Outline>,
+    /// The last run's inputs no longer give a job, as when a file has gone.
+    pub is_unparsable: bool,
     pub attempt: Attempt,
+    /// The job as it was before this Delete stopped it.
+    pub stopped: Option<Arc<Job>>,
     /// An earlier look of this run found the rollout unfinished, so the run has promised to wait for it.
     pub was_rolling_out: bool,
     /// Comparing is costly and the plan runs once for each need, so it keeps its comparisons here.
@@ -163,6 +169,15 @@ pub enum Attempt {
     Lost,
     /// The reply was lost and the job has moved since, so the write may have been made.
     MayHaveLanded,
+}
+
+/// Whether Nomad has been given the program's job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    None,
+    /// A reply was lost, and then the cluster was.
+    Unconfirmed,
+    Made,
 }
 
 pub struct Parsed {

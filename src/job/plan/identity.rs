@@ -170,17 +170,24 @@ impl Planner<'_> {
             && changes.iter().all(|change| change.origin == Origin::Program || change.is_stop()))
     }
 
-    /// Stops only the job that the state knows.
+    /// Stops only the job that the state knows. It is asked again after that, since the ID is then free for anyone.
     pub(super) fn delete(&self, last: &LastApplied) -> Result<Plan, Need> {
-        let key = last.key.clone();
-        if !last.deregister_on_destroy {
-            return Ok(Plan::new(key, Action::Keep));
+        let (key, stopped) = (&last.key, self.observed.stopped.as_deref());
+        let plan = |action| Plan::new(key.clone(), action);
+        if !last.deregister_on_destroy || (stopped.is_some() && !last.purge_on_destroy) {
+            return Ok(plan(Action::Keep));
         }
-        let Some(live) = self.live(&key)? else { return Ok(Plan::new(key, Action::Keep)) };
-        if !self.is_ours(last, &key, live)? {
-            return Ok(Plan::new(key, Action::Keep).noting([Note::SomeoneElses]));
-        }
-        let children = self.running_children(&key, live)?;
-        Ok(Plan { waits: !last.detach, live: Some(Arc::clone(live)), ..Plan::new(key, Action::Stop) }.noting(children))
+        let Some(live) = self.live(key)? else { return Ok(plan(Action::Keep)) };
+        let plan = |action| Plan { live: Some(Arc::clone(live)), ..plan(action) };
+        Ok(match stopped {
+            Some(stopped) if live.is_stop_of(stopped) => plan(Action::Purge),
+            Some(_) => plan(Action::Keep).noting([Note::RegisteredAfterStop]),
+            None if !self.is_ours(last, key, live)? => plan(Action::Keep).noting([Note::SomeoneElses]),
+            None => {
+                // A purge hides the allocations, so it comes after the wait.
+                let action = if last.purge_on_destroy && last.detach { Action::Purge } else { Action::Stop };
+                Plan { waits: !last.detach, ..plan(action) }.noting(self.running_children(key, live)?)
+            }
+        })
     }
 }

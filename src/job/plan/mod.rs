@@ -1,6 +1,6 @@
 //! The one decision about a job's life.
 //!
-//! [`plan`] says whether to create, adopt, update, move, replace, rerun, refuse, wait or stop. Diff and the previews
+//! [`Planner::plan`] says whether to create, adopt, update, move, replace, rerun, refuse, wait or stop. Diff and the previews
 //! print its answer. Create, Update and Delete carry it out, and a refresh stores what it has proved. Where it lacks a
 //! fact it returns a [`Need`], and [`observe`](super::observe) fetches that fact and calls it again.
 
@@ -9,6 +9,8 @@ mod facts;
 mod identity;
 mod note;
 mod outcome;
+mod record;
+mod restart;
 mod situation;
 mod standing;
 #[cfg(test)]
@@ -19,10 +21,12 @@ use std::sync::Arc;
 
 pub use facts::{
     Against, Attempt, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Observed, Outline, Parsed, Policy,
-    Previous, Source, Step,
+    Previous, Source, Step, Writes,
 };
 pub use note::{Note, Placement, Refusal};
 pub use outcome::{Action, Cause, Order, Plan, Proof, Write};
+pub use record::Reading;
+pub use restart::{Remedy, remedies};
 
 use crate::{
     job::{
@@ -32,29 +36,34 @@ use crate::{
     nomad::{DEFAULT_NAMESPACE, Job, JobKey},
 };
 
-pub fn plan(source: &Source, last: Option<&LastApplied>, observed: &Observed, policy: &Policy) -> Result<Plan, Need> {
-    let planner = Planner { source, observed, policy };
-    let mut plan = match (last, policy.step) {
-        _ if *source == Source::Unknown || observed.offline.is_some() => planner.by_inputs(last),
-        (None, _) => planner.create()?,
-        (Some(last), Step::Recreate | Step::PreviewRecreate) => planner.recreate(last)?,
-        (Some(last), Step::Delete) => planner.delete(last)?,
-        (Some(last), Step::Deploy | Step::Retry | Step::Refresh) => planner.update(last)?,
-    };
-    // Only an update can clear a failure from the state, even if all that it does is to accept the job.
-    if policy.step != Step::Refresh && last.is_some_and(|last| last.state.is_unfinished()) {
-        plan = plan.because(Cause::Rollout);
-    }
-    Ok(plan)
-}
-
-struct Planner<'a> {
-    source: &'a Source,
-    observed: &'a Observed,
-    policy: &'a Policy,
+/// Decides about one job, from what is known so far.
+pub struct Planner<'a> {
+    pub source: &'a Source,
+    pub observed: &'a Observed,
+    pub policy: &'a Policy,
 }
 
 impl<'a> Planner<'a> {
+    pub fn plan(&self, last: Option<&LastApplied>) -> Result<Plan, Need> {
+        let mut plan = match (last, self.policy.step) {
+            _ if *self.source == Source::Unknown || self.observed.offline.is_some() => self.by_inputs(last),
+            (None, _) => self.create()?,
+            (Some(last), Step::Recreate | Step::PreviewRecreate) => self.recreate(last)?,
+            (Some(last), Step::Delete) => self.delete(last)?,
+            (Some(last), Step::Deploy | Step::Retry | Step::Refresh) => self.update(last)?,
+        }
+        .purging_a_sysbatch_job();
+        plan.is_stored_job = last.is_some_and(|it| it.key.id == plan.key.id) && !plan.causes.contains(&Cause::Cluster);
+        if *self.source == Source::WithStandIns {
+            plan = without_certainty(plan);
+        }
+        // Only an update can clear a failure from the state, even if all that it does is to accept the job.
+        if self.policy.step != Step::Refresh && last.is_some_and(|last| last.state.is_unfinished()) {
+            plan = plan.because(Cause::Rollout);
+        }
+        Ok(plan)
+    }
+
     /// All that can be said without the program's job, or without the cluster.
     fn by_inputs(&self, last: Option<&LastApplied>) -> Plan {
         let Outline { id, namespace } = self.observed.offline.clone().unwrap_or_default();
@@ -132,6 +141,18 @@ impl Proof {
         // Where a `scaling` block is ignored, it may not be the program that has enabled it.
         Self { is_scalable: IgnoreRules::new(&ignored).spares_scaling(), is_verbatim: !decision.keeps_values, ignored }
     }
+}
+
+/// Keeps what holds whatever the unknown values turn out to be. A dry run may be true of their stand-ins alone.
+fn without_certainty(mut plan: Plan) -> Plan {
+    plan.notes.retain(|note| !matches!(note, Note::Rejected(_) | Note::StaysStopped | Note::NotHealthyYet));
+    let refusal = match plan.action {
+        Action::Replace | Action::Refuse(Refusal::MayNotStop) => return plan,
+        Action::Refuse(refusal) if !matches!(refusal, Refusal::Rejected(_)) => Some(Note::MayBeRefused(refusal)),
+        _ => None,
+    };
+    let undecided = Plan { changes: plan.changes, ..Plan::new(plan.key, Action::Undecided) };
+    undecided.because(Cause::Edit).noting(plan.notes).noting(refusal)
 }
 
 fn against(live: Option<&Arc<Job>>) -> Against {

@@ -10,6 +10,7 @@ use crate::{
 pub enum Note {
     Adopts,
     PurgesOtherType,
+    PurgesLastRun,
     Overwrites,
     ChangesType,
     /// The old resource of a replacement is deleted first.
@@ -45,6 +46,10 @@ pub enum Note {
     CountStartsAgain(String, i64),
     /// The job of this ID is not the one in the state, and is left alone.
     SomeoneElses,
+    /// Someone else wrote the job between its stop and its purge.
+    RegisteredAfterStop,
+    /// Unless the values that are not known yet change that.
+    MayBeRefused(Refusal),
     RegionUnreachable(String),
     Ignore(Warning),
     /// Nomad's dry run says that it will not take the job, or not yet.
@@ -89,6 +94,9 @@ impl Note {
             }
             Self::PurgesOtherType => {
                 detail("a stopped or finished job of another type has this ID, and will be purged with its history")
+            }
+            Self::PurgesLastRun => {
+                detail("Nomad runs a sysbatch job again only after a purge, so it will be purged with its history")
             }
             Self::Overwrites => detail("a running job has this ID, and `adoptExisting` lets it be overwritten"),
             Self::ChangesType => detail(
@@ -170,6 +178,14 @@ impl Note {
                 format!("{key} is not the job that this stack deployed, so it is left alone"),
                 "if the provider's address has changed, the stack's own job may still be running at the old one",
             ),
+            Self::RegisteredAfterStop => warning(
+                format!("{key} was stopped, and someone has registered a job with that ID since, so it is not purged"),
+                "that job is left alone, and this stack no longer manages it",
+            ),
+            Self::MayBeRefused(refusal) => {
+                let action = format!("deploy {key}, unless the unknown values change that");
+                (Placement::Warning, refusal.to_error(key).during(action).to_string())
+            }
             Self::RegionUnreachable(region) => (
                 Placement::WarningOnce,
                 format!(

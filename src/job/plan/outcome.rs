@@ -26,6 +26,8 @@ pub struct Plan {
     pub live: Option<Arc<Job>>,
     /// Set if the live job has been shown to match the program.
     pub proof: Option<Proof>,
+    /// Whether this is the job in the state, so that what is stored about it still holds.
+    pub is_stored_job: bool,
     /// How the engine must order a replacement, also one that the program forces.
     pub order: Order,
 }
@@ -38,11 +40,13 @@ pub enum Action {
     Register(Write),
     /// Make Nomad run a job again that has finished, or that it has given up on.
     Restart(Write),
-    /// Purge a job that is over and of another type, then register.
+    /// Purge a job that is over, then register.
     PurgeAndRegister(Write),
     /// Have the engine create a new resource, and delete this one.
     Replace,
     Stop,
+    /// Stop the job unless it is stopped, and remove it.
+    Purge,
     /// Drop a job that is gone from the state.
     Forget,
     /// The job is unknown or the cluster can't be read, so what to write is decided later.
@@ -100,6 +104,7 @@ impl Plan {
             notes: Vec::new(),
             live: None,
             proof: None,
+            is_stored_job: false,
             order: Order::CreateFirst,
         }
     }

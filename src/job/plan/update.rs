@@ -267,9 +267,10 @@ impl Planner<'_> {
             || match self.rollout(key, live)? {
                 Verdict::Going(_) | Verdict::Failed(_) => true,
                 // Canaries that await promotion are a success, but whatever promotes them needs the deployment's ID.
-                Verdict::Healthy(health) | Verdict::Started(health) => {
-                    health.deployment.as_ref().is_some_and(|it| it.status == DeploymentStatus::Running && it.id != last.deployment_id)
-                }
+                Verdict::Healthy(health) | Verdict::Started(health) => health
+                    .deployment
+                    .as_ref()
+                    .is_some_and(|it| it.status == DeploymentStatus::Running && it.id != last.deployment_id),
             };
         Ok(if plan.waits { plan.because(Cause::Rollout).noting([Note::NotHealthyYet]) } else { plan })
     }

@@ -45,7 +45,9 @@ impl Explainer<'_> {
             parts.push(format!("{} more", groups.len() - GROUPS_IN_LINE));
         }
         match self.rollout.deployment {
-            Some(each) if each.is_active() && each.status != DeploymentStatus::Running => parts.push(each.status_description.clone()),
+            Some(each) if each.is_active() && each.status != DeploymentStatus::Running => {
+                parts.push(each.status_description.clone())
+            }
             _ if parts.is_empty() => parts.push("waiting for the scheduler".to_owned()),
             _ => {}
         }

@@ -90,7 +90,8 @@ impl<'a> Judge<'a> {
             0 => group.is_done(),
             wanted => group.healthy_canaries >= wanted,
         };
-        if deployment.status == DeploymentStatus::Running && groups.iter().any(is_manual) && groups.iter().all(is_ready) {
+        if deployment.status == DeploymentStatus::Running && groups.iter().any(is_manual) && groups.iter().all(is_ready)
+        {
             return Verdict::Healthy(self.health(Some(self.explainer().promotion(deployment))));
         }
         self.going(Source::Deployments)

@@ -8,7 +8,6 @@ mod explain;
 mod judge;
 mod observation;
 mod promotion;
-mod remedy;
 mod revert;
 mod tally;
 mod verdict;
@@ -16,7 +15,6 @@ mod verdict;
 pub use judge::judge;
 pub use observation::Observation;
 pub use promotion::{Promotion, group_names, promote_command};
-pub use remedy::{stranded_groups, with_rescheduling};
 pub use revert::{AutoRevert, auto_revert};
 pub use verdict::{DeploymentRef, Failure, Findings, Health, Progress, Source, TaskRef, Verdict};
 

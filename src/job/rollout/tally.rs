@@ -7,7 +7,10 @@ use serde_json::Value;
 
 use super::observation::Observation;
 use crate::job::model::tree::Tree;
-use crate::nomad::{Allocation, AllocationStatus, Deployment, Evaluation, EvaluationStatus, GroupDeployment, Job, Placement, TaskEvent, TaskState};
+use crate::nomad::{
+    Allocation, AllocationStatus, Deployment, Evaluation, EvaluationStatus, GroupDeployment, Job, Placement, TaskEvent,
+    TaskState,
+};
 
 /// One version of a job, and what was seen of it.
 pub(super) struct Rollout<'a> {
@@ -142,7 +145,8 @@ impl<'a> Rollout<'a> {
             return allocation.client_status == AllocationStatus::Complete && !allocation.was_cut_off();
         }
         // An allocation is `running` as soon as any task is, be it only one that prepares for the others.
-        let is_late = |task: &str| spec.named("Tasks", task).is_none_or(|it| it.at("Lifecycle").text("Hook") != "poststop");
+        let is_late =
+            |task: &str| spec.named("Tasks", task).is_none_or(|it| it.at("Lifecycle").text("Hook") != "poststop");
         let is_down =
             |(task, state): (&String, &TaskState)| state.failed || (state.state == "pending" && is_late(task));
         allocation.client_status == AllocationStatus::Running && !allocation.task_states.iter().any(is_down)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::job::plan::{Remedy, remedies};
 use crate::nomad::{Allocation, AllocationStatus, DeploymentStatus, Evaluation, EvaluationStatus, Job, TaskState};
 
 const RECORDINGS: [(&str, &str); 3] = [
@@ -70,21 +71,23 @@ fn told(verdict: &Verdict) -> (&'static str, String) {
         Verdict::Healthy(health) => ("healthy", format!("{health:?}")),
         Verdict::Started(health) => ("started", format!("{health:?}")),
         Verdict::Failed(failure) => ("failed", failure.to_string()),
-        Verdict::Going(progress) if progress.progress_deadline.is_some() => ("stuck", progress.clone().ended("").to_string()),
+        Verdict::Going(progress) if progress.progress_deadline.is_some() => {
+            ("stuck", progress.clone().ended("").to_string())
+        }
         Verdict::Going(progress) => ("going", progress.clone().ended("").to_string()),
     }
 }
 
 /// Each scenario's last verdict, and a piece of its text.
 const ENDINGS: [(&str, &str, &str); 36] = [
-    ("healthy", "healthy", "successful"),
+    ("healthy", "healthy", "Successful"),
     ("crash", "failed", "did not become healthy: Failed due to progress deadline"),
     ("no-command", "failed", "Driver Failure: failed to launch command"),
-    ("in-place", "healthy", "successful"),
-    ("one-group-changed", "healthy", "successful"),
+    ("in-place", "healthy", "Successful"),
+    ("one-group-changed", "healthy", "Successful"),
     ("auto-revert", "failed", "rolling back to job version 0"),
     ("manual-canary", "healthy", "1 canary became healthy"),
-    ("auto-canary", "healthy", "successful"),
+    ("auto-canary", "healthy", "Successful"),
     ("no-room", "stuck", "group `web` cannot be placed: memory exhausted on 1 node"),
     ("no-match", "stuck", "`${attr.kernel.name} = hunter2` excludes 1 node"),
     ("unwatched", "started", "deployment: None"),
@@ -105,7 +108,7 @@ const ENDINGS: [(&str, &str, &str); 36] = [
     ("sysbatch", "healthy", ""),
     ("sysbatch-crash", "failed", "Exit Code: 3"),
     ("sysbatch-not-rerun", "failed", "did not run"),
-    ("system", "healthy", "successful"),
+    ("system", "healthy", "Successful"),
     ("system-crash", "failed", "Exit Code: 3"),
     ("system-no-match", "failed", "cannot be placed"),
     ("system-no-room", "stuck", "memory exhausted on 1 node"),
@@ -305,7 +308,7 @@ fn the_cause_is_the_event_that_started_the_trouble() {
             json!({ "Type": kind.trim_end_matches('!'), "FailsTask": fails, "ExitCode": 1, "DisplayMessage": "Missing" })
         };
         let task = serde_json::from_value(json!({ "Events": events.iter().map(event).collect::<Vec<_>>() })).unwrap();
-        assert_eq!(explain::cause(&task).map(|event| event.kind.as_str()), want, "{events:?}");
+        assert_eq!(tally::cause(&task).map(|event| event.kind.as_str()), want, "{events:?}");
     }
 }
 
@@ -324,13 +327,12 @@ fn only_a_rollback_by_nomad_counts_as_an_auto_revert() {
 #[test]
 fn a_group_that_may_not_reschedule_is_allowed_to_for_its_stranded_allocation() {
     let mut stuck = recording("half-stuck");
-    let allocations = stuck.last().allocations.clone();
-    assert_eq!(stranded_groups(&stuck.written, &allocations), [("web", false)]);
-    let allowed = with_rescheduling(&stuck.written);
-    assert_eq!(stranded_groups(&allowed, &allocations), [("web", true)]);
-    assert_eq!(with_rescheduling(&allowed), allowed);
+    let seen = stuck.last().clone();
+    let steps = remedies(&stuck.written, &stuck.written, Some(&seen)).unwrap();
+    let [Remedy::RescheduleThrough(allowed)] = steps.as_slice() else { panic!("{steps:?}") };
+    assert!(matches!(remedies(allowed, allowed, Some(&seen)).unwrap()[..], [Remedy::Reschedule, ..]));
 
     let mut healthy = recording("healthy");
-    let allocations = healthy.last().allocations.clone();
-    assert_eq!(stranded_groups(&healthy.written, &allocations), []);
+    let seen = healthy.last().clone();
+    assert!(remedies(&healthy.written, &healthy.written, Some(&seen)).unwrap().is_empty());
 }

@@ -39,8 +39,6 @@ pub fn routed_ending(id: &str) -> Option<&'static str> {
 #[derive(Clone, Copy, Default)]
 pub struct RegisterOptions<'a> {
     pub policy_override: bool,
-    pub preserve_counts: bool,
-    pub preserve_resources: bool,
     /// Servers before 1.10 take a Consul and a Vault token with the job, and store neither.
     pub consul_token: Option<&'a str>,
     pub vault_token: Option<&'a str>,
@@ -148,6 +146,8 @@ impl Client {
     }
 
     /// Registers a job if its `JobModifyIndex` is still `index`, or with 0 if there is none. It is [sent once](Request::once).
+    ///
+    /// `job` has the live values that are to stay. Nomad's `PreserveCounts` would keep a count outside its bounds too.
     pub async fn register_job(
         &self,
         key: &JobKey,
@@ -160,8 +160,6 @@ impl Client {
             "Submission": submission,
             "EnforceIndex": true,
             "JobModifyIndex": index,
-            "PreserveCounts": options.preserve_counts,
-            "PreserveResources": options.preserve_resources,
         });
         self.json(Request::put(["jobs"], &options.body(job, rest)).at(key).needs("submit-job").once()).await
     }
@@ -175,7 +173,7 @@ impl Client {
 
     /// Makes a new version of `live` that changes nothing. It is [sent once](Request::once).
     pub async fn scale_to_same_count(&self, key: &JobKey, live: &Job) -> Result<(), Error> {
-        let Some(group) = live.0.get("TaskGroups").and_then(|groups| groups.get(0)) else { return Ok(()) };
+        let Some(group) = live.groups().next() else { return Ok(()) };
         let body = json!({
             "Target": { "Group": group.get("Name") },
             "Count": group.get("Count"),

@@ -97,6 +97,13 @@ impl Job {
         self.is_stopped() || (self.shape().is_one_shot() && self.status() == JobStatus::Dead)
     }
 
+    /// Whether this is the job `before` and has been stopped, with no other write since.
+    pub fn is_stop_of(&self, before: &Self) -> bool {
+        self.is_stopped()
+            && self.number("CreateIndex") == before.number("CreateIndex")
+            && self.version().checked_sub(before.version()) == Some(u64::from(!before.is_stopped()))
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = &Value> {
         self.0.get("TaskGroups").and_then(Value::as_array).into_iter().flatten()
     }

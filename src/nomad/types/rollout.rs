@@ -162,7 +162,8 @@ impl Allocation {
 
     /// Whether its group's `max_run_duration` ended it. Nomad calls that `complete`, and says the rest in prose alone.
     pub fn was_cut_off(&self) -> bool {
-        self.client_status == AllocationStatus::Complete && self.client_description.contains("exceeded max_run_duration")
+        self.client_status == AllocationStatus::Complete
+            && self.client_description.contains("exceeded max_run_duration")
     }
 
     pub fn has_ended(&self) -> bool {

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Job,
-    files,
+    Job, files,
     inputs::Files,
     secrets,
     source::{self, SPEC},

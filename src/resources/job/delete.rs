@@ -17,31 +17,31 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub async fn run(cx: &Context, stored: &Stored<Job>) -> Result<()> {
     let mut observer = planning::observer(cx, stored.last_run(), Some(stored), Step::Delete);
-    let plan = observer.plan().await.map_err(|error| match error.nomad() {
-        Some(_) => error,
-        None => error.hint(
-            "the job has been registered anew, and the stored jobspec is needed to tell whether it is still this \
-             stack's; run `pulumi refresh` to accept it as such, or `pulumi state delete` to leave it running",
-        ),
-    })?;
-    report::print(cx, &plan, &[]);
-    if let (Action::Stop, Some(live)) = (&plan.action, &plan.live) {
-        let (nomad, key, purges) = (&cx.nomad, &plan.key, stored.inputs.purge_on_destroy == Some(true));
-        // A purge hides the allocations, so it comes after the wait.
-        apply::stop_live(nomad, key, live, purges && !plan.waits).await?;
+    loop {
+        let plan = observer.plan().await.map_err(|error| match error.nomad() {
+            Some(_) => error,
+            None => error.hint(
+                "the job has been registered anew, and the stored jobspec is needed to tell whether it is still this \
+                 stack's; run `pulumi refresh` to accept it as such, or `pulumi state delete` to leave it running",
+            ),
+        })?;
+        report::print(cx, &plan, &[]);
+        match (&plan.action, &plan.live) {
+            (Action::Stop, Some(live)) => apply::stop(&cx.nomad, &plan.key, live).await?,
+            (Action::Purge, Some(live)) if !apply::purge(&cx.nomad, &plan.key, live).await? => {}
+            _ => return Ok(()),
+        }
         if plan.waits {
             let timeout = cx.timeout.unwrap_or(DEFAULT_TIMEOUT);
             cx.progress("waiting for its tasks to exit");
-            if !apply::await_exit(nomad, key, timeout).await? {
+            if !apply::await_exit(&cx.nomad, &plan.key, timeout).await? {
                 return Err(Error::new(format_args!(
                     "it is stopped, but its tasks have not exited within {timeout:?}"
                 ))
                 .hint("run again to go on waiting, or allow more time with `customTimeouts`"));
             }
-            if purges {
-                apply::stop(nomad, key, true).await?;
-            }
         }
+        observer.observed.stopped = plan.live;
+        observer.observed.live.clear();
     }
-    Ok(())
 }

@@ -15,10 +15,6 @@ use crate::{
     schema::Change,
 };
 
-/// No property has these names. They stand in the CLI's summary for a change that no input accounts for.
-const DRIFT: &str = "drift";
-const ROLLOUT: &str = "rollout";
-
 /// Inputs that matter only through the job that they give, or that nothing is done about.
 const NO_CHANGE_ALONE: [&str; 11] = [
     "jobspec",
@@ -43,8 +39,9 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     let mut observer = planning::observer(cx, inputs, Some(stored), Step::Deploy);
     (observer.list, observer.policy.explains) = (Some(Purpose::Diff), true);
     let describe = |error: Error| error.during(format_args!("compare {} with the program", stored.key()));
-    let replacement = if cx.is_unknown(SPEC) { partial::show(cx, inputs, stored).await } else { None };
-    let plan = match replacement {
+    let in_part = if cx.is_unknown(SPEC) { partial::show(cx, inputs, stored).await } else { None };
+    let is_printed = in_part.is_some();
+    let plan = match in_part {
         Some(plan) => plan,
         None => planning::plan_or_compare_inputs(&mut observer).await.map_err(describe)?,
     };
@@ -52,7 +49,9 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     if let (Action::Refuse(refusal), true) = (&plan.action, plan.causes.contains(&Cause::Identity)) {
         return Err(refusal.to_error(&plan.key).during(format_args!("replace {}", stored.key())));
     }
-    report::print(cx, &plan, &inputs.file_edits_since(stored.last_run()));
+    if !is_printed {
+        report::print(cx, &plan, &inputs.file_edits_since(stored.last_run()));
+    }
 
     let (edits, changes) = generic.changes.into_iter().partition(|change| NO_CHANGE_ALONE.contains(&change.key()));
     let diff = Diff { changes, delete_first: plan.order == Order::DeleteFirst };
@@ -78,7 +77,8 @@ async fn refresh(cx: &Context, stored: &Stored<Job>) -> Result<Diff> {
     report::print(cx, &plan, &[]);
     let mut diff = Diff::default();
     if !plan.causes.is_empty() {
-        diff.update(DRIFT);
+        // No property has this name. It stands in the CLI's summary.
+        diff.update("drift");
     }
     Ok(diff)
 }
@@ -94,13 +94,11 @@ struct Differ<'a> {
 
 impl Differ<'_> {
     fn translate(mut self, plan: &Plan) -> Diff {
-        for cause in &plan.causes {
-            match cause {
-                Cause::Edit | Cause::Identity => self.report_edits(),
-                Cause::Drift | Cause::Cluster => self.diff.update(DRIFT),
-                Cause::Rollout => self.diff.update(ROLLOUT),
-                Cause::Region => self.diff.update("region"),
-            }
+        if plan.causes.iter().any(|cause| matches!(cause, Cause::Edit | Cause::Identity)) {
+            self.report_edits();
+        } else if !plan.causes.is_empty() {
+            // No input has caused it, so `replaceOnChanges` must not make a replacement of it.
+            self.diff.update_whole();
         }
         if matches!(plan.action, Action::Replace) {
             self.replace();

@@ -119,8 +119,7 @@ async fn if_true(
     let is_only_stopped = |merger: &Merger| live.is_stopped() && merger.merge(Some(live)).program_unchanged;
     let is_true = match &plan.action {
         Action::Adopt => true,
-        Action::Register(write) | Action::Restart(write) => is_only_stopped(&write.merger),
-        _ => false,
+        action => action.write().is_some_and(|write| is_only_stopped(&write.merger)),
     };
     Ok(is_true.then_some((inputs, plan.proof)))
 }

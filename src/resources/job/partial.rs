@@ -8,15 +8,14 @@ use super::{
 use crate::{
     job::{
         diff::describe_in_part,
-        plan::{Action, Note, Plan, Refusal, Source, Step},
+        plan::{Plan, Source, Step},
         spec::{Spec, job_paths},
     },
     property::Path,
     provider::{Context, Stored},
 };
 
-/// Prints the changes to the fields that are known. Returns the plan if those alone make it a replacement, or
-/// one that is refused.
+/// Prints the plan for the fields that are known, and returns it.
 ///
 /// The job is an update in any case, so a failure here only leaves the message out.
 pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Plan> {
@@ -29,25 +28,8 @@ pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Pl
     let is_unknown = |path: &Path| places.iter().flatten().any(|it| it.covers(path));
     plan.changes.retain(|change| !is_unknown(&change.path));
     let shown: Vec<&Path> = places.iter().filter_map(|paths| paths.first()).collect();
-    let message = describe_in_part(&plan.key, &plan.changes, &shown, &secrets::secrecy(cx));
-
-    // What the dry run says may be true of the stand-ins alone.
-    plan.changes.clear();
-    plan.notes.retain(|note| !matches!(note, Note::Rejected(_) | Note::StaysStopped | Note::NotHealthyYet));
-    if matches!(plan.action, Action::Replace | Action::Refuse(Refusal::MayNotStop)) {
-        cx.info(message);
-        return Some(plan);
-    }
-    let details = plan.notes.iter().filter_map(|note| report::say(cx, &plan.key, note));
-    cx.info(details.fold(message, |message, detail| format!("{message}\n  {detail}")));
-    if let Action::Refuse(
-        refusal @ (Refusal::Taken | Refusal::NotTheStoredJob | Refusal::ForeignOfOtherType | Refusal::OutcomeUnknown),
-    ) = &plan.action
-    {
-        let key = &plan.key;
-        cx.warn(refusal.to_error(key).during(format_args!("deploy {key}, unless the unknown values change that")));
-    }
-    None
+    report::print_below(cx, describe_in_part(&plan.key, &plan.changes, &shown, &secrets::secrecy(cx)), &plan);
+    Some(plan)
 }
 
 /// Inputs that give a job, and the places in their spec that only stand in for unknown values.

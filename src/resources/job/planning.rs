@@ -40,8 +40,6 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
     };
     let options = RegisterOptions {
         policy_override: inputs.policy_override == Some(true),
-        preserve_counts: inputs.preserve_counts,
-        preserve_resources: inputs.preserves_resources(),
         consul_token: inputs.consul_token.as_deref().or(cx.options.consul_token.as_deref()),
         vault_token: inputs.vault_token.as_deref().or(cx.options.vault_token.as_deref()),
     };
@@ -60,7 +58,7 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
     }
 }
 
-fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
+pub fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
     let (outputs, state) = (&stored.outputs, stored.state());
     LastApplied {
         key: stored.key(),
@@ -75,6 +73,8 @@ fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
         deployment_id: outputs.deployment_id.clone(),
         detach: stored.inputs.detach,
         deregister_on_destroy: stored.inputs.deregister_on_destroy,
+        purge_on_destroy: stored.inputs.purge_on_destroy == Some(true),
+        reads_allocations: stored.last_run().read_allocation_ids,
         lacks_file_digests: stored.last_run().files.is_none() && !inputs.file_digests().is_empty(),
     }
 }

@@ -41,7 +41,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
         (Action::Refuse(refusal), _) => return Err(refusal.to_error(key).during(format_args!("deploy {key}"))),
         (_, None) => report::print(cx, &plan, &[]),
         // Only the state changes, so whatever depends on an output must not show a change.
-        (Action::Keep, Some(stored)) if !plan.waits => {
+        (Action::Keep, Some(stored)) if !plan.waits && !plan.outdates_deployment() => {
             let mut outputs = stored.outputs.clone();
             let read = async {
                 let Some(live) = observer.live(key).await? else { return Ok(()) };

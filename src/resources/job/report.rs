@@ -48,8 +48,13 @@ pub fn print(cx: &Context, plan: &Plan, file_edits: &[String]) {
         [_, ..] if secrets::has_any(cx) => lines.push("a file that it reads has changed".to_owned()),
         edits => lines.extend_from_slice(edits),
     }
-    lines.extend(plan.notes.iter().filter_map(|note| say(cx, &plan.key, note)));
-    let message = lines.join("\n  ");
+    print_below(cx, lines.join("\n  "), plan);
+}
+
+/// Prints a job's changes, with the plan's notes.
+pub fn print_below(cx: &Context, changes: String, plan: &Plan) {
+    let details = plan.notes.iter().filter_map(|note| say(cx, &plan.key, note));
+    let message = details.fold(changes, |message, detail| format!("{message}\n  {detail}"));
     if plan.notes.iter().any(|note| matches!(note, Note::MayHideFileEdit)) {
         cx.warn(message);
     } else if message.contains('\n') {

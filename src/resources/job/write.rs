@@ -10,10 +10,10 @@ use super::{
 use crate::{
     error::{Error, Result},
     job::{
-        apply::{self, Applied, Failed, Outcome, Writes},
+        apply::{self, Applied, Failed, Outcome},
         diff::nomad_warnings,
         model::Dropped,
-        plan::{Cause, Plan},
+        plan::Plan,
         state::LastRollout,
     },
     nomad::{self, JobKey},
@@ -24,17 +24,14 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut handover = Handover::take(cx);
     let mut observer = handover.observer(cx, inputs, stored, false);
     let applied = apply::apply(&mut observer).await;
-    let record = |plan: &Plan| {
-        let is_same_job = |stored: &&Stored<Job>| stored.id == plan.key.id && !plan.causes.contains(&Cause::Cluster);
-        Record::new(&observer, &plan.key, stored.filter(is_same_job))
-    };
+    let record = |plan: &Plan| Record::new(&observer, &plan.key, stored.filter(|_| plan.is_stored_job));
     let (record, result, key) = match applied {
         Ok(applied) => {
             let (mut record, key) = (record(&applied.plan), applied.plan.key.clone());
             let result = conclude(&observer, &mut record, applied).await;
             (record, result, key)
         }
-        Err(Failed { error, plan: Some(plan), writes }) if belongs_in_state(&plan, writes, stored) => {
+        Err(Failed { error, plan: Some(plan), writes }) if plan.is_stored_after(writes, stored.is_some()) => {
             let mut record = record(&plan);
             plan.action.write().iter().for_each(|write| record.written_unseen(write.job()));
             record.state.rollout = LastRollout::NotSeen;
@@ -54,12 +51,6 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
         Ok(()) => Written::State(state),
         Err(error) => Written::Failed(state, report::concealed(cx, error).during(format_args!("deploy {key}"))),
     })
-}
-
-/// A one-shot that may have been started is saved too, or the next run could start it again once Nomad has collected it.
-fn belongs_in_state(plan: &Plan, writes: Writes, stored: Option<&Stored<Job>>) -> bool {
-    let is_awaited_once = || plan.waits && plan.action.write().is_some_and(|write| write.job().shape().is_one_shot());
-    writes == Writes::Made || (writes == Writes::Unconfirmed && stored.is_some() && is_awaited_once())
 }
 
 async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: Applied) -> Result<()> {
@@ -82,8 +73,7 @@ async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: 
         }
         if plan.waits {
             wait(cx, key, &version, record).await?;
-        } else if plan.action.write().is_some() {
-            // They were an earlier version's, and whatever promotes by them must not take them for this one's.
+        } else if plan.outdates_deployment() {
             (record.outputs.deployment_id, record.outputs.deployment_status) = Default::default();
         }
     }

@@ -3,7 +3,9 @@
 
 mod world;
 
-use self::world::{World, name};
+use serde_json::{from_value, json};
+
+use self::world::{World, job, name};
 use super::*;
 use crate::job::diff::Origin;
 
@@ -16,6 +18,7 @@ fn summary(plan: &Plan) -> String {
         Action::PurgeAndRegister(_) => "PurgeAndRegister".into(),
         Action::Replace => format!("Replace({:?})", plan.order),
         Action::Stop => "Stop".into(),
+        Action::Purge => "Purge".into(),
         Action::Forget => "Forget".into(),
         Action::Undecided => "Undecided".into(),
         Action::Refuse(refusal) => format!("Refuse({})", name(refusal)),
@@ -42,8 +45,14 @@ fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
     assert_rows(&[
         // Part of the job is unknown.
         ("unknown", "Undecided Edit"),
-        ("stand-ins one-shot dead", "Keep / MayRunAgain"),
-        ("stand-ins dead", "Keep"),
+        ("stand-ins one-shot dead", "Undecided Edit / MayRunAgain"),
+        ("stand-ins dead", "Undecided Edit"),
+        ("stand-ins stopped", "Undecided Edit / MayRunAgain"),
+        ("stand-ins edited rejected", "Undecided Edit"),
+        ("stand-ins new-type rejected", "Undecided Edit / ChangesType"),
+        ("stand-ins new-id", "Replace(CreateFirst) Edit / Moves"),
+        ("stand-ins new-id taken", "Undecided Edit / MayBeRefused"),
+        ("stand-ins new-type never-stops", "Refuse(MayNotStop) Identity / ChangesType"),
         // A new ID, namespace or region.
         ("new-id", "Replace(CreateFirst) Edit / Moves"),
         ("new-namespace", "Replace(CreateFirst) Edit / Moves"),
@@ -98,6 +107,9 @@ fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
         ("one-shot dead edited caught-up", "Keep"),
         ("one-shot dead edited", "Restart Edit / RunsAgain"),
         ("one-shot dead rerun ignores-index", "Restart Drift / RunsAgain"),
+        ("one-shot sysbatch dead edited", "PurgeAndRegister Edit / RunsAgain PurgesLastRun"),
+        ("one-shot sysbatch stopped rerun", "PurgeAndRegister Drift / Starts PurgesLastRun"),
+        ("one-shot sysbatch edited", "Register Edit"),
         ("one-shot rerun", "Keep"),
         ("one-shot gone", "Keep"),
         ("one-shot gone last-stopped", "Keep"),
@@ -212,6 +224,13 @@ fn delete_stops_only_the_job_that_the_state_knows() {
     assert_rows(&[
         ("delete", "Stop"),
         ("delete awaits drifted", "Stop waits"),
+        ("delete purges", "Purge"),
+        ("delete purges awaits", "Stop waits"),
+        ("delete awaits after-stop stopped", "Keep"),
+        ("delete purges awaits after-stop stopped", "Purge"),
+        ("delete purges awaits after-stop gone", "Keep"),
+        ("delete purges awaits after-stop drifted", "Keep / RegisteredAfterStop"),
+        ("delete purges awaits after-stop recreated stopped", "Keep / RegisteredAfterStop"),
         ("delete never-stops", "Keep"),
         ("delete gone", "Keep"),
         ("delete recreated", "Stop"),
@@ -239,6 +258,76 @@ fn a_refresh_finds_drift_and_no_work() {
         ("refresh drifted", "Register Drift"),
         ("refresh new-address recreated", "Keep Cluster / SomeoneElses"),
     ]);
+}
+
+#[test]
+fn a_refresh_stores_what_it_has_proved_of_our_own_job() {
+    for (words, want) in [
+        ("refresh listed", "Current"),
+        ("refresh listed reads-allocations", "Found"),
+        ("refresh listed no-cache", "Found proved"),
+        ("refresh listed moved", "Found proved"),
+        ("refresh drifted", "Found"),
+        ("refresh moved unparsable", "Found"),
+        ("refresh moved unparsable new-address", "Foreign"),
+        ("refresh new-address recreated", "Foreign"),
+        ("refresh gone", "Forget"),
+        ("refresh gone one-shot last-failed", "Gone"),
+        ("refresh gone last-failed", "Gone unmatched"),
+        ("refresh gone one-shot new-address", "Gone noted"),
+    ] {
+        let reading = World::new(words).ask(|planner, last| planner.read(last)).0;
+        let detail = match reading {
+            Reading::Found(_, Some(_)) => " proved",
+            Reading::Gone { drops_match: true, .. } => " unmatched",
+            Reading::Gone { note: Some(_), .. } => " noted",
+            _ => "",
+        };
+        assert_eq!(name(&reading) + detail, want, "{words}");
+    }
+}
+
+#[test]
+fn a_write_stores_the_job_if_it_may_have_started_and_keeps_only_what_is_true_of_it() {
+    for (words, writes, is_stored, is_stored_job) in [
+        ("edited", Writes::None, false, true),
+        ("edited", Writes::Made, true, true),
+        ("edited awaits", Writes::Unconfirmed, false, true),
+        ("edited one-shot", Writes::Unconfirmed, false, true),
+        ("edited one-shot awaits", Writes::Unconfirmed, true, true),
+        ("first-run gone one-shot awaits", Writes::Unconfirmed, false, false),
+        ("new-id keeps-old-id", Writes::Made, true, false),
+        ("new-address recreated stopped", Writes::Made, true, false),
+    ] {
+        let plan = World::new(words).plan().0;
+        let got = (plan.is_stored_after(writes, !words.contains("first-run")), plan.is_stored_job);
+        assert_eq!(got, (is_stored, is_stored_job), "{words} {writes:?}");
+    }
+}
+
+#[test]
+fn a_restart_does_no_more_than_nomad_needs() {
+    for (kind, version, attempts, allocation, deployment, want) in [
+        ("batch", 0, 1, "failed", "", "NewVersion"),
+        ("batch", 1, 1, "failed", "", ""),
+        ("service", 0, 1, "running", "successful", ""),
+        ("service", 0, 1, "running", "failed", "NewVersion"),
+        ("service", 0, 1, "failed", "failed", "Reschedule NewVersion"),
+        ("service", 1, 1, "failed", "failed", "Reschedule"),
+        ("service", 0, 0, "failed", "failed", "RescheduleThrough"),
+        ("system", 0, 0, "failed", "failed", "NewVersion"),
+        ("system", 0, 0, "failed", "successful", ""),
+    ] {
+        let group = json!({ "Name": "web", "ReschedulePolicy": { "Attempts": attempts } });
+        let seen = json!({
+            "evaluations": [],
+            "deployments": [{ "JobVersion": version, "Status": deployment }],
+            "allocations": [{ "TaskGroup": "web", "DesiredStatus": "run", "ClientStatus": allocation }],
+        });
+        let registered = job(json!({ "Type": kind, "Version": version, "TaskGroups": [group] }));
+        let got = remedies(&Job::default(), &registered, Some(&from_value(seen).unwrap())).unwrap();
+        assert_eq!(Vec::from_iter(got.iter().map(name)).join(" "), want, "{kind} {version} {allocation} {deployment}");
+    }
 }
 
 #[test]

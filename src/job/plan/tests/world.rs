@@ -22,7 +22,8 @@ const WORDS: &str = "\
     last-failed last-unseen last-stopped unsettled-count no-cache no-address new-address had-secret \
     gone stopped dead drifted moved scaled caught-up sidecar reverted recreated twin other-type taken \
     going failing vanished canary idle parent rejected no-pool \
-    refresh delete retry recreate preview-recreate may-have-landed";
+    refresh delete retry recreate preview-recreate may-have-landed \
+    sysbatch purges after-stop unparsable listed reads-allocations";
 
 pub struct World(&'static str);
 
@@ -38,20 +39,26 @@ impl World {
 
     /// The plan, and the names of the needs on the way to it.
     pub fn plan(&self) -> (Plan, Vec<String>) {
-        let (source, last, policy) = (self.source(), (!self.has("first-run")).then(|| self.last()), self.policy());
+        self.ask(|planner, last| planner.plan((!self.has("first-run")).then_some(last)))
+    }
+
+    pub fn ask<T>(&self, question: impl Fn(&Planner<'_>, &LastApplied) -> Result<T, Need>) -> (T, Vec<String>) {
+        let (source, last, policy) = (self.source(), self.last(), self.policy());
         let (mut observed, mut needs) = (Observed::default(), Vec::new());
+        observed.is_unparsable = self.has("unparsable");
+        observed.stopped = self.has("after-stop").then(|| Self("").live(&key())).flatten().map(Arc::new);
         if self.has("offline") {
             observed.offline = Some(Outline { id: Some(job(self.desired()).id().into()), namespace: None });
         }
         if self.has("may-have-landed") {
             observed.attempt = Attempt::MayHaveLanded;
         }
-        if self.has("refresh") {
+        if self.has("refresh") && !self.has("listed") {
             observed.record_live(key(), self.live(&key()).into());
         }
         loop {
-            let need = match plan(&source, last.as_ref(), &observed, &policy) {
-                Ok(plan) => return (plan, needs),
+            let need = match question(&Planner { source: &source, observed: &observed, policy: &policy }, &last) {
+                Ok(answer) => return (answer, needs),
                 Err(need) => need,
             };
             needs.push(name(&need));
@@ -107,6 +114,9 @@ impl World {
         let task = json!({ "Name": "app", "Driver": "docker", "Config": { "image": "app:1" } });
         let mut job = json!({ "ID": "web", "TaskGroups": [{ "Name": "web", "Count": 3, "Tasks": [task] }] });
         job["Type"] = if self.has("one-shot") { "batch" } else { "service" }.into();
+        if self.has("sysbatch") {
+            job["Type"] = "sysbatch".into();
+        }
         if self.has("autoscaled") {
             job["TaskGroups"][0]["Scaling"] = json!({ "Min": 1, "Max": 9, "Enabled": true });
         }
@@ -197,7 +207,8 @@ impl World {
 
     fn verdict(&self) -> Verdict {
         let findings = Findings { causes: vec!["Exit Code: 3".into()], ..Findings::default() };
-        let deployment = self.has("canary").then(|| DeploymentRef { id: "new".into(), status: DeploymentStatus::Running });
+        let deployment =
+            self.has("canary").then(|| DeploymentRef { id: "new".into(), status: DeploymentStatus::Running });
         match () {
             () if self.has("going") => Verdict::Going(Progress::default()),
             () if self.has("failing") => Verdict::Failed(Failure { findings, ..Failure::default() }),
@@ -250,6 +261,8 @@ impl World {
             deployment_id: "old".into(),
             detach: !self.has("awaits"),
             deregister_on_destroy: !self.has("never-stops"),
+            purge_on_destroy: self.has("purges"),
+            reads_allocations: self.has("reads-allocations"),
             rules: IgnoreRules::default(),
             lacks_file_digests: false,
         }
@@ -283,7 +296,7 @@ fn key() -> JobKey {
     JobKey { region: Some("east".into()), namespace: "default".into(), id: "web".into() }
 }
 
-fn job(value: Value) -> Job {
+pub fn job(value: Value) -> Job {
     serde_json::from_value(value).unwrap()
 }
 

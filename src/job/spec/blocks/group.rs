@@ -7,9 +7,7 @@ use super::{
     task::TASK,
     workload::{CONSUL, RESTART, SCALING, SECRET, VAULT},
 };
-use crate::job::spec::shape::{
-    Block, MapSyntax, duration, flag, integer, labelled, map, one, repeated, text, texts,
-};
+use crate::job::spec::shape::{Block, MapSyntax, duration, flag, integer, labelled, map, one, repeated, text, texts};
 
 pub static GROUP: Block = Block {
     name: "Group",
