@@ -75,7 +75,7 @@ lint: drivers
 	ruff check --quiet
 	ruff format --quiet --diff
 	! gofmt -l examples tests tools | grep .
-	go vet -C tools/pulumi ./gensdk
+	go vet -C tools/pulumi ./...
 	go vet -C tests/drivers/go
 	go vet -C tests/drivers/go $(wildcard $(CURDIR)/examples/go/*.go)
 	actionlint
@@ -88,11 +88,11 @@ fixtures: tools
 	cargo test --locked --test it -- --ignored state::fixtures::record
 
 tools:
-	@tools/setup.sh rust openssl nomad pulumi python
+	@tools/setup.sh rust openssl nomad pulumi python python-host
 
 sdks: target/sdk/nodejs target/sdk/go target/sdk/python
 
-drivers: target/drivers/typescript/host.js target/drivers/go/driver target/older-sdk target/sdk/python
+drivers: target/drivers/typescript/host.js target/drivers/go/driver target/older-sdk target/sdk/python target/tools/codegen
 
 # An official Python SDK from before the last changes to its types, to put in front of the current one.
 target/older-sdk:
@@ -100,10 +100,10 @@ target/older-sdk:
 	@echo '==> Installing an older pulumi-nomad'
 	@.tools/venv/bin/python -m pip install --quiet --no-deps --target $@ pulumi-nomad==2.3.0
 
-target/tools/gensdk: tools/pulumi/gensdk/main.go tools/pulumi/go.mod
+target/tools/gensdk target/tools/codegen: target/tools/%: tools/pulumi/%/main.go tools/pulumi/go.mod
 	@tools/setup.sh go
-	@echo '==> Building the SDK generator'
-	@go build -C tools/pulumi -ldflags '-s -w' -o $(CURDIR)/$@ ./gensdk
+	@echo '==> Building $@'
+	@go build -C tools/pulumi -ldflags '-s -w' -o $(CURDIR)/$@ ./$*
 	@touch $@
 
 target/sdk/%: $(SCHEMA) target/tools/gensdk

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts third-party programs into .tools/, each once. Remove that folder to start afresh.
-# usage: setup.sh (nomad | nomad=VERSION | pulumi | pulumi=VERSION | python | node | linters | rust | go)...
+# usage: setup.sh (nomad | nomad=VERSION | pulumi | pulumi=VERSION | python | python-host | node | linters | rust | go)...
 #
 # The last two are the user's to install, and are only looked for.
 # shellcheck source=tools/lib.sh
@@ -8,6 +8,8 @@ source "$(dirname "$0")/lib.sh"
 
 # The other pins are in tools/*/go.mod, tools/requirements.txt and tests/drivers/typescript/package.json.
 nomad_version=1.11.3
+# The newest that conda-forge has.
+python_host_version=3.125.0
 linters=(actionlint=1.7.12 cargo-deny=0.19.0 ruff=0.16.9 shellcheck=0.11.0)
 
 tools=$PWD/.tools
@@ -130,6 +132,36 @@ setup_python() {
   filled "$tools/venv" < tools/requirements.txt
 }
 
+download_python_host() {
+  local version=$1 folder=$2 machine program
+  local from=${PULUMI_RELEASES:-https://github.com/pulumi/pulumi/releases/download}/v$version
+  machine=$(arch)
+  local archive=pulumi-v$version-linux-${machine/amd64/x64}.tar.gz sums=pulumi-$version-checksums.txt
+  for program in curl sha256sum; do need $program "to download Pulumi's Python host, where micromamba is missing"; done
+  mkdir -p "$folder/bin"
+  (
+    cd "$folder"
+    quietly curl --fail --location --remote-name-all "$from/$archive" "$from/$sums"
+    grep -F " $archive" "$sums" | sha256sum --check --status || fail "$archive does not match its checksum"
+    quietly tar --extract --file "$archive" --directory bin --strip-components 1 pulumi/pulumi-language-python{,-exec}
+    rm "$archive" "$sums"
+  )
+}
+
+# Pulumi's language host for Python. It stays out of bin/, so that only the tests that ask for it get it.
+setup_python-host() {
+  local folder=$tools/python-host
+  is_current "$folder" <<< $python_host_version && return
+  if have micromamba; then
+    step "Installing Pulumi's Python host $python_host_version from conda-forge"
+    conda "$folder" --no-deps "pulumi-sdk-python=$python_host_version"
+  else
+    step "Downloading Pulumi's Python host $python_host_version from Pulumi's releases"
+    download_python_host $python_host_version "$folder"
+  fi
+  filled "$folder" <<< $python_host_version
+}
+
 setup_node() {
   local driver=tests/drivers/typescript
   is_current "$tools/node" < $driver/package-lock.json && return
@@ -157,7 +189,7 @@ for tool in "$@"; do
   case $tool in
     nomad=*) fetch_nomad "${tool#*=}" "$tools/nomad-${tool#*=}" ;;
     pulumi=*) fetch_pulumi "${tool#*=}" "$tools/pulumi-${tool#*=}" ;;
-    nomad | pulumi | python | node | linters) "setup_$tool" ;;
+    nomad | pulumi | python | python-host | node | linters) "setup_$tool" ;;
     rust) need cargo "to build the plugin: install Rust 1.95 or later" && need cc "to build the plugin's TLS library" ;;
     openssl) need openssl "to make keys and certificates in the tests" ;;
     go) need go "to generate the SDKs: install Go 1.26 or later" ;;

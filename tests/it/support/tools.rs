@@ -2,7 +2,9 @@
 
 use std::{
     env,
+    io::Write,
     path::{Path, PathBuf},
+    process::{Command, Stdio},
 };
 
 /// The plugin's version.
@@ -32,6 +34,17 @@ pub fn nomad() -> PathBuf {
 /// A Python that has Pulumi's SDK and the official `pulumi-nomad`.
 pub fn python() -> PathBuf {
     made_by("tools", ".tools/venv/bin/python")
+}
+
+/// What `tools/pulumi/codegen` prints for this input.
+#[track_caller]
+pub fn codegen(args: &[&str], input: &str) -> String {
+    let mut command = Command::new(made_by("drivers", "target/tools/codegen"));
+    let mut child = command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{command:?} failed");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// A path in the checkout that `make TARGET` creates.
