@@ -1,8 +1,11 @@
 //! The file of the Pulumi project that this process runs in.
 
+mod language;
 pub mod yaml;
 
-use std::{env, fs, path::Path};
+use std::{env, fs, path::Path, sync::LazyLock};
+
+pub use self::language::Language;
 
 /// In the order in which Pulumi looks for them.
 const FILE_NAMES: [&str; 3] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];
@@ -15,12 +18,13 @@ pub fn find(start: &Path) -> Option<(&Path, &'static str)> {
     places.find(|(folder, name)| folder.join(name).is_file())
 }
 
-/// The program's language, such as `yaml` or `python`. The engine doesn't tell a provider.
-pub fn runtime() -> Option<String> {
-    let start = env::current_dir().ok()?;
-    let (folder, name) = find(&start)?;
-    let text = fs::read_to_string(folder.join(name)).ok()?;
-    let root = yaml::parse(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
-    let runtime = root.member("runtime")?.value;
-    runtime.member("name").map_or(runtime, |name| name.value).text().map(str::to_owned)
+/// The language of the project that this process runs in. The engine doesn't tell a provider.
+pub fn language() -> Language {
+    static LANGUAGE: LazyLock<Option<Language>> = LazyLock::new(|| {
+        let start = env::current_dir().ok()?;
+        let (folder, name) = find(&start)?;
+        let text = fs::read_to_string(folder.join(name)).ok()?;
+        Some(Language::of(&yaml::parse(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?))
+    });
+    LANGUAGE.unwrap_or(Language::Other)
 }

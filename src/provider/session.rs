@@ -15,7 +15,7 @@ use super::{
     terraform::terraform_config,
     withheld::Withheld,
 };
-use crate::{error::Result, nomad::Client, property::Properties, schema};
+use crate::{error::Result, nomad::Client, project, property::Properties, schema};
 
 pub struct Session {
     catalog: Arc<Catalog>,
@@ -149,7 +149,11 @@ impl Session {
         // An import comes with no inputs, and a `get` with its arguments as both inputs and outputs.
         cx.is_refresh = !old.inputs.values.is_empty() && old.inputs.values != old.outputs.values;
         cx.record(|record| record.before_diff = cx.is_refresh.then_some(Before::Read));
-        cx.finish(resource.read(&cx, &old).await).await
+        let found = resource.read(&cx, &old).await;
+        if let (true, Ok(Some(imported))) = (old.inputs.values.is_empty(), &found) {
+            project::language().import_warning(&imported.inputs.values).into_iter().for_each(|text| cx.warn(text));
+        }
+        cx.finish(found).await
     }
 
     pub async fn delete(&self, urn: &str, old: Entry, timeout: Option<Duration>) -> Result<()> {

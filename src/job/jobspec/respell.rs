@@ -1,6 +1,14 @@
 //! Other spellings of an imported jobspec. Those of HCL go by the text alone, so Nomad must confirm that the job is the same.
 
-use unicode_normalization::is_nfc;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::Value;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::syntax::scan;
+use super::syntax::token::{Kind, Token};
+use super::text;
+use crate::job::model::strings::unescape;
+use crate::project::Language;
 
 /// Where a reference starts with one of these, Nomad's parser evaluates it. It leaves any other for run time.
 const EVALUATED: [&str; 6] = ["var", "local", "path", "true", "false", "null"];
@@ -10,23 +18,73 @@ pub fn as_by_hand(text: &str) -> String {
     rewrite_dollars(text, |count, rest| (count == 2 && is_runtime_reference(rest)).then(|| "$".to_owned()))
 }
 
-/// The same HCL with no `$$` in it. In a Pulumi YAML program `$$` stands for `$`, and the code that `pulumi import`
-/// generates doesn't allow for that.
-pub fn without_double_dollars(text: &str) -> String {
+/// The same HCL in a spelling that `pulumi import` can write in this language. What its generator would change becomes an
+/// interpolation that gives the same characters. `None` if that is not enough.
+pub fn hcl_for(language: Language, text: &str) -> Option<String> {
+    if language.keeps(text) {
+        return Some(text.to_owned());
+    }
+    let text: String = text::clean(text).nfc().collect();
     // In `$${`, the first of the two is an escape.
-    rewrite_dollars(text, |count, rest| {
-        (count > 1).then(|| r#"${"$"}"#.repeat(count - usize::from(rest.starts_with('{'))))
-    })
+    let dollars = |one: &str, count: usize, rest: &str| one.repeat(count - usize::from(rest.starts_with('{')));
+    let respelled = match language {
+        Language::Yaml => rewrite_dollars(&text, |count, rest| (count > 1).then(|| dollars(r#"${"$"}"#, count, rest))),
+        Language::TypeScript => rewrite_dollars(&text, |count, rest| {
+            (count > 1 || !rest.starts_with('{')).then(|| dollars(r#"${"\u0024"}"#, count, rest))
+        }),
+        Language::Python => without_backslashes(&text)?,
+        Language::Go | Language::Other => text,
+    };
+    language.keeps(&respelled).then_some(respelled)
 }
 
-/// The same JSON, with escapes for what generated code would change: `$$`, and a letter that is followed by its accent.
-pub fn json_for_any_language(text: &str) -> String {
-    let text = text.replace("$$", "$\\u0024");
-    if is_nfc(&text) {
-        return text;
+/// The job as JSON that `pulumi import` can write in this language. That is a single line, if it must be.
+pub fn json_for(language: Language, job: &Value) -> String {
+    let escape = |text: String| {
+        let text = if language.keeps(&text) { text } else { text.replace('$', "\\u0024") };
+        if is_nfc(&text) {
+            return text;
+        }
+        let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii).map(|byte| char::from(byte).to_string());
+        text.encode_utf16().map(|unit| plain(unit).unwrap_or_else(|| format!("\\u{unit:04x}"))).collect()
+    };
+    Some(escape(format!("{job:#}\n"))).filter(|text| language.keeps(text)).unwrap_or_else(|| escape(job.to_string()))
+}
+
+/// The same HCL with no backslash and no three quotes in a row. Only a function can give those without them.
+fn without_backslashes(text: &str) -> Option<String> {
+    let mut is_quoted = vec![false; text.len()];
+    mark_quoted(&scan::body(text).ok()?, &mut is_quoted);
+    let (mut respelled, mut rest) = (String::new(), text);
+    while let Some(next) = rest.chars().next() {
+        let in_quotes = is_quoted.get(text.len() - rest.len()) == Some(&true);
+        let length = match rest.as_bytes() {
+            [b'\\', b'u', ..] if in_quotes => 6,
+            [b'\\', b'U', ..] if in_quotes => 10,
+            [b'\\', ..] if in_quotes => 2,
+            [b'"', b'"', b'"', ..] if !in_quotes => 3,
+            _ => next.len_utf8(),
+        };
+        let (part, after) = rest.split_at_checked(length)?;
+        rest = after;
+        if next != '\\' && part != "\"\"\"" {
+            respelled.push_str(part);
+            continue;
+        }
+        // A `$` in front would turn the interpolation into text, so it goes inside.
+        let mut hidden = respelled.split_off(respelled.trim_end_matches('$').len());
+        hidden += &if in_quotes { unescape(part)? } else { part.to_owned() };
+        respelled.extend(["${base64decode(\"", &BASE64_STANDARD.encode(hidden), "\")}"]);
     }
-    let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii).map(|byte| char::from(byte).to_string());
-    text.encode_utf16().map(|unit| plain(unit).unwrap_or_else(|| format!("\\u{unit:04x}"))).collect()
+    Some(respelled)
+}
+
+/// Marks the bytes of quoted strings, where a backslash starts an escape. In a heredoc it stands for itself.
+fn mark_quoted(tokens: &[Token], is_quoted: &mut [bool]) {
+    for token in tokens {
+        is_quoted.get_mut(token.span.clone()).unwrap_or_default().fill(token.kind == Kind::Quoted);
+        mark_quoted(&token.children, is_quoted);
+    }
 }
 
 /// Whether the text starts with something like `{attr.kernel.name}`.
@@ -66,16 +124,29 @@ mod tests {
 
     #[test]
     fn json_keeps_its_meaning() {
-        let value = serde_json::json!({ "$$$": "\\$$ cafe\u{301} 🦀" });
-        let text = json_for_any_language(&value.to_string());
-        assert!(text.is_ascii() && !text.contains("$$"), "{text}");
-        assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap(), value);
+        let value = serde_json::json!({ "$$$": "\\$$ $HOME cafe\u{301} 🦀 \"\"\"" });
+        for language in [Language::TypeScript, Language::Python, Language::Go, Language::Yaml] {
+            let text = json_for(language, &value);
+            assert!(language.keeps(&text), "{language:?}: {text}");
+            assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), value);
+        }
     }
 
     #[test]
-    fn no_two_dollars_stay_together() {
-        for (text, want) in [("${a} $b", "${a} $b"), ("$${a}", "D{a}"), ("kill $$", "kill DD"), ("$$${a}", "DD{a}")] {
-            assert_eq!(without_double_dollars(text), want.replace('D', r#"${"$"}"#));
+    fn only_what_the_generator_would_change_is_respelled() {
+        for (language, text, want) in [
+            (Language::Yaml, r#""${a} $b \n""#, r#""${a} $b \n""#),
+            (Language::Yaml, r#""$${a} $$""#, r#""${"$"}{a} ${"$"}${"$"}""#),
+            (Language::Yaml, r#""$$${a}""#, r#""${"$"}${"$"}{a}""#),
+            (Language::TypeScript, r#""${a} $b \n""#, r#""${a} ${"\u0024"}b \n""#),
+            (Language::TypeScript, r#""$${a}""#, r#""${"\u0024"}{a}""#),
+            (Language::Python, r#""$b\n""#, r#""$b${base64decode("Cg==")}""#),
+            (Language::Python, r#""$\u0024""#, r#""${base64decode("JCQ=")}""#),
+            (Language::Python, "<<E\n\\n \"\"\"\nE", "<<E\n${base64decode(\"XA==\")}n ${base64decode(\"IiIi\")}\nE"),
+            (Language::Go, r#""$$ $b \n""#, r#""$$ $b \n""#),
+        ] {
+            let file = |value| format!("locals {{\n  a = {value}\n}}\n");
+            assert_eq!(hcl_for(language, &file(text)), Some(file(want)), "{language:?}");
         }
     }
 }

@@ -1,9 +1,6 @@
 //! Import and `get`: inputs that describe a job which is there already.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Job, planning, record::Record, stored::StoredJob};
 use crate::{
@@ -50,25 +47,20 @@ async fn describe(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>, options: O
 /// The best text that gives this very job, and the proof of that if there is one: what its author wrote, else short
 /// HCL, else JSON, which needs no parser and can say anything.
 async fn source_of(cx: &Context, key: &JobKey, live: &Arc<nomad::Job>) -> Result<(Job, Option<Proof>)> {
-    // The code that Pulumi generates for a YAML program would turn `$$` into `$`.
-    static IS_YAML: LazyLock<bool> = LazyLock::new(|| project::runtime().is_some_and(|name| name == "yaml"));
-    let candidate = |text: String, vars| {
-        Job::new(if *IS_YAML { respell::without_double_dollars(&text) } else { text }, false, vars)
-    };
-
-    if let Some((text, vars)) = submitted(cx, key, live).await?
-        && let Some(found) = if_true(cx, key, live, candidate(text, Some(vars))).await?
-    {
-        return Ok(found);
-    }
+    // `pulumi import` writes the inputs into a program, and its generators don't keep every string as it is.
+    let language = project::language();
     let job = importable_on_same_cluster(live);
-    for text in Spec::hcl_for(&job).into_iter().flat_map(|text| [respell::as_by_hand(&text), text]) {
-        if let Some(found) = if_true(cx, key, live, candidate(text, None)).await? {
+    let submitted = submitted(cx, key, live).await?.filter(|(_, vars)| vars.values().all(|it| language.keeps(it)));
+    let generated = std::iter::once(&job).flat_map(Spec::hcl_for).flat_map(|text| [respell::as_by_hand(&text), text]);
+    let texts = submitted.map(|(text, vars)| (text, Some(vars))).into_iter().chain(generated.map(|text| (text, None)));
+    for (text, vars) in texts {
+        if let Some(text) = respell::hcl_for(language, &text)
+            && let Some(found) = if_true(cx, key, live, Job::new(text, false, vars)).await?
+        {
             return Ok(found);
         }
     }
-    let text = respell::json_for_any_language(&format!("{:#}\n", serde_json::json!(job)));
-    Ok((Job::new(text, true, None), Some(Proof::default())))
+    Ok((Job::new(respell::json_for(language, &serde_json::json!(job)), true, None), Some(Proof::default())))
 }
 
 /// The HCL that Nomad keeps beside the job, with its variables. It may be that of an older version.
