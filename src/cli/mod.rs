@@ -89,7 +89,6 @@ fn engine_address(arguments: &[OsString]) -> Option<String> {
 }
 
 fn serve(engine: Option<String>) -> Result<()> {
-    install::refuse_to_stand_in()?;
     block_on(async { grpc::serve(catalog(), engine).await.map_err(Error::new) })
 }
 

@@ -73,7 +73,8 @@ fn terraform_config() -> Value {
         "description": "Gives the provider's configuration under Terraform's option names, to hand to a Terraform module. Every value is secret.",
         "inputs": {
             "type": "object",
-            "properties": { "__self__": { "$ref": "#/provider", "description": "The provider." } },
+            // No SDK shows this input. Pulumi respells `#/provider` for a language host, which then warns of that spelling.
+            "properties": { "__self__": { "$ref": "pulumi.json#/Any", "description": "The provider." } },
             "required": ["__self__"],
         },
         "outputs": {

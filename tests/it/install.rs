@@ -44,25 +44,39 @@ impl Project {
         self.stack.pulumi(&[&["plugin", "install", "resource", "nomad", version], flags].concat()).success();
     }
 
-    fn install_ours(&self) {
-        self.install(VERSION, &["--exact", "--file", plugin()]);
+    fn install_ours(&self, version: &str) {
+        self.install(version, &["--exact", "--file", plugin()]);
     }
 
-    /// Installs a stand-in for an official plugin, which says who it is and fails.
-    fn install_official(&self, version: &str) {
-        let script = self.stack.write("official", format!("#!/bin/sh\necho official plugin {version} >&2\nexit 1\n"));
-        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
-        self.install(version, &["--exact", "--file", script.to_str().unwrap()]);
+    /// Packs a release archive, and installs it from a server that has it.
+    fn install_from_server(&self) {
+        let dist = self.stack.root().join("dist");
+        run(self.stack.command(tools::root().join("tools/dist.sh")).arg(plugin()).arg(&dist));
+        run(self.stack.command("sha256sum").current_dir(&dist).args(["--check", "SHA256SUMS"]));
+        let server = Relay::fake(move |request| match fs::read(dist.join(request.path[1..].replace("%2B", "+"))) {
+            Ok(archive) => Response::new(200, archive),
+            Err(error) => Response::new(404, error.to_string()),
+        });
+        self.stack.env("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", "");
+        self.install(VERSION, &["--exact", "--server", server.address()]);
+        self.stack.unset_env("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES");
     }
 
-    /// The versions of the `nomad` plugin that `pulumi plugin ls` lists.
-    fn listed(&self, flags: &[&str]) -> Vec<String> {
-        let run = self.stack.pulumi(&[&["plugin", "ls", "--json"], flags].concat()).success();
-        let plugins: Vec<Value> = serde_json::from_str(&run.stdout).unwrap();
-        let ours = plugins.iter().filter(|plugin| plugin["name"] == "nomad");
-        let mut versions: Vec<_> = ours.map(|plugin| plugin["version"].as_str().unwrap().to_owned()).collect();
+    /// The versions of the `nomad` plugin in the cache.
+    fn cached(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.stack.plugin_cache()).unwrap().map(|entry| entry.unwrap().path());
+        let version = |folder: PathBuf| Some(folder.to_str()?.split_once("resource-nomad-v")?.1.to_owned());
+        let mut versions: Vec<_> = entries.filter(|path| path.is_dir()).filter_map(version).collect();
         versions.sort();
         versions
+    }
+
+    /// The versions of the `nomad` plugin that `pulumi plugin ls --project` lists.
+    fn listed(&self) -> Vec<String> {
+        let run = self.stack.pulumi(&["plugin", "ls", "--json", "--project"]).success();
+        let plugins: Vec<Value> = serde_json::from_str(&run.stdout).unwrap();
+        let ours = plugins.iter().filter(|plugin| plugin["name"] == "nomad");
+        ours.map(|plugin| plugin["version"].as_str().unwrap().to_owned()).collect()
     }
 
     #[track_caller]
@@ -74,9 +88,16 @@ impl Project {
 
     #[track_caller]
     fn assert_runs_official(&self, version: &str) {
-        assert_eq!(self.listed(&["--project"]), [version]);
+        assert_eq!(self.listed(), [version]);
         self.stack.try_preview(&[]).failure().assert_says(&format!("official plugin {version}"));
     }
+}
+
+/// Puts a script into the cache that says it is the official plugin, and fails.
+pub fn cache_official(stack: &Stack, version: &str) {
+    let file = stack.plugin_cache().join(format!("resource-nomad-v{version}/pulumi-resource-nomad"));
+    let script = stack.write(file, format!("#!/bin/sh\necho official plugin {version} >&2\nexit 1\n"));
+    fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 fn plugin() -> &'static str {
@@ -91,31 +112,30 @@ fn run(command: &mut Command) -> String {
 }
 
 #[test]
-fn make_install_goes_beside_the_official_plugin_and_wins() {
+fn in_the_cache_this_plugin_serves_a_request_for_its_own_release_and_no_other() {
     let project = Project::new();
-    project.install_official(OFFICIAL);
+    cache_official(&project.stack, OFFICIAL);
+    // Without `--exact`, an install beside the official plugin does nothing.
+    project.install(VERSION, &["--file", plugin()]);
+    project.assert_runs_official(OFFICIAL);
+
     let mut make = project.stack.command("make");
     run(make.current_dir(tools::root()).args(["install", &format!("PLUGIN={}", plugin())]));
-
-    assert_eq!(project.listed(&[]), [OFFICIAL, VERSION]);
-    assert_eq!(project.listed(&["--project"]), [VERSION]);
+    assert_eq!(project.cached(), [OFFICIAL, VERSION]);
+    assert_eq!(project.listed(), [VERSION]);
     project.assert_deploys();
-}
 
-#[test]
-fn from_a_server_that_has_the_release_archive() {
-    let project = Project::new();
-    let dist = project.stack.root().join("dist");
-    run(project.stack.command(tools::root().join("tools/dist.sh")).arg(plugin()).arg(&dist));
-    run(project.stack.command("sha256sum").current_dir(&dist).args(["--check", "SHA256SUMS"]));
+    // A YAML program with no version runs the official plugin until that is removed.
+    project.ask_for(None, json!({}));
+    project.assert_runs_official(OFFICIAL);
+    project.stack.pulumi(&["plugin", "rm", "resource", "nomad", OFFICIAL, "--yes"]).success();
+    assert_eq!(project.cached(), [""; 0], "ours goes with it");
+    project.install_from_server();
+    project.stack.assert_no_changes();
 
-    let server = Relay::fake(move |request| match fs::read(dist.join(request.path[1..].replace("%2B", "+"))) {
-        Ok(archive) => Response::new(200, archive),
-        Err(error) => Response::new(404, error.to_string()),
-    });
-    project.stack.env("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", "");
-    project.install(VERSION, &["--exact", "--server", server.address()]);
-    project.assert_deploys();
+    cache_official(&project.stack, NEWER);
+    project.ask_for(Some(NEWER), json!({}));
+    project.assert_runs_official(NEWER);
 }
 
 #[test]
@@ -131,7 +151,7 @@ fn from_cargo_install() {
     run(cargo.arg("--debug").arg("--target-dir").arg(target).arg("--root").arg(&root));
 
     project.stack.env("PATH", &format!("{}:{}", root.join("bin").display(), env::var("PATH").unwrap()));
-    project.install_official(OFFICIAL);
+    cache_official(&project.stack, OFFICIAL);
     project.assert_deploys();
     project.stack.preview().assert_says("from $PATH");
 }
@@ -151,73 +171,29 @@ fn commit_checkout() -> PathBuf {
 }
 
 #[test]
-fn from_a_path_in_the_project_whatever_the_sdk_asks_for() {
+fn an_older_sdk_runs_its_own_plugin_unless_ours_is_named_or_has_that_version() {
     let project = Project::new();
-    project.install_official(OLDER);
-    let providers = json!([{ "name": "nomad", "path": tools::plugin().parent() }]);
-    project.ask_for(Some(OLDER), json!({ "plugins": { "providers": providers } }));
-    assert_eq!(project.listed(&["--project"]), [""]);
-    project.assert_deploys();
-}
-
-#[test]
-fn without_exact_an_install_beside_the_official_plugin_does_nothing() {
-    let project = Project::new();
-    project.install_official(OFFICIAL);
-    project.install(VERSION, &["--file", plugin()]);
-    project.assert_runs_official(OFFICIAL);
-}
-
-#[test]
-fn yaml_with_no_version_runs_the_official_plugin_until_that_is_removed() {
-    let project = Project::new();
-    project.install_official(OFFICIAL);
-    project.install_ours();
-    project.ask_for(None, json!({}));
-    project.assert_runs_official(OFFICIAL);
-
-    project.stack.pulumi(&["plugin", "rm", "resource", "nomad", OFFICIAL, "--yes"]).success();
-    assert!(project.listed(&[]).is_empty(), "ours goes with it");
-    project.install_ours();
-    project.assert_deploys();
-}
-
-#[test]
-fn after_an_sdk_upgrade_a_refresh_runs_the_old_plugin_until_the_first_up() {
-    let project = Project::new();
-    project.install(&VERSION.replace(OFFICIAL, OLDER), &["--exact", "--file", plugin()]);
-    project.ask_for(Some(OLDER), json!({}));
-    project.assert_deploys();
-    project.stack.pulumi(&["plugin", "rm", "resource", "nomad", OLDER, "--yes"]).success();
-    project.install_official(OLDER);
-
-    project.install_ours();
-    project.ask_for(Some(OFFICIAL), json!({}));
-    assert_eq!(project.listed(&["--project"]), [VERSION]);
-    project.stack.try_refresh(&[]).failure().assert_says(&format!("official plugin {OLDER}"));
-    project.stack.up().assert_changes(&[]);
-    project.stack.try_refresh(&["--expect-no-changes"]).success();
-}
-
-#[test]
-fn a_newer_sdk_runs_its_own_plugin() {
-    let project = Project::new();
-    project.install_official(NEWER);
-    project.install_ours();
-    project.ask_for(Some(NEWER), json!({}));
-    project.assert_runs_official(NEWER);
-}
-
-#[test]
-fn an_older_sdk_runs_its_own_plugin_until_ours_is_installed_under_that_version() {
-    let project = Project::new();
-    project.install_official(OLDER);
-    project.install_ours();
+    cache_official(&project.stack, OLDER);
+    project.install_ours(VERSION);
     project.ask_for(Some(OLDER), json!({}));
     project.assert_runs_official(OLDER);
 
-    let disguise = VERSION.replace(OFFICIAL, OLDER);
-    project.install(&disguise, &["--exact", "--file", plugin()]);
-    assert_eq!(project.listed(&["--project"]), [disguise]);
+    let providers = json!([{ "name": "nomad", "path": tools::plugin().parent() }]);
+    project.ask_for(Some(OLDER), json!({ "plugins": { "providers": providers } }));
+    assert_eq!(project.listed(), [""]);
     project.assert_deploys();
+
+    let disguise = VERSION.replace(OFFICIAL, OLDER);
+    project.ask_for(Some(OLDER), json!({}));
+    project.install_ours(&disguise);
+    assert_eq!(project.listed(), [&*disguise]);
+    project.stack.assert_no_changes();
+
+    // After an upgrade of the SDK, a refresh runs the old plugin until the first `up`.
+    fs::remove_dir_all(project.stack.plugin_cache().join(format!("resource-nomad-v{disguise}"))).unwrap();
+    project.ask_for(Some(OFFICIAL), json!({}));
+    assert_eq!(project.listed(), [VERSION]);
+    project.stack.try_refresh(&[]).failure().assert_says(&format!("official plugin {OLDER}"));
+    project.stack.up().assert_changes(&[]);
+    project.stack.try_refresh(&["--expect-no-changes"]).success();
 }

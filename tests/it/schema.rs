@@ -33,7 +33,7 @@ const ADDITIONS: &[(&str, &[&str])] = &[
     ("nomad:index/VolumeMountOptions:VolumeMountOptions", &["mountFlagsWo", "mountFlagsWoVersion"]),
 ];
 
-/// What a package says about itself and its build, two values that Pulumi doesn't read, and the one input that
+/// What a package says about itself and its build, two values that no SDK shows, and the one input that
 /// we no longer require.
 const OWN_BUSINESS: [&str; 9] = [
     "description",
@@ -43,7 +43,7 @@ const OWN_BUSINESS: [&str; 9] = [
     "version",
     "language nodejs devDependencies",
     "functions pulumi:providers:nomad/terraformConfig inputs type",
-    "functions pulumi:providers:nomad/terraformConfig inputs properties __self__ type",
+    "functions pulumi:providers:nomad/terraformConfig inputs properties __self__",
     "resources nomad:index/job:Job requiredInputs jobspec",
 ];
 

@@ -1,4 +1,4 @@
-//! This plugin's entry under `plugins.providers` in a project file.
+//! This plugin's entry under `plugins.providers` in a project file, and the one under `packages`.
 //!
 //! Adding it only inserts text, and removing it only cuts text, so comments and layout stay. Each edit is parsed again
 //! and counts only if the rest of the file says what it said before.
@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::{
     error::{Error, Result},
     project::yaml::{self, Member, Node},
+    version::PACKAGE_VERSION,
 };
 
 /// Where the binary goes, beside the project file. A relative path is the same in every clone.
@@ -35,9 +36,17 @@ pub fn standing(text: &str) -> Result<Standing> {
 /// The text with the entry in front of all others.
 pub fn add(text: &str) -> Result<String> {
     let root = parse(text)?;
+    if standing_in(&root.content()) == Standing::First {
+        return Ok(text.to_owned());
+    }
     let path = path_to_list(&root);
     let missing = KEYS.get(path.len()..).unwrap_or_default();
     let parent = path.last().map_or(&root, |member| member.value);
+    // Nothing can be inserted into `null`, or into empty brackets of the other kind.
+    let (brackets, other) = if missing.is_empty() { ("[]", "{}") } else { ("{}", "[]") };
+    if text.get(parent.span.clone()).is_some_and(|word| ["~", "null", "Null", "NULL", other].contains(&word)) {
+        return add(&splice(text, parent.span.clone(), brackets));
+    }
     let first = parent.members().next().map(|member| member.key.span.start);
 
     let edits = if parent.is_flow(text) {
@@ -64,6 +73,9 @@ pub fn add(text: &str) -> Result<String> {
 /// The text without the entry, and without the keys that were added for it.
 pub fn remove(text: &str) -> Result<String> {
     let root = parse(text)?;
+    if standing_in(&root.content()) == Standing::Absent {
+        return Ok(text.to_owned());
+    }
     let mut path = path_to_list(&root);
     path.extend(path.last().and_then(|list| list.value.members().find(|item| is_ours(&item.value.content()))));
     let parents = [&root].into_iter().chain(path.iter().map(|member| member.value));
@@ -79,6 +91,31 @@ pub fn remove(text: &str) -> Result<String> {
             "delete the entry with the path `{FOLDER}` from `plugins.providers`, and run the command again"
         ))
     })
+}
+
+/// `pulumi package add` records a binary by its name and version, which `pulumi install` takes for the official plugin's.
+/// This puts the folder in their place.
+pub fn take_package(text: &str) -> Result<String> {
+    replace_package(text, |source| source == official_package(), &format!("./{FOLDER}"))
+}
+
+pub fn give_back_package(text: &str) -> Result<String> {
+    replace_package(text, is_our_path, &official_package())
+}
+
+fn official_package() -> String {
+    format!("nomad@{PACKAGE_VERSION}")
+}
+
+fn replace_package(text: &str, is_old: impl Fn(&str) -> bool, new: &str) -> Result<String> {
+    let root = parse(text)?;
+    let edited = root.member("packages").and_then(|packages| {
+        let source = packages.value.member("nomad")?.value;
+        let old = source.text().filter(|old| is_old(old))?;
+        // Quotes around it stay.
+        Some(splice(text, source.span.clone(), &text.get(source.span.clone())?.replacen(old, new, 1)))
+    });
+    Ok(edited.unwrap_or_else(|| text.to_owned()))
 }
 
 fn parse(text: &str) -> Result<Node> {
@@ -98,8 +135,11 @@ fn is_nomad(entry: &Value) -> bool {
 }
 
 fn is_ours(entry: &Value) -> bool {
-    let path = entry.get("path").and_then(Value::as_str).unwrap_or_default();
-    is_nomad(entry) && path.trim_start_matches("./").trim_end_matches('/') == FOLDER
+    is_nomad(entry) && entry.get("path").and_then(Value::as_str).is_some_and(is_our_path)
+}
+
+fn is_our_path(path: &str) -> bool {
+    path.trim_start_matches("./").trim_end_matches('/') == FOLDER
 }
 
 fn standing_in(project: &Value) -> Standing {

@@ -13,20 +13,36 @@ pub fn failed(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
     |cause| Error::new(cause).during(action).hint("check its permissions and the disk's free space, then run again")
 }
 
-/// The name under which Pulumi looks for the plugin in a folder.
-pub fn binary_in(folder: &Path) -> PathBuf {
-    folder.join(format!("{}{}", env!("CARGO_PKG_NAME"), std::env::consts::EXE_SUFFIX))
+/// The file that Pulumi looks for in a folder, for the plugin with this name.
+pub fn binary_in(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("pulumi-resource-{name}{}", std::env::consts::EXE_SUFFIX))
 }
 
-/// Copies the running binary into the folder, and returns whether it was not there already.
-pub fn copy_self_to(folder: &Path) -> Result<bool> {
+/// Puts the running binary at each of the paths, and returns whether one of them did not have it.
+pub fn copy_self_to(paths: &[PathBuf]) -> Result<bool> {
     let source = std::env::current_exe().map_err(failed("find", Path::new("the running binary")))?;
-    let (bytes, target) = (fs::read(&source).map_err(failed("read", &source))?, binary_in(folder));
-    if fs::read(&target).is_ok_and(|there| there == bytes) {
-        return Ok(false);
+    let bytes = fs::read(&source).map_err(failed("read", &source))?;
+    let permissions = |path: &Path| fs::metadata(path).map(|file| file.permissions()).ok();
+    let mut has_copied = false;
+    for path in paths {
+        // A cache or an archive may have dropped the permission to run it.
+        if permissions(path) == permissions(&source) && fs::read(path).is_ok_and(|there| there == bytes) {
+            continue;
+        }
+        path.parent()
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir_all(folder).map_err(failed("create", folder)))?;
+        // A link to the first takes no room, but not every file system has links.
+        let link = |first: &PathBuf| {
+            drop(fs::remove_file(path));
+            fs::hard_link(first, path).is_ok()
+        };
+        if !paths.first().filter(|first| *first != path).is_some_and(link) {
+            replace(path, &bytes, &source)?;
+        }
+        has_copied = true;
     }
-    fs::create_dir_all(folder).map_err(failed("create", folder))?;
-    replace(&target, &bytes, &source).map(|()| true)
+    Ok(has_copied)
 }
 
 /// Replaces a file in one step, so that nothing reads half of it and a running binary is left alone. The new file has

@@ -11,10 +11,13 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::run;
-use crate::support::{
-    Agent, Relay, Response, Run, Stack, sleeper,
-    tools::{self, VERSION},
-    unique,
+use crate::{
+    install::cache_official,
+    support::{
+        Agent, Relay, Response, Run, Stack, sleeper,
+        tools::{self, VERSION},
+        unique,
+    },
 };
 
 const FOLDER: &str = ".pulumi-resource-nomad/bin";
@@ -28,14 +31,12 @@ fn program(version: Option<&str>) -> String {
     )
 }
 
-/// Puts a script into the cache that says it is the official plugin, and fails.
-fn cache_official(stack: &Stack, version: &str) {
+/// Leaves in the cache what `install` of release rs.002 did, for a project that is still there.
+fn cache_stand_in(stack: &Stack, version: &str) -> PathBuf {
+    cache_official(stack, version);
     let folder = stack.plugin_cache().join(format!("resource-nomad-v{version}"));
-    let script = stack.write(
-        folder.join("pulumi-resource-nomad"),
-        format!("#!/bin/sh\necho official plugin {version} >&2\nexit 1\n"),
-    );
-    fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
+    stack.write(folder.join("stand-in-for.txt"), format!("{}\n", stack.dir().display()));
+    folder
 }
 
 /// Sends the stack's plugin downloads to a server that records them and has nothing.
@@ -48,7 +49,11 @@ fn record_downloads(stack: &Stack) -> Relay {
 
 /// Every file and folder in the project and the plugin cache, with the size of each file. Pulumi's notes are left out.
 fn contents(stack: &Stack) -> BTreeMap<PathBuf, Option<u64>> {
-    let entries = [stack.dir(), stack.plugin_cache()].into_iter().flat_map(|root| WalkDir::new(root).min_depth(1));
+    contents_of(stack, &[stack.dir(), stack.plugin_cache()])
+}
+
+fn contents_of(stack: &Stack, folders: &[PathBuf]) -> BTreeMap<PathBuf, Option<u64>> {
+    let entries = folders.iter().flat_map(|root| WalkDir::new(root).min_depth(1));
     let size = |path: &Path| path.is_file().then(|| path.metadata().unwrap().len());
     let is_note =
         |path: &PathBuf| path.extension().is_some_and(|extension| extension == "lock" || extension == "lastused");
@@ -76,56 +81,64 @@ fn one_command_moves_the_program_and_its_state_to_this_plugin_and_another_moves_
     let before = contents(&stack);
     stack.try_refresh(&[]).failure().assert_says("official plugin 2.3.0");
 
+    let outside = || contents_of(&stack, &[stack.root().join("home"), stack.root().join("state")]);
+    stack.write(stack.root().join("home/schemas/nomad-2.3.0.json"), "{}");
+    let outside_before = outside();
     run(&stack, &["install"])
         .success()
         .assert_says("Added it to `plugins.providers` in Pulumi.yaml")
-        .assert_says("resource-nomad-v2.4.0, so that `pulumi install` downloads nothing")
-        .assert_says(&format!("The program runs this plugin, {VERSION}, where it asks for 2.4.0."))
-        .assert_says(&format!("Stack dev runs this plugin, {VERSION}, where it asks for 2.3.0."))
-        .assert_says("Run `pulumi preview` before the next `pulumi up`")
+        .assert_says(&format!("Every stack of this project now runs this plugin, {VERSION}"))
+        .assert_says("`pulumi install --no-plugins`")
+        .assert_says("run `pulumi preview` first")
         .assert_silent_on("warning");
+    assert_eq!(outside(), outside_before);
     let (installed, edited) = (contents(&stack), fs::read_to_string(&project_file).unwrap());
     assert!(edited.starts_with(&original), "{edited}");
-    run(&stack, &["install"]).success().assert_says("already").assert_silent_on("Added").assert_silent_on("Put a");
-    stack.pulumi(&["install"]).success();
+    run(&stack, &["install"]).success().assert_says("already").assert_silent_on("Added").assert_silent_on("Copied");
+    stack.pulumi(&["install", "--no-plugins"]).success();
     assert_eq!((contents(&stack), fs::read_to_string(&project_file).unwrap()), (installed, edited.clone()));
+
+    // As from a cache in CI that keeps no permissions.
+    let copy = stack.dir().join(FOLDER).join("pulumi-resource-nomad");
+    fs::set_permissions(copy, fs::Permissions::from_mode(0o644)).unwrap();
+    run(&stack, &["install"]).success().assert_says("Copied");
 
     stack.try_refresh(&["--expect-no-changes"]).success();
     stack.assert_no_changes();
     stack.write("Pulumi.yaml", edited.replace(&original, &program(None)));
     stack.assert_no_changes();
 
-    // A project that has not asked for this plugin doesn't get it through the cache that the two share.
-    stack.write("Pulumi.yaml", &original);
-    stack.try_preview(&[]).failure().assert_says("pulumi plugin install resource nomad 2.4.0 --reinstall");
-    stack.write("Pulumi.yaml", &edited);
     stack.destroy().assert_changes(&[("web", "delete")]);
     assert_eq!(downloads.take().len(), 0);
 
-    run(&stack, &["uninstall"]).success().assert_says("Removed the stand-in");
+    stack.write("Pulumi.yaml", &edited);
+    run(&stack, &["uninstall"]).success().assert_says("Removed");
     assert_eq!(fs::read_to_string(&project_file).unwrap(), original);
     assert_eq!(contents(&stack), before);
+    assert!(!stack.root().join("home/schemas/nomad-2.3.0.json").exists(), "that schema may be ours");
     run(&stack, &["uninstall"]).success().assert_silent_on("Removed");
     stack.pulumi(&["install"]).failure();
     assert!(downloads.take()[0].request.path.contains("pulumi-resource-nomad-v2.4.0"));
 }
 
 #[test]
-fn a_program_that_names_no_version_gets_no_download_either() {
-    let stack = Stack::without_plugin(json!({}));
-    let downloads = record_downloads(&stack);
-    stack.write("Pulumi.yaml", program(None));
-    run(&stack, &["install"])
-        .success()
-        .assert_says(&format!("The program runs this plugin, {VERSION}."))
-        .assert_silent_on("official plugin misses");
-    stack.pulumi(&["install"]).success();
-    assert_eq!(downloads.take().len(), 0);
+fn a_yaml_program_may_be_in_a_folder_of_its_own() {
+    let stack = Stack::without_plugin(json!({ "nomad:address": Agent::shared().address() }));
+    let original = "name: test\nruntime: yaml\nmain: infra/\nplugins:\n";
+    stack.write("Pulumi.yaml", original);
+    stack.write("infra/Main.yaml", program(None).split_once("\n\n").unwrap().1);
+    stack.write("infra/web.hcl", sleeper(&unique("web")));
+    let before = contents_of(&stack, &[stack.dir()]);
+
+    run_in(&stack, &stack.dir().join("infra"), tools::plugin(), &["install"]).success();
+    stack.preview().assert_changes(&[("web", "create")]);
+    run(&stack, &["uninstall"]).success();
+    assert_eq!(contents_of(&stack, &[stack.dir()]), before);
 }
 
-/// With no `pulumi` on PATH, which these cases don't need.
+/// With no `pulumi` on PATH, which neither command needs.
 #[test]
-fn projects_share_a_stand_in_and_keep_their_files_as_they_were_saved() {
+fn stand_ins_go_and_project_files_stay_as_they_were_saved() {
     let stack = Stack::without_plugin(json!({}));
     stack.env("PATH", "");
     let command = |folder: &Path, verb| run_in(&stack, folder, tools::plugin(), &[verb]);
@@ -136,18 +149,23 @@ fn projects_share_a_stand_in_and_keep_their_files_as_they_were_saved() {
     let link = stack.root().join("other/Pulumi.yml");
     symlink(&real, &link).unwrap();
 
-    command(&stack.dir(), "install").success();
-    command(&inside, "install").success().assert_says("in Pulumi.yml").assert_says("`pulumi` can't be run");
+    cache_official(&stack, "2.3.0");
+    let cache = contents_of(&stack, &[stack.plugin_cache()]);
+    let stand_in = cache_stand_in(&stack, "2.6.1");
+    command(&inside, "install").success().assert_says("in Pulumi.yml").assert_says(stand_in.to_str().unwrap());
+    assert_eq!(contents_of(&stack, &[stack.plugin_cache()]), cache);
     let edited = fs::read_to_string(&real).unwrap();
     assert!(edited.starts_with(saved) && edited.ends_with(&format!("{FOLDER}\r\n")), "{edited:?}");
     assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
 
-    command(&stack.dir(), "uninstall").success().assert_says("which another project needs");
+    cache_stand_in(&stack, "2.4.0");
     // The copy can remove itself.
     let copy = link.with_file_name(FOLDER).join("pulumi-resource-nomad");
-    run_in(&stack, &inside, &copy, &["uninstall"]).success().assert_says("Removed the stand-in");
+    run_in(&stack, &inside, &copy, &["uninstall"])
+        .success()
+        .assert_says("a stand-in that an earlier release put there");
     assert_eq!(fs::read_to_string(&real).unwrap(), saved);
-    assert_eq!(fs::read_dir(stack.plugin_cache()).unwrap().count(), 0);
+    assert_eq!(contents_of(&stack, &[stack.plugin_cache()]), cache);
 
     for (text, cause) in
         [(&b"name: [test\n"[..], "cannot read Pulumi.yaml: line"), (b"\xff\xfen\0a\0", "is not in UTF-8")]
@@ -158,4 +176,43 @@ fn projects_share_a_stand_in_and_keep_their_files_as_they_were_saved() {
         assert_eq!(contents(&stack), before);
     }
     command(stack.root(), "install").failure().assert_says("there is no Pulumi.yaml");
+}
+
+#[test]
+fn the_typed_sdk_outlasts_pulumi_install_in_a_new_clone() {
+    let stack = Stack::without_plugin(json!({}));
+    let downloads = record_downloads(&stack);
+    let host = tools::root().join("tests/drivers/python/sdk_host.py");
+    let launcher = stack.write(
+        stack.plugin_cache().join("language-schema-v1.0.0/pulumi-language-schema"),
+        format!("#!/bin/sh\nexec {:?} {host:?}\n", tools::python()),
+    );
+    fs::set_permissions(launcher, fs::Permissions::from_mode(0o755)).unwrap();
+    stack.write("Pulumi.yaml", "name: test\nruntime: schema\n");
+    let read = |file: &str| fs::read_to_string(stack.dir().join(file)).unwrap();
+
+    run(&stack, &["install"]).success();
+    stack.pulumi(&["package", "add", &format!("./{FOLDER}")]).success().assert_silent_on("warning");
+    let committed = read("Pulumi.yaml");
+    assert!(committed.contains(&format!("nomad: ./{FOLDER}\n")), "{committed}");
+    // Given the binary and not its folder, Pulumi records the official plugin.
+    stack.pulumi(&["package", "add", &format!("./{FOLDER}/pulumi-resource-nomad")]).success();
+    assert!(read("Pulumi.yaml").contains("nomad: nomad@2.6.1\n"));
+
+    ["sdks", ".pulumi-resource-nomad"].iter().for_each(|it| fs::remove_dir_all(stack.dir().join(it)).unwrap());
+    run(&stack, &["install"]).success().assert_says("Pointed `packages.nomad` at it");
+    assert_eq!(read("Pulumi.yaml"), committed);
+    stack.pulumi(&["install"]).success();
+    assert!(read("sdks/nomad/schema.json").contains("nomad:index/JobSpec:JobSpec"));
+    assert_eq!(downloads.take().len(), 0);
+
+    run(&stack, &["uninstall"]).success();
+    assert_eq!(read("Pulumi.yaml"), "name: test\nruntime: schema\npackages:\n  nomad: nomad@2.6.1\n");
+}
+
+/// Pulumi's own steps for `package add`, short of the language host's.
+#[test]
+fn the_typed_sdk_draws_no_warning_and_has_the_official_import_path() {
+    let said = tools::codegen(&["package"], &pulumi_resource_nomad::package::catalog().schema());
+    assert_eq!(said, "github.com/pulumi/pulumi-nomad/sdk/v2/go/nomad\n");
 }

@@ -68,6 +68,36 @@ fn removing_keeps_what_was_written_since() {
 }
 
 #[test]
+fn plugins_may_be_empty_in_any_spelling() {
+    for key in ["plugins:", "plugins:\n  providers:"] {
+        for empty in ["", " ", " # none yet", " null", " ~", " []", " {}", " Null # none yet"] {
+            for rest in ["", "\n", "\n\n# The end\n", "\nruntime: go\n"] {
+                let text = format!("name: shop\n{key}{empty}{rest}");
+                let added = add(&text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+                assert_eq!(standing(&added).unwrap(), Standing::First, "{text:?}");
+                assert_eq!(standing(&remove(&added).unwrap()).unwrap(), Standing::Absent, "{text:?}");
+            }
+        }
+    }
+    for text in [r#"{"plugins": null}"#, r#"{"plugins": {"providers": null}, "name": "shop"}"#] {
+        assert_eq!(standing_in(&serde_json::from_str(&add(text).unwrap()).unwrap()), Standing::First);
+    }
+}
+
+#[test]
+fn only_the_package_that_was_added_from_our_binary_is_pointed_at_the_folder() {
+    for text in ["packages:\n  aws: aws@1.0.0\n  nomad: @ # é\n", r#"{"packages": {"nomad": "@"}}"#] {
+        let with = |source: &str| text.replace(" @", &format!(" {source}")).replace("\"@", &format!("\"{source}"));
+        let (official, ours) = (with("nomad@2.6.1"), with(&format!("./{FOLDER}")));
+        assert_eq!(take_package(&official).unwrap(), ours);
+        assert_eq!(give_back_package(&ours).unwrap(), official);
+        for other in [with("nomad@2.4.0"), with("../theirs")] {
+            assert_eq!([take_package(&other).unwrap(), give_back_package(&other).unwrap()], [&*other; 2]);
+        }
+    }
+}
+
+#[test]
 fn another_entry_in_front_is_noticed() {
     let text = format!("plugins: {{providers: [{{name: nomad, path: a}}, {{name: nomad, path: {FOLDER}}}]}}");
     assert_eq!(standing(&text).unwrap(), Standing::BehindAnother);
