@@ -8,6 +8,7 @@ use super::output::{note, warn};
 use crate::{
     error::{Error, Result},
     inventory::{Asked, Inventory, KINDS, Kind, Listed},
+    nomad::Client,
     provider::connect_from_environment,
 };
 
@@ -22,7 +23,7 @@ pub struct Arguments {
     /// List ACL tokens too. Importing one puts its secret into the state
     #[arg(long)]
     include_tokens: bool,
-    /// List variables too. Importing one puts its items into the state and into the generated code
+    /// List variables too. Importing one puts its items into the state; `pulumi import` also prints them as code
     #[arg(long)]
     include_variables: bool,
 }
@@ -40,29 +41,8 @@ struct Import {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let kinds = arguments.kinds()?;
-    let nomad = connect_from_environment()?;
-    note(format_args!("Listing the objects at {}", nomad.address()));
-    let inventory = Inventory::open(nomad, &arguments.namespaces).await?;
-
-    let (mut resources, mut has_gaps) = (Vec::new(), false);
-    for kind in kinds {
-        let asked = if arguments.types.is_empty() { Asked::ForEverything } else { Asked::ByType };
-        let listing = inventory.list(kind, asked).await?;
-        match listing.unsupported {
-            Some(reason) => note(format_args!("  {}: none, since {reason}", kind.name())),
-            None => note(format_args!("  {}: {}", kind.name(), listing.objects.len())),
-        }
-        has_gaps |= !listing.gaps.is_empty();
-        listing.gaps.iter().for_each(warn);
-        let import = |Listed { id, name }| Import { r#type: kind.token, name, id };
-        resources.extend(listing.objects.into_iter().map(import));
-    }
-    if has_gaps && resources.is_empty() {
-        return Err(Error::new("the token could list nothing").hint("set NOMAD_TOKEN to a token with more rights"));
-    }
-    inventory.caveat().into_iter().for_each(warn);
-
+    let import = |(kind, Listed { id, name }): (&Kind, _)| Import { r#type: kind.token, name, id };
+    let resources: Vec<_> = arguments.list(&connect_from_environment()?).await?.into_iter().map(import).collect();
     let found = resources.len();
     let file = serde_json::to_string_pretty(&ImportFile { resources }).map_err(Error::new)?;
     writeln!(io::stdout(), "{file}").map_err(|error| Error::new(error).during("write the import file"))?;
@@ -73,6 +53,31 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    /// The objects that the flags ask for. It shows its progress, and warns of what it leaves out.
+    pub async fn list(&self, nomad: &Client) -> Result<Vec<(&'static Kind, Listed)>> {
+        let kinds = self.kinds()?;
+        note(format_args!("Listing the objects at {}", nomad.address()));
+        let inventory = Inventory::open(nomad.clone(), &self.namespaces).await?;
+
+        let (mut objects, mut has_gaps) = (Vec::new(), false);
+        for kind in kinds {
+            let asked = if self.types.is_empty() { Asked::ForEverything } else { Asked::ByType };
+            let listing = inventory.list(kind, asked).await?;
+            match listing.unsupported {
+                Some(reason) => note(format_args!("  {}: none, since {reason}", kind.name())),
+                None => note(format_args!("  {}: {}", kind.name(), listing.objects.len())),
+            }
+            has_gaps |= !listing.gaps.is_empty();
+            listing.gaps.iter().chain(&listing.left_out).for_each(warn);
+            objects.extend(listing.objects.into_iter().map(|object| (kind, object)));
+        }
+        if has_gaps && objects.is_empty() {
+            return Err(Error::new("the token could list nothing").hint("set NOMAD_TOKEN to a token with more rights"));
+        }
+        inventory.caveat().into_iter().for_each(warn);
+        Ok(objects)
+    }
+
     /// The types to list, in the order of [`KINDS`].
     fn kinds(&self) -> Result<Vec<&'static Kind>> {
         let is_wanted = |kind: &&Kind| match kind.name() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::nomad::{DEFAULT_NAMESPACE, Request};
+use crate::nomad::{DEFAULT_NAMESPACE, Request, routed_ending};
 
 /// A resource type whose objects can be listed.
 pub struct Kind {
@@ -63,6 +63,16 @@ impl List {
     pub fn all(&self, namespace: Option<&str>) -> Request {
         let request = Request::get(self.routes[0].split('/')).query_opt("namespace", namespace);
         self.query.into_iter().fold(request, |request, (name, value)| request.query(name, value))
+    }
+
+    /// Whether the route for one object leads to the one with this ID.
+    pub fn can_read(&self, id: &str) -> bool {
+        let is_routed_elsewhere = match self.routes[1] {
+            "job" => routed_ending(id).is_some(),
+            "volume/csi" => id.contains('/'),
+            _ => false,
+        };
+        !is_routed_elsewhere && !matches!(id, "." | "..")
     }
 
     pub fn one(&self, id: &str, namespace: Option<&str>) -> Request {

@@ -46,6 +46,8 @@ pub struct Listing {
     pub objects: Vec<Listed>,
     /// What the token could not list or read, each as a warning.
     pub gaps: Vec<String>,
+    /// The objects that no token can read, each as a warning.
+    pub left_out: Vec<String>,
     /// Why this cluster can have no such objects.
     pub unsupported: Option<&'static str>,
 }
@@ -122,6 +124,9 @@ impl Inventory {
         // Before any are dropped, since the two types of host volume share one list and one prefix.
         names::tell_apart(entries.iter_mut().map(|entry| &mut entry.listed));
         entries.retain(|entry| entry.is_kept);
+        // One object that can't be read fails the import of the whole file.
+        let unreadable = entries.extract_if(.., |entry| !list.can_read(&entry.id));
+        let left_out = unreadable.map(|entry| no_route(kind, &entry)).collect();
 
         if self.is_restricted {
             // Some lists hide objects in silence. Nomad does refuse a read, even of an object that doesn't exist.
@@ -129,7 +134,6 @@ impl Inventory {
             let answers = each(probes.collect()).await?;
             refused.extend(places.iter().zip(answers).filter(|(_, answer)| answer.is_none()).map(|(place, _)| *place));
 
-            // One object that can't be read fails the import of the whole file.
             let reads = entries.iter().map(|entry| self.nomad.find::<IgnoredAny>(list.one(&entry.id, entry.namespace)));
             let answers = each(reads.collect()).await?;
             for (entry, answer) in entries.iter_mut().zip(answers) {
@@ -142,7 +146,7 @@ impl Inventory {
         refused.sort_unstable();
         refused.dedup();
         let gaps = refused.into_iter().map(|namespace| gap(kind, namespace, list.needs)).collect();
-        Ok(Listing { objects, gaps, unsupported: None })
+        Ok(Listing { objects, gaps, left_out, unsupported: None })
     }
 
     fn entry<'a>(&self, kind: &Kind, list: &List, entry: &Value, namespace: Option<&'a str>) -> Entry<'a> {
@@ -181,6 +185,15 @@ fn unless_refused<T>(answer: Result<T, nomad::Error>) -> Result<Option<T>, nomad
         Err(nomad::Error::Forbidden { .. }) => Ok(None),
         other => other.map(Some),
     }
+}
+
+fn no_route(kind: &Kind, entry: &Entry<'_>) -> String {
+    format!(
+        "{} {:?} is left out: Nomad's API takes a part of that ID for a route, so it can't be read\n\nhint: to manage \
+         it with Pulumi, register it under another ID",
+        kind.name(),
+        entry.listed.id
+    )
 }
 
 fn gap(kind: &Kind, namespace: Option<&str>, needs: &str) -> String {

@@ -72,7 +72,12 @@ pub(super) async fn run(cx: &Context, mut call: ListCall) -> Result<Option<Page>
     if listing.objects.is_empty() && !listing.gaps.is_empty() {
         return Err(Error::new(listing.gaps.join("\n")).hint("set `nomad:secretId` (or NOMAD_TOKEN) to such a token"));
     }
-    listing.gaps.into_iter().chain(inventory.caveat()).for_each(|warning| cx.warn_once(warning));
+    listing
+        .gaps
+        .into_iter()
+        .chain(listing.left_out)
+        .chain(inventory.caveat())
+        .for_each(|warning| cx.warn_once(warning));
     Ok(Some(page(listing.objects, &call)))
 }
 

@@ -247,3 +247,29 @@ fn it_lists_what_a_program_would_own_and_says_what_the_token_could_not_see() {
         assert_eq!(failed.stdout, "");
     }
 }
+
+#[test]
+fn a_job_that_no_route_leads_to_is_left_out_with_a_warning() {
+    let (nomad, name) = (Agent::shared(), unique("team"));
+    let team = nomad.create_namespace(&name);
+    let (readable, unreadable) = (["summary", "team", "team//web", "team/web"], ["..", "team/plan", "team/summary"]);
+    for id in readable.iter().chain(&unreadable) {
+        let mut job = nomad.parse(&Script::new("batch", "true").in_job("parameterized {}").hcl());
+        (job["ID"], job["Namespace"]) = ((*id).into(), name.as_str().into());
+        team.register_json(&job);
+    }
+    let found = discover(&project(nomad.address(), None), &["-n", &name, "-t", "Job"]).success();
+    let plugin = Plugin::new(nomad.address());
+    let listed = plugin.list(JOB, &json!({ "namespace": name }), 0).unwrap().concat();
+    let warnings = plugin.take_messages();
+    for id in unreadable {
+        let warning = format!("Job \"{id}@{name}\" is left out");
+        assert!(found.stderr.contains(&warning) && warnings.contains(&warning), "{found}\n{warnings}");
+    }
+    let import = |entry: &Value| plugin.import(JOB, "job", entry["id"].as_str().unwrap()).unwrap().unwrap().id;
+    for entries in [entries(&found), listed] {
+        let mut ids: Vec<_> = entries.iter().map(import).collect();
+        ids.sort();
+        assert_eq!(ids, readable);
+    }
+}
