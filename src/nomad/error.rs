@@ -62,6 +62,8 @@ pub enum Error {
     Garbled(String),
     #[error("the reply from {address} is larger than the limit of {mebibytes} MiB")]
     TooLarge { address: String, mebibytes: usize },
+    #[error("Nomad's reply nests too deeply to be read")]
+    TooDeep,
     /// The reply to a write was lost, and so was the look that would have told whether Nomad has made it.
     #[error("{0}, and it is unclear whether Nomad has made the change")]
     Unconfirmed(Box<Error>),
@@ -75,7 +77,7 @@ impl Error {
         match self {
             Self::Login(cause) => cause.is_transient(),
             Self::Unreachable { .. } | Self::Busy { .. } => true,
-            Self::Foreign { .. } | Self::TooLarge { .. } => false,
+            Self::Foreign { .. } | Self::TooLarge { .. } | Self::TooDeep => false,
             other => other.is_uncertain(),
         }
     }
@@ -85,7 +87,7 @@ impl Error {
         match self {
             Self::Interrupted { .. } | Self::TimedOut { .. } | Self::Server { .. } | Self::Garbled(_) => true,
             // A gateway that reports success may have passed the request on.
-            Self::Foreign { status: 200..=299, .. } | Self::TooLarge { .. } => true,
+            Self::Foreign { status: 200..=299, .. } | Self::TooLarge { .. } | Self::TooDeep => true,
             _ => false,
         }
     }
@@ -147,6 +149,7 @@ impl Error {
                 "check that `nomad:address` (or NOMAD_ADDR) leads to Nomad's HTTP API; if it does, narrow the lookup \
                  with a filter, a prefix or a namespace"
             }
+            Self::TooDeep => "use `nomad job run` to register the job with less nesting in its `config`",
             Self::Foreign { status: 407, .. } => "put them into HTTP_PROXY, as in http://user:password@proxy:3128",
             Self::Foreign { status: 200..=299, .. } => {
                 "check that `nomad:address` (or NOMAD_ADDR) leads to Nomad's HTTP API, and that any gateway on the way \

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use pulumi_resource_nomad::project::Language;
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Api, JOB, SERVE, Script, Stack, unique};
+use crate::support::{Agent, Api, JOB, Plugin, SERVE, Sandbox, Script, Stack, tools, unique};
 
 /// The import of this job gives this text again, although Nomad doesn't keep it.
 const SHORT: &str = r#"job "ID" {
@@ -167,4 +168,174 @@ fn the_import_option_and_get_write_nothing() {
     stack.destroy();
     let is_stopped = |script: &Script| shop.job(&script.id)["Stop"].take();
     assert_eq!([is_stopped(&imported), is_stopped(&theirs)], [Value::Bool(true), Value::Bool(false)]);
+}
+
+const GENERATED: [(&str, Language); 3] =
+    [("nodejs", Language::TypeScript), ("python", Language::Python), ("go", Language::Go)];
+
+/// What each string comes to once Pulumi's generator has written it into a program, and the language has read that.
+fn after_generation(runtime: &str, texts: &[&str]) -> Vec<String> {
+    serde_json::from_str(&tools::codegen(&["strings", runtime], &json!(texts).to_string())).unwrap()
+}
+
+/// A plugin in a project of this runtime.
+fn plugin_in(project: &Sandbox, runtime: &str) -> Plugin {
+    project.write("Pulumi.yaml", format!("name: test\nruntime:\n  name: {runtime}\n"));
+    let config = json!({ "address": Agent::shared().address() });
+    Plugin::prepared(&config, |command| _ = command.current_dir(project.path()))
+}
+
+#[test]
+fn we_know_which_strings_each_generator_keeps() {
+    const PIECES: [&str; 20] = [
+        "$",
+        "{",
+        "}",
+        "%",
+        "\\",
+        "n",
+        "u",
+        "\"",
+        "\"\"\"",
+        "'",
+        "`",
+        "\n",
+        "\n\n\n\n\n",
+        "\r",
+        "\t",
+        "\0",
+        "\u{feff}",
+        "e\u{301}",
+        "🦀",
+        "a long stretch of plain words, as most of a file is",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text = || (0..random.usize(1..7)).map(|_| PIECES[random.usize(..PIECES.len())]).collect::<String>();
+    let texts: Vec<String> = (0..1500).map(|_| text()).collect();
+    let spoiled = ["a\n$HOME\n", "a\n\\n\n", &format!("{}\r\n", PIECES[19]).repeat(5)];
+    for ((runtime, language), spoiled) in GENERATED.into_iter().zip(spoiled) {
+        let mut kept: Vec<&str> = texts.iter().map(String::as_str).filter(|text| language.keeps(text)).collect();
+        assert!(kept.len() > 500 && !language.keeps(spoiled), "{runtime}");
+        kept.push(spoiled);
+        let after = after_generation(runtime, &kept);
+        let changed: Vec<_> =
+            kept.iter().zip(&after).filter(|(before, after)| before != after).map(|it| *it.0).collect();
+        assert_eq!(changed, [spoiled], "{runtime}");
+    }
+}
+
+#[test]
+fn an_imported_job_survives_the_generator_of_each_language() {
+    let (nomad, project) = (Agent::shared(), Sandbox::new("project"));
+    let idle = |meta: &str| {
+        Script::new("batch", "true")
+            .in_job(&format!("parameterized {{}}\n# As written, C:\\new $\nmeta {{\n{meta}\n}}"))
+    };
+    let script = "script = <<-E\n  cd $HOME && kill $$ $${PID} \\\n    $\\n \"\"\"${upper(\"a\\\"$b\")}\"\"\"\n  E\n";
+    let (submitted, bare) = (idle(&format!("{script}a = \"\\t$x\\\\ \\u00e9 $\\\"\"")), idle(script));
+    submit(nomad, &submitted.hcl());
+    nomad.register(&bare.hcl());
+    // No spelling carries a variable's value, so this job comes without its variable.
+    let with_variable = idle("script = var.script");
+    let text = format!("variable \"script\" {{ type = string }}\n{}", with_variable.hcl());
+    let variables = "script = \"cd $HOME\\nprintf '\\\\n'\\nexit\"";
+    let job = nomad.put("/v1/jobs/parse", json!({ "JobHCL": text, "Variables": variables, "Canonicalize": true }));
+    let submission = json!({ "Source": text, "Format": "hcl2", "Variables": variables });
+    nomad.put("/v1/jobs", json!({ "Job": job, "Submission": submission }));
+    // HCL would join the letter with its accent.
+    let only_json = idle("");
+    let mut job = nomad.parse(&only_json.hcl());
+    job["Meta"] = json!({ "script": "cafe\u{301} $HOME\n\\n\n\"\"\"" });
+    nomad.register_json(&job);
+
+    for (runtime, language) in GENERATED {
+        let plugin = plugin_in(&project, runtime);
+        let states = [&submitted, &bare, &with_variable, &only_json]
+            .map(|script| plugin.import(JOB, &script.id, &script.id).unwrap().unwrap());
+        let texts = states.each_ref().map(|state| state.inputs["jobspec"].as_str().unwrap());
+        assert_eq!(after_generation(runtime, &texts), texts, "{runtime}");
+        assert_eq!(texts.map(|text| text.starts_with('{')), [false, false, false, true], "{runtime}: {texts:#?}");
+        assert!(texts[0].contains("# As written"), "{runtime}: {}", texts[0]);
+        assert_eq!(texts[0] == submitted.hcl(), language == Language::Go);
+        assert_eq!(states[2].inputs["hcl2"]["vars"]["script"].is_string(), language == Language::Go);
+        assert_eq!(plugin.take_messages(), "");
+
+        // Create fails for a job that exists and differs.
+        let fresh = Plugin::new(nomad.address());
+        for state in &states {
+            let inputs = ["jobspec", "json", "hcl2"].map(|name| (name, &state.inputs[name]));
+            let inputs: Value = inputs.into_iter().map(|(name, value)| (name, value.clone())).collect();
+            fresh.create(JOB, &state.id, &inputs).unwrap();
+            assert_eq!(nomad.version(&state.id), 0, "{runtime}");
+        }
+    }
+}
+
+#[test]
+fn an_import_warns_of_a_value_that_has_no_other_spelling() {
+    let (nomad, project, path) = (Agent::shared(), Sandbox::new("project"), unique("settings"));
+    let items = json!({ "dollar": "cd $HOME\nexit", "backslash": "a\\n\nb", "double": "$$", "plain": "$a \\n" });
+    nomad.put(&format!("/v1/var/{path}"), json!({ "Items": items }));
+    for (runtime, item) in
+        [("nodejs", Some("dollar")), ("python", Some("backslash")), ("yaml", Some("double")), ("go", None)]
+    {
+        let plugin = plugin_in(&project, runtime);
+        let state =
+            plugin.import("nomad:index/variable:Variable", "settings", &format!("{path}@default")).unwrap().unwrap();
+        let said = plugin.take_messages();
+        match item {
+            Some(item) => assert!(
+                said.contains(&format!("text of `items.{item}` wrong"))
+                    && said.contains("`pulumi-resource-nomad init`"),
+                "{runtime}: {said}"
+            ),
+            None => assert_eq!(said, ""),
+        }
+        plugin.refresh(&state, &[]).unwrap();
+        assert_eq!(plugin.take_messages(), "", "a refresh generates no code");
+    }
+}
+
+#[test]
+fn a_job_that_could_not_be_read_back_is_refused_before_it_is_written() {
+    let nomad = Agent::shared();
+    let nested = |levels: usize, open: &str, close: &str| open.repeat(levels) + &close.repeat(levels);
+    let hcl = |id: &str, config: String| {
+        let task = format!("task \"app\" {{\ndriver = \"plugin\"\nconfig {{\n{config}}}\n}}");
+        json!({ "jobspec": format!("job \"{id}\" {{\ngroup \"web\" {{\ncount = 0\n{task}\n}}\n}}\n") })
+    };
+    let task = |levels: usize| {
+        let config = (0..levels).fold(json!({}), |inner, _| json!({ "a": inner }));
+        json!({ "app": { "driver": "plugin", "config": config } })
+    };
+    let forms = |id: &str, levels: usize| {
+        let api_config = (0..levels).fold(json!({}), |inner, _| json!({ "a": [inner] }));
+        let api_task = json!({ "Name": "app", "Driver": "plugin", "Config": api_config });
+        let api = json!({ "ID": id, "TaskGroups": [{ "Name": "web", "Count": 0, "Tasks": [api_task] }] });
+        [
+            hcl(id, nested(levels, "a {\n", "}\n")),
+            json!({ "jobspec": json!({ "job": { id: { "group": { "web": { "count": 0, "task": task(levels) } } } } }).to_string() }),
+            json!({ "jobspec": api.to_string() }),
+        ]
+    };
+
+    let spec =
+        |id: &str, levels| json!({ "spec": { "id": id, "groups": { "web": { "count": 0, "tasks": task(levels) } } } });
+
+    // Pulumi's protocol carries a little less.
+    let deepest = (0..3).map(|form| forms(&unique("deep"), 29)[form].clone()).chain([spec(&unique("deep"), 26)]);
+    for inputs in &deepest.collect::<Vec<_>>() {
+        let state = Plugin::new(nomad.address()).create(JOB, "deep", inputs).unwrap();
+        assert!(!Plugin::new(nomad.address()).refresh(&state, &[]).unwrap().unwrap().1.changes);
+    }
+    let (id, plugin) = (unique("deep"), Plugin::new(nomad.address()));
+    let labelled = hcl(&id, format!("a {}{{}}\n", "\"label\" ".repeat(100)));
+    let [blocks, _objects, api] = forms(&id, 30);
+    for inputs in forms(&id, 60).iter().chain([&blocks, &api, &labelled]) {
+        let error = plugin.create(JOB, "deep", inputs).map(drop).unwrap_err().message;
+        assert!(error.contains("deeper than the limit of 64 levels"), "{error}\nfor {inputs}");
+    }
+    let error = plugin.create(JOB, "deep", &spec(&id, 60)).map(drop).unwrap_err().message;
+    assert!(error.contains("recursion limit"), "{error}");
+    assert_eq!(nomad.try_job(&id), None);
 }

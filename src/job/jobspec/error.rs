@@ -21,6 +21,7 @@ pub enum Cause {
     NotJson,
     /// What the JSON parser says, which never quotes its input.
     Json(String),
+    JsonComment,
     /// JSON, but not a job.
     NoJob,
     Syntax(&'static str),
@@ -74,6 +75,7 @@ impl Cause {
             Self::Utf16 => "the text looks like a UTF-16 file that was read as UTF-8".to_owned(),
             Self::NotJson => "`json` is true, but the text is not a JSON object".to_owned(),
             Self::Json(reason) => format!("not valid JSON: {reason}"),
+            Self::JsonComment => "this is a comment, and JSON has none".to_owned(),
             Self::NoJob => "the JSON holds no job with an `ID`".to_owned(),
             Self::Syntax(reason) => (*reason).to_owned(),
             Self::Limit(limit) => limit.to_string(),
@@ -109,6 +111,7 @@ impl Cause {
             Self::Empty => "set `jobspec` to the text of a job, in HCL or JSON",
             Self::Utf16 => "save the file as UTF-8",
             Self::NotJson => "unset `json` if the jobspec is HCL",
+            Self::JsonComment => "remove the comment",
             Self::NoJob => "give a job as `nomad job inspect` or `nomad job run -output` prints it",
             Self::Limit(limit) | Self::FileLimit { limit, .. } => limit.hint(),
             Self::Undeclared { nearest: Some((_, line)), .. } if secret => {

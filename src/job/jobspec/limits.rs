@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::Value;
+
 const MIB: usize = 1 << 20;
 
 /// The text of a jobspec.
@@ -9,6 +11,7 @@ pub const TEXT_BYTES: usize = 4 * MIB;
 /// The values of all variables together.
 pub const VARIABLE_BYTES: usize = 4 * MIB;
 /// Blocks, brackets, strings and template directives within each other. Nomad's parser recurses on each.
+/// It also holds for the job as JSON, which leaves room for what Nomad's replies put around a job.
 pub const DEPTH: usize = 64;
 /// Operators and indexes that build on each other in one expression. Nomad recurses on these too.
 pub const CHAIN: usize = 1_000;
@@ -25,12 +28,23 @@ pub const ALTERNATIVES: usize = 1_000;
 /// Rounds of paths that are computed from the answers to other file functions.
 pub const ROUNDS: usize = 16;
 
+/// Whether the value has more than so many levels of arrays and objects.
+pub(super) fn nests_deeper(value: &Value, levels: usize) -> bool {
+    let is_deeper = |inner| nests_deeper(inner, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(is_deeper),
+        Value::Object(members) => levels == 0 || members.values().any(is_deeper),
+        _ => false,
+    }
+}
+
 /// A limit that a jobspec is past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     Text,
     Variables,
     Depth,
+    JobDepth,
     Chain,
     File,
     AllFiles,
@@ -47,6 +61,7 @@ impl fmt::Display for Limit {
             Self::Text => write!(f, "the text is larger than the limit of {} MiB", TEXT_BYTES / MIB),
             Self::Variables => write!(f, "the variables are larger than the limit of {} MiB", VARIABLE_BYTES / MIB),
             Self::Depth => write!(f, "the nesting is deeper than the limit of {DEPTH} levels"),
+            Self::JobDepth => write!(f, "as JSON, the job nests deeper than the limit of {DEPTH} levels"),
             Self::Chain => write!(f, "an expression chains more than the limit of {CHAIN} operators"),
             Self::File => write!(f, "the file is larger than the limit of {} MiB", FILE_BYTES / MIB),
             Self::AllFiles => write!(f, "the job's files are larger than the limit of {} MiB", ALL_FILES_BYTES / MIB),
@@ -66,6 +81,9 @@ impl Limit {
                 "let the task fetch large content with an `artifact` block"
             }
             Self::Depth | Self::Chain | Self::Probe => "move parts of the expression into `locals`",
+            Self::JobDepth => {
+                "nest less deeply in `config` and `policy`, where each block and each label takes two levels"
+            }
             Self::Files | Self::Entries | Self::Alternatives => "narrow the folder or the pattern",
             Self::Rounds => "keep `uuidv4()` and `bcrypt()` out of paths, and shorten chains of files that name files",
         }

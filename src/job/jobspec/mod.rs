@@ -14,6 +14,7 @@ pub mod paths;
 mod prepared;
 mod request;
 pub mod respell;
+mod source;
 mod submission;
 mod syntax;
 #[cfg(test)]
@@ -22,7 +23,6 @@ mod text;
 mod var_file;
 pub mod verbatim;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -35,32 +35,9 @@ pub use json::StrayField;
 use limits::Limit;
 pub use prepared::Prepared;
 pub use request::Request;
+pub use source::Source;
 pub use submission::submitted_vars;
 pub use var_file::VarFile;
-
-/// The inputs of a job that decide what it is.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Source {
-    pub text: String,
-    /// The program says that the text is JSON. JSON is recognised without this too.
-    pub json: bool,
-    /// Values as `nomad job run -var` takes them. API JSON has no variables, and ignores these.
-    pub vars: BTreeMap<String, String>,
-    /// Weaker than `vars`, and each weaker than the next.
-    pub var_files: Vec<VarFile>,
-    pub allow_fs: bool,
-    /// The namespace for a job that names none.
-    pub namespace: Option<String>,
-    pub origin: Origin,
-    /// The text or a variable is secret: errors quote neither, and there is no [`Submission`].
-    pub secret: bool,
-}
-
-impl fmt::Debug for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").field("bytes", &self.text.len()).finish_non_exhaustive()
-    }
-}
 
 /// The language that a jobspec is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,8 +89,12 @@ impl Jobspec {
         Ok(jobspec)
     }
 
-    /// Puts Nomad's parse of the text into the namespace that the program gives.
+    /// Puts Nomad's parse of the text into the namespace that the program gives. It refuses a job that nests too deeply
+    /// to be read back, which the text doesn't show: labels and functions add levels too.
     pub fn place(&self, parsed: &mut Job) -> Result<(), Error> {
+        if parsed.0.values().any(|value| limits::nests_deeper(value, limits::DEPTH - 1)) {
+            return Err(Limit::JobDepth.into());
+        }
         self.check_namespace(Some(parsed.namespace()))?;
         parsed.0.extend(self.source.namespace.clone().map(|given| ("Namespace".to_owned(), given.into())));
         Ok(())
@@ -204,7 +185,7 @@ fn read_content(source: &Source, reporter: Reporter) -> Result<(Form, Content), 
     if text::looks_like_utf16(start) {
         return Err(reporter.error(Cause::Utf16.into()));
     }
-    if !start.starts_with(['{', '[']) {
+    if !text::is_json(start) {
         if source.json {
             return Err(reporter.error(Cause::NotJson.into()));
         }

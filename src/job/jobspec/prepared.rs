@@ -8,7 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::diagnostics::{self, Diagnostic};
 use super::error::{Cause, Error, Finding, Flaw, Reporter};
 use super::files::{Answer, Answers, Function, Need, Query};
+use super::json;
 use super::request::{Request, Values};
+use super::source::Source;
 use super::syntax::calls::{Call, Calls, PREFIX};
 use super::syntax::outline::Body;
 use super::syntax::probe::{self, Probe};
@@ -16,7 +18,6 @@ use super::syntax::resolve::{Locals, Resolver};
 use super::syntax::scan;
 use super::syntax::variables::{Assignment, Variables};
 use super::text::{Edits, Lines};
-use super::{Source, json};
 use crate::nomad::{DEFAULT_NAMESPACE, Job};
 
 /// The most of Nomad's diagnostics that one error shows.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::syntax::outline::Body;
 use super::syntax::scan;
 use super::syntax::variables::{Assignment, Given, Type, Variables};
-use super::{Prepared, text, var_file};
+use super::{prepared::Prepared, text, var_file};
 use crate::job::model::strings::quote_plainly;
 use crate::job::spec::Spec;
 use crate::nomad::{Job, Submission, Submitted};

@@ -246,6 +246,30 @@ fn deep_text_is_refused_wherever_it_stands() {
 }
 
 #[test]
+fn a_comment_in_json_is_named() {
+    let job = "{\n\"ID\": \"web\"\n}\n";
+    for (text, line) in [
+        (format!("// The shop\n{job}"), 1),
+        (format!("\u{feff}\r\n  # The shop\r\n// again\r\n{job}"), 2),
+        (format!("/* The\nshop */ {job}"), 1),
+        (job.replace("\"\n", "\" // ours\n"), 2),
+        (format!("{job}// The end"), 4),
+    ] {
+        let want = format!("line {line}: this is a comment, and JSON has none");
+        let var_files = vec![VarFile { path: "a.json".into(), text: text.clone() }];
+        for error in [
+            Jobspec::read(&source(&text, &[])).unwrap_err(),
+            Jobspec::read(&Source { json: true, ..source(&text, &[]) }).unwrap_err(),
+            Jobspec::read(&Source { var_files, ..source("job \"web\" {}", &[]) }).unwrap_err(),
+            verbatim::check(&text, "", false).unwrap_err(),
+        ] {
+            assert!(error.message.contains(&want), "{error}");
+        }
+    }
+    read("// {\n/* [ */ job \"web\" {}");
+}
+
+#[test]
 fn wide_text_is_not_deep() {
     let entries: String = (0..5000).map(|index| format!("k{index} = var.a[0] + 1\n")).collect();
     read(&with_name(&format!("[{{\n{entries}}}, {}]", "-1, ".repeat(5000))));

@@ -13,6 +13,20 @@ pub fn clean(text: &str) -> String {
     text.split('\n').map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n")
 }
 
+/// Whether the text is meant as JSON: after any comments, it opens a bracket, as no HCL does.
+pub fn is_json(mut text: &str) -> bool {
+    loop {
+        text = text.trim_start();
+        let comment = match text.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => text.split_once('\n'),
+            [b'/', b'*', ..] => text.get(2..).and_then(|comment| comment.split_once("*/")),
+            _ => None,
+        };
+        let Some((_, after)) = comment else { return text.starts_with(['{', '[']) };
+        text = after;
+    }
+}
+
 pub fn slice<'a>(text: &'a str, span: &Range<usize>) -> &'a str {
     text.get(span.clone()).unwrap_or_default()
 }

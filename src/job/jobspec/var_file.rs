@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::error::{Cause, Error, Flaw, Origin, Reporter};
+use super::files::{Answer, Digests};
 use super::json::{self, Node};
 use super::limits::{self, Limit};
 use super::syntax::outline::Body;
@@ -10,7 +11,6 @@ use super::syntax::scan;
 use super::syntax::token::{Kind, span_of};
 use super::syntax::variables::{Assignment, Given};
 use super::text::{self, slice};
-use super::{Answer, Digests};
 use crate::job::model::strings::{quote, unescape};
 
 /// One entry of `hcl2.varFiles`.
@@ -64,7 +64,7 @@ pub fn entries(text: &str) -> Result<Vec<Entry>, Flaw> {
     if text::looks_like_utf16(text) {
         return Err(Cause::Utf16.into());
     }
-    if text.trim_start().starts_with('{') { json_entries(text) } else { native_entries(text) }
+    if text::is_json(text) { json_entries(text) } else { native_entries(text) }
 }
 
 fn native_entries(text: &str) -> Result<Vec<Entry>, Flaw> {

@@ -1,8 +1,8 @@
 //! For a jobspec and a variable file that go to Nomad as they are.
 
 use super::{
-    Cause, Error, diagnostics,
-    error::{Finding, Flaw, Origin, Reporter},
+    diagnostics,
+    error::{Cause, Error, Finding, Flaw, Origin, Reporter},
     json,
     limits::{self, Limit},
     syntax::{outline::Body, scan},
@@ -27,7 +27,7 @@ pub fn check(jobspec: &str, variables: &str, secret: bool) -> Result<(), Error> 
 fn check_text(text: &str, secret: bool) -> Result<(), Error> {
     let reporter = Reporter { text: text::clean(text), secret, origin: Origin::Jobspec };
     let text = &reporter.text;
-    let checked = if text.trim_start().starts_with(['{', '[']) { check_json(text) } else { check_native(text) };
+    let checked = if text::is_json(text) { check_json(text) } else { check_native(text) };
     checked.map_err(|flaw| reporter.error(flaw))
 }
 

@@ -25,6 +25,7 @@ impl Reply {
             let what = match error.classify() {
                 Category::Eof => "it ends early",
                 Category::Data => "a value is missing or has an unexpected type",
+                Category::Syntax if error.to_string().starts_with("recursion limit") => return Error::TooDeep,
                 Category::Syntax | Category::Io => "it is not JSON",
             };
             Error::Garbled(format!("{what} (line {}, column {})", error.line(), error.column()))

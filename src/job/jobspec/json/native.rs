@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::tree::{Node, Value};
-use crate::job::jobspec::error::Flaw;
+use crate::job::jobspec::error::{Cause, Flaw};
 use crate::job::jobspec::syntax::calls::Calls;
 use crate::job::jobspec::syntax::scan;
 use crate::job::jobspec::text::{Edits, slice};
@@ -122,7 +122,7 @@ impl<'a> Native<'a> {
             Value::Text(text) if !text.contains("${") && !text.contains("%{") => Ok(()),
             Value::Text(_) if rewrite => self.attribute("_", node, true),
             Value::Text(text) => match scan::template(text) {
-                Err(flaw) if matches!(flaw.cause, crate::job::jobspec::Cause::Limit(_)) => Err(at(node, flaw)),
+                Err(flaw) if matches!(flaw.cause, Cause::Limit(_)) => Err(at(node, flaw)),
                 _ => Ok(()),
             },
             Value::Array(items) => items.iter().try_for_each(|item| self.templates(item, rewrite)),

@@ -44,7 +44,9 @@ pub fn parse(text: &str) -> Result<Node, Flaw> {
 
 pub fn invalid(text: &str, error: &serde_json::Error) -> Flaw {
     let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    Flaw::at(line_start + error.column().saturating_sub(1), Cause::Json(reason(error)))
+    let offset = line_start + error.column().saturating_sub(1);
+    let is_comment = matches!(text.as_bytes().get(offset..), Some([b'#', ..] | [b'/', b'/' | b'*', ..]));
+    Flaw::at(offset, if is_comment { Cause::JsonComment } else { Cause::Json(reason(error)) })
 }
 
 fn reason(error: &serde_json::Error) -> String {

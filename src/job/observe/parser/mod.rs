@@ -170,7 +170,7 @@ async fn send(
     jobspec: &Jobspec,
     request: &Request,
     canonical: bool,
-) -> Result<Result<Job, String>, nomad::Error> {
+) -> Result<Result<Job, String>, Error> {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct Body<'a> {
@@ -184,9 +184,10 @@ async fn send(
     let namespace = jobspec.namespace().unwrap_or("*");
     let request = nomad::Request::put(["jobs", "parse"], &body).namespace(namespace).needs("parse-job");
     match nomad.json::<Job>(request).await {
-        Ok(job) if !job.0.contains_key("ID") => Err(nomad::Error::Garbled("it is not a job".to_owned())),
+        Ok(job) if !job.0.contains_key("ID") => Err(nomad::Error::Garbled("it is not a job".to_owned()).into()),
         Ok(job) => Ok(Ok(job)),
         Err(nomad::Error::Rejected { status: 400, message }) => Ok(Err(message)),
-        Err(error) => Err(error),
+        Err(nomad::Error::TooDeep) => Err(jobspec::Error::from(Limit::JobDepth).into()),
+        Err(error) => Err(error.into()),
     }
 }
