@@ -4,12 +4,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::ownership::Evidence;
+
 /// How the driver compares a type's objects with the cluster.
 pub struct Drift {
     /// `None` has each object read by itself.
     pub list: Option<List>,
     pub when_gone: WhenGone,
-    pub namesake: Namesake,
+    /// Whether the server gives each object a random ID, so that no other can ever pass for it.
+    pub has_random_id: bool,
+}
+
+impl Drift {
+    pub const fn by_name(list: List) -> Self {
+        Self { list: Some(list), when_gone: WhenGone::Rewrite, has_random_id: false }
+    }
+
+    pub const fn by_id(list: List, when_gone: WhenGone) -> Self {
+        Self { list: Some(list), when_gone, has_random_id: true }
+    }
 }
 
 /// A list of all the objects of a type, whose entries show whether an object has been written since it was last read.
@@ -44,16 +57,6 @@ pub enum WhenGone {
     },
 }
 
-/// What becomes of an object that has the resource's name, and that the state doesn't know.
-pub enum Namesake {
-    /// There can't be one, because the server gives each object a random ID.
-    Impossible,
-    /// Create and Update write over it. Delete leaves it.
-    Overwrite,
-    /// It holds data, so it is adopted only if it equals the program. The text says why Delete leaves it.
-    Spare(&'static str),
-}
-
 /// Which object a document from Nomad is, and which revision of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,6 +81,15 @@ impl Stamp {
             create_time: field("CreateTime").map(|time| time.as_str().map_or_else(|| time.to_string(), str::to_owned)),
             revision: digest(&format!("{create_index} {modify_index} {content}")),
         })
+    }
+
+    /// What the two say of being one object. Two young clusters may well share an index.
+    pub(super) fn evidence(&self, live: &Self) -> Evidence {
+        match self.create_time.as_ref().zip(live.create_time.as_ref()) {
+            Some((known, live)) if known == live => Evidence::Proves,
+            None if self.create_index == live.create_index => Evidence::Allows,
+            _ => Evidence::Contradicts,
+        }
     }
 }
 

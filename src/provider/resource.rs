@@ -2,8 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use super::{Context, Drift, Identity, Scope, Stamp};
+use super::{Context, Drift, Identity, Objection, Scope, Stamp};
 use crate::{
     error::{Error, Result},
     property::{Object, Path, Properties},
@@ -84,9 +85,11 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         async { Ok(()) }
     }
 
-    /// Refines the generic diff of `self` against `stored.inputs`. To find drift, the driver calls it a second time with
-    /// the live object in `stored`.
-    /// `self` has the stored values where [`Context::is_unknown`] says so, and those inputs are in `diff`.
+    /// Corrects the generic comparison of `self` with `stored.inputs`, which may be the live object's. It says nothing
+    /// to the user. `self` has the stored values where [`Context::is_unknown`] says so.
+    fn refine(&self, _cx: &Context, _stored: &Stored<Self>, _diff: &mut Diff) {}
+
+    /// The last word on the program's edits, once in each Diff. `diff` has the unknown inputs too.
     fn diff(&self, _cx: &Context, _stored: &Stored<Self>, diff: Diff) -> impl Future<Output = Result<Diff>> + Send {
         async { Ok(diff) }
     }
@@ -96,10 +99,27 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         Self::read(cx, &stored.id, Some(stored))
     }
 
-    /// Why [`write`](Self::write) would fail, or would lose something. The driver asks in the preview of a Create, and
-    /// before it repairs drift, and warns of the answer. Drift with an obstacle is left as it is.
-    fn obstacle(&self, _cx: &Context, _stored: Option<&Stored<Self>>) -> impl Future<Output = Option<Error>> + Send {
-        async { None }
+    /// The object that is in the way of a Create, observed as if `self` had just been written.
+    fn find(&self, cx: &Context) -> impl Future<Output = Result<Option<State<Self>>>> + Send {
+        async {
+            let Some(key) = self.key() else { return Ok(None) };
+            self.observe(cx, &Stored::written(key.into(), self, Self::Outputs::default())).await
+        }
+    }
+
+    /// Whether a Create may write over the object, because every cluster is born with it or it holds nothing.
+    fn is_vacant(_live: &State<Self>) -> bool {
+        false
+    }
+
+    /// Why [`write`](Self::write), given the same arguments, would fail or lose something.
+    fn preflight(
+        &self,
+        _cx: &Context,
+        _stored: Option<&Stored<Self>>,
+        _live: Option<&Value>,
+    ) -> impl Future<Output = Result<Option<Objection>>> + Send {
+        async { Ok(None) }
     }
 
     /// Outputs that can be foretold, on top of the inputs and the stored outputs that aren't volatile.
@@ -107,8 +127,15 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         async { Ok(Object::new()) }
     }
 
-    /// Creates the object, or updates the stored one. Never called in a preview.
-    fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> impl Future<Output = Result<Written<Self>>> + Send;
+    /// Creates the object, or writes over the `live` document, which only a type with [`Self::DRIFT`] is given. `stored`
+    /// is `None` unless that object is the stack's own already. Never called in a preview. After
+    /// [`Conflict`](crate::nomad::Error::Conflict) the driver looks and plans again, here and in a delete.
+    fn write(
+        &self,
+        cx: &Context,
+        stored: Option<&Stored<Self>>,
+        live: Option<&Value>,
+    ) -> impl Future<Output = Result<Written<Self>>> + Send;
 
     /// The object as it is now, or `None` if it is gone. `stored` is `None` for an import, and `id` then what the user
     /// typed. After a write it holds the inputs just written, which is where to find what Nomad doesn't give back.
@@ -127,25 +154,28 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
 pub struct NoOutputs {}
 
 /// An object as it goes into the state.
+#[derive(Clone)]
 pub struct State<R: Resource> {
     pub id: String,
     pub inputs: R,
     pub outputs: R::Outputs,
     /// Without one, every preview reads the object, and any object of its name passes for it.
     pub stamp: Option<Stamp>,
+    /// What Nomad answered, for a write to carry over what it doesn't change.
+    pub document: Value,
     /// Outputs to store encrypted this time, although no input is secret.
     pub secret_outputs: &'static [&'static str],
 }
 
 impl<R: Resource> State<R> {
     pub fn new(id: impl Into<String>, inputs: R, outputs: R::Outputs) -> Self {
-        Self { id: id.into(), inputs, outputs, stamp: None, secret_outputs: &[] }
+        Self { id: id.into(), inputs, outputs, stamp: None, document: Value::Null, secret_outputs: &[] }
     }
 
     /// Records that the state was read from this document.
     #[must_use]
-    pub fn stamped(self, document: &serde_json::Value) -> Self {
-        Self { stamp: Stamp::of(document), ..self }
+    pub fn stamped(self, document: &Value) -> Self {
+        Self { stamp: Stamp::of(document), document: document.clone(), ..self }
     }
 }
 
@@ -164,8 +194,12 @@ pub struct Stored<R: Resource> {
 
 impl<R: Resource> Stored<R> {
     /// An object as it would be stored right after `inputs` were written.
-    pub(super) fn written(id: String, inputs: &R, outputs: R::Outputs) -> Self {
+    pub fn written(id: String, inputs: &R, outputs: R::Outputs) -> Self {
         Self { id, inputs: inputs.clone(), outputs, declared: inputs.clone(), is_checked: true }
+    }
+
+    pub(super) fn identity(&self) -> Identity {
+        R::identity(&self.id, &self.inputs, &self.outputs)
     }
 
     /// The same resource, with the live object in place of the stored one.
@@ -178,6 +212,8 @@ impl<R: Resource> Stored<R> {
 pub enum Written<R: Resource> {
     /// The object's ID. The driver reads the rest back.
     Id(String),
+    /// The same, with outputs that only the write knows, and that the read is given as the stored ones.
+    IdAndOutputs(String, R::Outputs),
     State(State<R>),
     /// The object exists and belongs in the state, but the step has failed.
     Failed(State<R>, Error),

@@ -153,6 +153,9 @@ impl Session {
         if let (true, Ok(Some(imported))) = (old.inputs.values.is_empty(), &found) {
             project::language().import_warning(&imported.inputs.values).into_iter().for_each(|text| cx.warn(text));
         }
+        if let (Ok(found), true) = (&found, cx.is_refresh) {
+            cx.record(|record| record.old.clone_from(found));
+        }
         cx.finish(found).await
     }
 

@@ -4,13 +4,14 @@ use std::{collections::HashSet, sync::Mutex};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::{
-        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written, lock,
-        operations::{create_in_turn, expect_uuid, fetch_existing, fetch_state, ids_where},
+        Context, Diff, Drift, List, NoOutputs, Resource, State, Stored, WhenGone, Written, lock,
+        operations::{create_in_turn, expect_uuid, fetch_state, ids_where},
     },
     schema::{document_over, from_nomad, to_nomad},
 };
@@ -66,11 +67,7 @@ impl Resource for AclBindingRule {
     const TOKEN: &str = "nomad:index/aclBindingRule:AclBindingRule";
     const NOUN: &str = "ACL binding rule";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["acl", "binding-rules"], "ID")),
-        when_gone: WhenGone::Replace,
-        namesake: Namesake::Impossible,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_id(List::new(&["acl", "binding-rules"], "ID"), WhenGone::Replace));
     type Outputs = NoOutputs;
 
     fn validate(&self) -> Result<()> {
@@ -81,7 +78,7 @@ impl Resource for AclBindingRule {
         }
     }
 
-    async fn diff(&self, _: &Context, _: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+    fn refine(&self, _: &Context, _: &Stored<Self>, diff: &mut Diff) {
         if diff.touches("authMethod") {
             diff.replace("authMethod");
         }
@@ -89,14 +86,13 @@ impl Resource for AclBindingRule {
         if diff.touches("bindType") && self.bind_type == MANAGEMENT {
             diff.replace("bindType");
         }
-        Ok(diff)
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
         let Some(Stored { id, .. }) = stored else {
             return self.create(cx).await.map(Written::Id);
         };
-        let mut rule = document_over(self, Some(&fetch_existing(cx, get(id)).await?));
+        let mut rule = document_over(self, live);
         rule.insert("ID".into(), id.as_str().into());
         cx.nomad.send(Request::put(["acl", "binding-rule", id], &rule).needs("management")).await?;
         Ok(Written::Id(id.clone()))

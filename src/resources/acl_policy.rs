@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     error::{Error, Result},
     nomad::{DEFAULT_NAMESPACE, Request},
-    provider::{Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written},
+    provider::{Context, Drift, List, NoOutputs, Resource, State, Stored, Written},
     schema::{document_over, from_nomad},
 };
 
@@ -69,11 +69,7 @@ impl Resource for AclPolicy {
     const TOKEN: &str = "nomad:index/aclPolicy:AclPolicy";
     const NOUN: &str = "ACL policy";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["acl", "policies"], "Name")),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Overwrite,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_name(List::new(&["acl", "policies"], "Name")));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -89,8 +85,8 @@ impl Resource for AclPolicy {
         Err(Error::new(format_args!("`jobAcl.{narrow}` needs `jobAcl.{wide}`")).hint("set both, or neither"))
     }
 
-    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let policy = document_over(self, cx.nomad.find(get(&self.name)).await?.as_ref());
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let policy = document_over(self, live);
         cx.nomad.send(Request::put(["acl", "policy", &self.name], &policy).needs("management")).await?;
         Ok(Written::Id(self.name.clone()))
     }

@@ -10,8 +10,8 @@ use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::{
-        Context, Drift, Identity, List, Namesake, NoOutputs, Resource, Scope, State, Stored, WhenGone, Written,
-        operations::{create_once, expect_uuid, fetch_existing, fetch_state},
+        Context, Drift, Identity, List, NoOutputs, Objection, Resource, Scope, State, Stored, WhenGone, Written,
+        operations::{create_once, expect_uuid, fetch_state},
     },
     schema::{document_over, from_nomad, to_nomad},
 };
@@ -35,7 +35,7 @@ const SINCE: &str = "1.4";
 ///       policies:
 ///         - name: ${readNodes.name}
 /// ```
-#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AclRole {
     /// The role's name, which no other role may have. Made up from the resource's name when left out.
     #[schemars(extend("autoName" = true))]
@@ -57,11 +57,7 @@ impl Resource for AclRole {
     const TOKEN: &str = "nomad:index/aclRole:AclRole";
     const NOUN: &str = "ACL role";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["acl", "roles"], "ID")),
-        when_gone: WhenGone::Replace,
-        namesake: Namesake::Impossible,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_id(List::new(&["acl", "roles"], "ID"), WhenGone::Replace));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -73,19 +69,36 @@ impl Resource for AclRole {
         Identity { noun: Self::NOUN.into(), name: id.into(), namespace: None, scope: Scope::Federation }
     }
 
-    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
-        let (id, role) = self.namesake(cx).await.ok()??;
-        stored.map_or(role != *self, |stored| stored.id != id).then(|| name_taken(&id))
+    async fn find(&self, cx: &Context) -> Result<Option<State<Self>>> {
+        let Some((id, live)) = self.namesake(cx).await? else { return Ok(None) };
+        Ok(Some(State::new(id, from_nomad(&live)?, NoOutputs {}).stamped(&live)))
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let Some(Stored { id, .. }) = stored else {
-            return self.create(cx).await.map(Written::Id);
+    /// The role that has the name may be renamed or deleted earlier in the same run.
+    async fn preflight(
+        &self,
+        cx: &Context,
+        _: Option<&Stored<Self>>,
+        live: Option<&Value>,
+    ) -> Result<Option<Objection>> {
+        if live.is_none_or(|live| live.get("Name").is_some_and(|name| *name == *self.name)) {
+            return Ok(None);
+        }
+        let taken =
+            |(id, _)| Error::new("another role has that name").hint(format_args!("rename or delete role `{id}`"));
+        Ok(self.namesake(cx).await?.map(taken).map(Objection::MayFail))
+    }
+
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let Some(id) = live.and_then(|live| live.get("ID")?.as_str()) else {
+            let request = Request::put(["acl", "role"], &to_nomad(self)).needs("management");
+            let lookalikes = || async { Ok(self.namesake(cx).await?.map(|(id, _)| id).into_iter().collect()) };
+            return create_once(cx, request, "/ID", &format!("role {}", self.name), lookalikes).await.map(Written::Id);
         };
-        let mut role = document_over(self, Some(&fetch_existing(cx, get(id)).await?));
-        role.insert("ID".into(), id.as_str().into());
+        let mut role = document_over(self, live);
+        role.insert("ID".into(), id.into());
         cx.nomad.send(Request::put(["acl", "role", id], &role).needs("management")).await?;
-        Ok(Written::Id(id.clone()))
+        Ok(Written::Id(id.into()))
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
@@ -99,31 +112,12 @@ impl Resource for AclRole {
 }
 
 impl AclRole {
-    /// Adopts a role that is this one in every way, as after a run that was killed.
-    async fn create(&self, cx: &Context) -> Result<String> {
-        match self.namesake(cx).await? {
-            Some((id, role)) if role == *self => Ok(id),
-            Some((id, _)) => Err(name_taken(&id)),
-            None => {
-                let request = Request::put(["acl", "role"], &to_nomad(self)).needs("management");
-                let lookalikes = || async { Ok(self.namesake(cx).await?.map(|(id, _)| id).into_iter().collect()) };
-                create_once(cx, request, "/ID", &format!("role {}", self.name), lookalikes).await
-            }
-        }
-    }
-
-    async fn namesake(&self, cx: &Context) -> Result<Option<(String, Self)>, nomad::Error> {
+    /// The ID and the document of the role that has this one's name.
+    async fn namesake(&self, cx: &Context) -> Result<Option<(String, Value)>, nomad::Error> {
         let request = Request::get(["acl", "role", "name", &self.name]).needs("management").since(SINCE);
-        let Some(live) = cx.nomad.find::<Value>(request).await? else {
-            return Ok(None);
-        };
-        Ok(live.get("ID").and_then(Value::as_str).map(str::to_owned).zip(Some(from_nomad(&live)?)))
+        let live = cx.nomad.find::<Value>(request).await?;
+        Ok(live.and_then(|live| Some((live.get("ID")?.as_str()?.to_owned(), live))))
     }
-}
-
-fn name_taken(id: &str) -> Error {
-    Error::new("another role has that name")
-        .hint(format_args!("choose another name, or import that role by its ID, `{id}`"))
 }
 
 fn get(id: &str) -> Request {

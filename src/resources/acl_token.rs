@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
     nomad::Request,
     provider::{
-        Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written,
-        operations::{create_once, expect_uuid, fetch_existing, fetch_state, ids_where},
+        Context, Diff, Drift, List, Resource, State, Stored, WhenGone, Written,
+        operations::{create_once, expect_uuid, fetch_state, ids_where},
     },
     schema::{document_over, to_nomad},
     units::{GoDuration, go_time, whole_seconds},
@@ -91,11 +92,10 @@ impl Resource for AclToken {
     const TOKEN: &str = "nomad:index/aclToken:AclToken";
     const NOUN: &str = "ACL token";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List { is_long: true, ..List::new(&["acl", "tokens"], "AccessorID") }),
-        when_gone: WhenGone::Warn { successor: "a token with a new secret", following: &["roles"] },
-        namesake: Namesake::Impossible,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_id(
+        List { is_long: true, ..List::new(&["acl", "tokens"], "AccessorID") },
+        WhenGone::Warn { successor: "a token with a new secret", following: &["roles"] },
+    ));
     type Outputs = Issued;
 
     fn validate(&self) -> Result<()> {
@@ -105,10 +105,13 @@ impl Resource for AclToken {
         Ok(())
     }
 
-    async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+    fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {
         if !cx.is_unknown("roles") && self.role_ids() == stored.inputs.role_ids() {
             diff.dismiss("roles");
         }
+    }
+
+    async fn diff(&self, cx: &Context, stored: &Stored<Self>, diff: Diff) -> Result<Diff> {
         let expiry = &stored.outputs.expiration_time;
         if !cx.is_refresh && !diff.replaces() && expiry.parse().is_ok_and(|time: Timestamp| time <= Timestamp::now()) {
             cx.warn_once(format_args!(
@@ -120,12 +123,12 @@ impl Resource for AclToken {
         Ok(diff)
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
         let Some(Stored { id, .. }) = stored else {
             return self.create(cx).await.map(Written::Id);
         };
         // This carries `ExpirationTime` over too. Without it, Nomad would take the token to never expire.
-        let mut token = document_over(self, Some(&fetch_existing(cx, get(id)).await?));
+        let mut token = document_over(self, live);
         token.insert("AccessorID".into(), id.as_str().into());
         cx.nomad.send(Request::put(["acl", "token", id], &token).needs("management")).await?;
         Ok(Written::Id(id.clone()))

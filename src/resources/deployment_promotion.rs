@@ -6,6 +6,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
@@ -110,7 +111,7 @@ impl Resource for DeploymentPromotion {
         Ok(Object::new())
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, _: Option<&Value>) -> Result<Written<Self>> {
         let outputs = match self.without_looking(cx, stored) {
             Some(outputs) => outputs,
             None => {

@@ -150,7 +150,7 @@ impl Resource for JobDispatch {
         Ok(Object::new())
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, _: Option<&Value>) -> Result<Written<Self>> {
         let id = stored.map_or(cx.name(), |stored| &stored.id);
         let state = |child: &str, status| State::new(id, self.clone(), Child::new(child, status));
         let last = stored.map(|stored| stored.outputs.dispatched_job_id.as_str());

@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     nomad::Request,
     provider::{
-        Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
+        Context, Drift, List, NoOutputs, Resource, State, Stored, Written,
         operations::{fetch_state, remove_once_idle},
     },
     schema::{document_over, from_nomad},
@@ -70,11 +70,7 @@ impl Resource for NodePool {
     const TOKEN: &str = "nomad:index/nodePool:NodePool";
     const NOUN: &str = "node pool";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["node", "pools"], "Name")),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Overwrite,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_name(List::new(&["node", "pools"], "Name")));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -100,11 +96,14 @@ impl Resource for NodePool {
         Ok(())
     }
 
-    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let document = cx.nomad.find::<Value>(get(&self.name)).await?;
-        let live = document.as_ref().map(from_nomad::<Self>).transpose()?;
-        let node_identity_ttl = self.node_identity_ttl.or(live.and_then(|live| live.node_identity_ttl));
-        let mut pool = Value::from(document_over(&Self { node_identity_ttl, ..self.clone() }, document.as_ref()));
+    fn is_vacant(live: &State<Self>) -> bool {
+        live.id == "default"
+    }
+
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let kept = live.map(from_nomad::<Self>).transpose()?.and_then(|live| live.node_identity_ttl);
+        let node_identity_ttl = self.node_identity_ttl.or(kept);
+        let mut pool = Value::from(document_over(&Self { node_identity_ttl, ..self.clone() }, live));
         if let Some(switch) = pool.pointer_mut("/SchedulerConfiguration/MemoryOversubscriptionEnabled") {
             *switch = json!((*switch != "").then(|| *switch == "enabled"));
         }

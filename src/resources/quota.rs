@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::namespace::clear_quota;
 use crate::{
     error::Result,
     nomad::Request,
     property::Object,
-    provider::{
-        Context, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written, operations::fetch_state,
-    },
+    provider::{Context, Drift, List, NoOutputs, Resource, State, Stored, Written, operations::fetch_state},
     schema::document_over,
 };
 
@@ -116,19 +115,15 @@ impl Resource for Quota {
     const TOKEN: &str = "nomad:index/quoteSpecification:QuoteSpecification";
     const NOUN: &str = "quota";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["quotas"], "Name")),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Overwrite,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_name(List::new(&["quotas"], "Name")));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
         Some(&self.name)
     }
 
-    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let quota = document_over(self, cx.nomad.find(get(&self.name)).await?.as_ref());
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let quota = document_over(self, live);
         cx.nomad.send(Request::put(["quota"], &quota).needs("quota:write")).await?;
         Ok(Written::Id(self.name.clone()))
     }

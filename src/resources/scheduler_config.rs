@@ -10,9 +10,7 @@ use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     property::Object,
-    provider::{
-        Context, Drift, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written, operations::check_and_set,
-    },
+    provider::{Context, Drift, NoOutputs, Resource, State, Stored, WhenGone, Written},
     schema::{from_nomad, to_nomad},
 };
 
@@ -76,8 +74,7 @@ fn binpack() -> String {
 impl Resource for SchedulerConfig {
     const TOKEN: &str = "nomad:index/schedulerConfig:SchedulerConfig";
     const NOUN: &str = "scheduler configuration";
-    const DRIFT: Option<Drift> =
-        Some(Drift { list: None, when_gone: WhenGone::Rewrite, namesake: Namesake::Overwrite });
+    const DRIFT: Option<Drift> = Some(Drift { list: None, when_gone: WhenGone::Rewrite, has_random_id: false });
     type Outputs = NoOutputs;
 
     fn settle(&mut self) {
@@ -96,10 +93,31 @@ impl Resource for SchedulerConfig {
         }
     }
 
-    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let region = cx.nomad.home_region().await?;
-        check_and_set(cx, || self.try_write(cx)).await?;
-        Ok(Written::Id(format!("{ID_PREFIX}{region}")))
+    async fn find(&self, cx: &Context) -> Result<Option<State<Self>>> {
+        Self::fetch(cx, "").await
+    }
+
+    fn is_vacant(_: &State<Self>) -> bool {
+        true
+    }
+
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let written = Written::Id(format!("{ID_PREFIX}{}", cx.nomad.home_region().await?));
+        let live = live.and_then(Value::as_object).cloned().unwrap_or_default();
+        let mut preemption = live.get("PreemptionConfig").and_then(Value::as_object).cloned().unwrap_or_default();
+        let is_on = |key| self.preemption_config.get(key).copied().unwrap_or_default();
+        preemption.extend(SCHEDULERS.map(|(key, nomad_key)| (nomad_key.to_owned(), is_on(key).into())));
+        let mut wanted = live.clone();
+        wanted.extend(to_nomad(self));
+        wanted.insert("PreemptionConfig".into(), preemption.into());
+        if wanted == live {
+            return Ok(written);
+        }
+        let index = live.get("ModifyIndex").and_then(Value::as_u64).unwrap_or_default();
+        // Nomad answers a lost race with a 200.
+        let verdict: Verdict =
+            cx.nomad.json(Request::put(ROUTE, &wanted).query("cas", index).needs("operator:write")).await?;
+        if verdict.updated { Ok(written) } else { Err(nomad::Error::Conflict.into()) }
     }
 
     async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
@@ -110,10 +128,7 @@ impl Resource for SchedulerConfig {
                     .hint("use that ID, or a provider for the other region"));
             }
         }
-        let mut live: Self = from_nomad(&current(cx).await?.into())?;
-        live.settle();
-        live.preemption_config.retain(|key, _| SCHEDULERS.iter().any(|(known, _)| known == key));
-        Ok(Some(State::new(id, live, NoOutputs {})))
+        Self::fetch(cx, id).await
     }
 
     async fn delete(_: &Context, _: &Stored<Self>) -> Result<()> {
@@ -122,25 +137,12 @@ impl Resource for SchedulerConfig {
 }
 
 impl SchedulerConfig {
-    async fn try_write(&self, cx: &Context) -> Result<()> {
-        let live = current(cx).await?;
-        let mut preemption = live.get("PreemptionConfig").and_then(Value::as_object).cloned().unwrap_or_default();
-        let is_on = |key| self.preemption_config.get(key).copied().unwrap_or_default();
-        preemption.extend(SCHEDULERS.map(|(key, nomad_key)| (nomad_key.to_owned(), is_on(key).into())));
-        let mut wanted = live.clone();
-        wanted.extend(to_nomad(self));
-        wanted.insert("PreemptionConfig".into(), preemption.into());
-        if wanted == live {
-            return Ok(());
-        }
-        let index = live.get("ModifyIndex").and_then(Value::as_u64).unwrap_or_default();
-        // Nomad answers a lost race with a 200.
-        let verdict: Verdict =
-            cx.nomad.json(Request::put(ROUTE, &wanted).query("cas", index).needs("operator:write")).await?;
-        if verdict.updated { Ok(()) } else { Err(nomad::Error::Conflict.into()) }
+    /// It has no stamp, since it is the cluster's one configuration whatever its indexes are.
+    async fn fetch(cx: &Context, id: &str) -> Result<Option<State<Self>>> {
+        let document = cx.nomad.json::<Current>(Request::get(ROUTE).needs("operator:read")).await?.settings.into();
+        let mut live: Self = from_nomad(&document)?;
+        live.settle();
+        live.preemption_config.retain(|key, _| SCHEDULERS.iter().any(|(known, _)| known == key));
+        Ok(Some(State { document, ..State::new(id, live, NoOutputs {}) }))
     }
-}
-
-async fn current(cx: &Context) -> Result<Object> {
-    Ok(cx.nomad.json::<Current>(Request::get(ROUTE).needs("operator:read")).await?.settings)
 }

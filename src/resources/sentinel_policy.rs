@@ -2,14 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     error::Result,
     nomad::Request,
-    provider::{
-        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
-        operations::fetch_state,
-    },
+    provider::{Context, Diff, Drift, List, NoOutputs, Resource, State, Stored, Written, operations::fetch_state},
     schema::document_over,
 };
 
@@ -50,26 +48,21 @@ impl Resource for SentinelPolicy {
     const TOKEN: &str = "nomad:index/sentinelPolicy:SentinelPolicy";
     const NOUN: &str = "Sentinel policy";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["sentinel", "policies"], "Name")),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Overwrite,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_name(List::new(&["sentinel", "policies"], "Name")));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
         Some(&self.name)
     }
 
-    async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+    fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {
         if !cx.is_unknown("policy") && self.policy.trim() == stored.inputs.policy.trim() {
             diff.dismiss("policy");
         }
-        Ok(diff)
     }
 
-    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let policy = document_over(self, cx.nomad.find(get(&self.name)).await?.as_ref());
+    async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let policy = document_over(self, live);
         cx.nomad.send(Request::put(["sentinel", "policy", &self.name], &policy).needs("management")).await?;
         Ok(Written::Id(self.name.clone()))
     }

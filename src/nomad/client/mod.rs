@@ -47,7 +47,7 @@ use super::error::Error;
 
 /// The pauses between attempts at anything that is retried: doubling, with jitter, and 15 to 30 seconds in all, which
 /// outlasts the election of a new leader.
-pub fn pauses() -> impl Iterator<Item = Duration> + Send {
+pub fn pauses() -> impl Iterator<Item = Duration> + Send + Sync {
     ExponentialBuilder::new()
         .with_min_delay(Duration::from_millis(50))
         .with_max_delay(Duration::from_secs(3))

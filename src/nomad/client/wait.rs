@@ -32,13 +32,13 @@ pub enum WaitError<E> {
 }
 
 impl Client {
-    /// Waits until `condition` has a result, for at most `patience`. It checks at least once.
+    /// Waits until `condition` has a result, for at most `timeout`. It checks at least once.
     pub async fn await_condition<C: Condition>(
         &self,
         condition: &mut C,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<C::Output, WaitError<C::Error>> {
-        let mut deadline = std::pin::pin!(tokio::time::sleep(patience));
+        let mut deadline = std::pin::pin!(tokio::time::sleep(timeout));
         loop {
             if let Some(output) = condition.check().await.map_err(WaitError::CannotLook)? {
                 return Ok(output);

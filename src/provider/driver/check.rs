@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Driver, ResourceHandler, seen};
+use super::{seen, state::Driver};
 use crate::{
     error::{Error, Result},
     property::Properties,
-    provider::{Context, Entry, Namesake, Naming, Resource, problems},
+    provider::{Context, Entry, Naming, Resource, problems},
     schema::{self, DEFAULTS, Record},
 };
 
@@ -43,7 +43,7 @@ pub(super) async fn run<R: Resource>(
     if R::SECRET_SOURCES.iter().any(|source| inputs.is_secret(source)) {
         record.hidden().for_each(|name| inputs.mark_secret(name));
     }
-    if R::DRIFT.is_some_and(|drift| matches!(drift.namesake, Namesake::Spare(_))) {
+    if R::DRIFT.is_some_and(|drift| !drift.has_random_id) {
         inputs.values.insert(seen::ADDRESS.into(), seen::address(cx).into());
     }
     inputs.values.insert(DEFAULTS.into(), filled.into_iter().collect());

@@ -1,25 +1,25 @@
-//! Delete, of the object that the state knows and of no other that has taken its name.
+//! Delete: carries the plan out.
 
-use super::{Driver, seen::Seen};
+use super::{observe::Observer, state::Driver};
 use crate::{
     error::Result,
-    provider::{Context, Entry, Namesake, Resource},
+    provider::{
+        Context, Entry, Resource,
+        plan::{Action, Step},
+    },
 };
 
 pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Entry) -> Result<()> {
     let stored = driver.load(old)?;
-    let reason = R::DRIFT.and_then(|drift| match drift.namesake {
-        Namesake::Impossible => None,
-        Namesake::Overwrite => Some("it is not the one that this stack made"),
-        Namesake::Spare(reason) => Some(reason),
-    });
-    if let Some(reason) = reason.filter(|_| Seen::of(old).is_some()) {
-        let Some(live) = stored.declared.observe(cx, &stored).await? else { return Ok(()) };
-        if !driver.may_delete(cx, old, &stored, &live).await? {
-            let object = R::identity(&stored.id, &stored.inputs, &stored.outputs);
-            cx.warn(format_args!("{object} stays in place, because {reason}"));
-            return Ok(());
+    let Some(drift) = &R::DRIFT else { return R::delete(cx, &stored).await };
+    let last_run = (&old.inputs, &stored.declared);
+    let mut observer = Observer::new((driver, cx, drift), Step::Delete, last_run, Some((old, &stored)));
+    loop {
+        let plan = observer.plan().await?;
+        observer.print(&plan);
+        match plan.action {
+            Action::Delete if let Err(error) = R::delete(cx, &stored).await => observer.recover_from(error).await?,
+            _ => return Ok(()),
         }
     }
-    R::delete(cx, &stored).await
 }

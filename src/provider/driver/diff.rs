@@ -1,12 +1,14 @@
-//! Diff: the generic comparison of a program's inputs with the stored object, which a resource may then refine.
-//! [`drift`](super::drift) then holds them against the live one.
+//! Diff: compares a program's inputs with the stored object, and then prints the plan and puts it into the engine's terms.
 
-use super::{Driver, ResourceHandler, check::defaulted, drift::Examination, ignore};
+use super::{check::defaulted, observe::Observer, state::Driver};
 use crate::{
     error::Result,
-    property::{Object, Path, Properties, Step},
-    provider::{Context, Diff, Entry, Identity, Resource, Stored},
-    schema::{self, Change, Field, Type},
+    property::{Path, Properties, Step},
+    provider::{
+        Context, Diff, Entry, Identity, Resource, Stored,
+        plan::{self, Action, Difference, Plan},
+    },
+    schema::{Field, Type},
 };
 
 pub(super) async fn run<R: Resource>(
@@ -17,9 +19,8 @@ pub(super) async fn run<R: Resource>(
 ) -> Result<(Diff, Identity)> {
     let record = &driver.signature().inputs;
     let (stored, new) = (driver.load(old)?, driver.known(inputs, Some(old))?);
-
-    let changes = driver.compare(cx, &new, &stored.inputs);
-    let mut diff = Diff { changes, delete_first: keeps_identity(driver, &stored, &new, inputs) };
+    let mut diff = driver.compare(&new, &stored.inputs, &cx.ignored);
+    diff.delete_first = keeps_identity(driver, &stored, &new, inputs);
 
     for path in &inputs.unknowns {
         match fields_along(&record.fields, path).as_slice() {
@@ -30,14 +31,27 @@ pub(super) async fn run<R: Resource>(
         }
     }
 
+    new.refine(cx, &stored, &mut diff);
     let mut diff = new.diff(cx, &stored, diff).await?;
     if let Some(drift) = &R::DRIFT {
-        let examination = Examination { driver, cx, drift, old, stored: &stored, inputs, new: &new };
-        if cx.is_refresh {
-            examination.report_refresh(&diff);
-        } else if !diff.replaces() && !cx.ignored.covers_drift() {
-            // What a replacement leaves behind is of no interest.
-            examination.run(&mut diff).await?;
+        let mut observer = Observer::new((driver, cx, drift), plan::Step::Diff, (inputs, &new), Some((old, &stored)));
+        let edits = observer.set_edits(&diff.changes);
+        // A refresh has just read the object into the state, so all that differs is drift.
+        let plan = if cx.is_refresh {
+            let changes = edits.iter().map(|edit| Difference { is_outside: true, ..edit.clone() }).collect();
+            Plan { action: Action::Keep, changes, note: None }
+        } else {
+            observer.plan().await?
+        };
+        observer.print(&plan);
+        match plan.action {
+            _ if cx.is_refresh || diff.replaces() => {}
+            Action::Keep => diff.changes.clear(),
+            Action::Replace => {
+                diff.replace("id");
+                diff.delete_first = false;
+            }
+            _ => diff.update_whole(),
         }
     }
     // Only an update can rewrite the outputs that derive from an input which has become secret.
@@ -55,35 +69,7 @@ pub(super) async fn run<R: Resource>(
             diff.update(key);
         }
     }
-    Ok((diff, R::identity(&stored.id, &stored.inputs, &stored.outputs)))
-}
-
-impl<R: Resource> Driver<R> {
-    /// What an update of `base` would write: the program's inputs, with `base`'s own value in each ignored place.
-    pub(super) fn wanted(&self, cx: &Context, new: &R, base: &R) -> Object {
-        let patterns = &cx.ignored.paths;
-        if R::DRIFT.is_none() || patterns.is_empty() {
-            return schema::encode(new);
-        }
-        ignore::keep_live(&self.signature().inputs, schema::encode(new), &schema::encode(base), patterns)
-    }
-
-    /// How the program differs from an object, as the resource type judges it.
-    pub(super) async fn difference(&self, cx: &Context, new: &R, base: &Stored<R>) -> Result<Diff> {
-        new.diff(cx, base, Diff { changes: self.compare(cx, new, &base.inputs), delete_first: false }).await
-    }
-
-    /// Like [`difference`](Self::difference), in ignored places too. They tell whose object it is as well as any other.
-    pub(super) async fn difference_from_stranger(&self, cx: &Context, new: &R, live: &Stored<R>) -> Result<Diff> {
-        let changes = schema::compare(&self.signature().inputs, &schema::encode(&live.inputs), &schema::encode(new));
-        new.diff(cx, live, Diff { changes, delete_first: false }).await
-    }
-
-    fn compare(&self, cx: &Context, new: &R, base: &R) -> Vec<Change> {
-        let mut changes = schema::compare(&self.signature().inputs, &schema::encode(base), &self.wanted(cx, new, base));
-        changes.retain(|change| !cx.ignored.covers(&change.path));
-        changes
-    }
+    Ok((diff, stored.identity()))
 }
 
 /// Whether a replacement would be the very object that it replaces, so that the two can't exist side by side.

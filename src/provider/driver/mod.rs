@@ -1,20 +1,19 @@
 //! The one driver behind every resource type. It stands between the engine's untyped properties and a [`Resource`].
 
 mod check;
+mod compare;
 mod delete;
 mod diff;
-mod drift;
 mod ignore;
+mod observe;
 mod read;
-mod report;
 mod seen;
 mod state;
 mod write;
 
-use std::{marker::PhantomData, sync::OnceLock};
-
 use futures_util::future::BoxFuture;
 
+use self::state::Driver;
 use super::{Context, Diff, Entry, Identity, Naming, Resource, Saved, Scope, Stored};
 use crate::{error::Result, property::Properties, schema::Signature};
 
@@ -58,18 +57,12 @@ pub trait ResourceHandler: Send + Sync {
 }
 
 pub fn resource<R: Resource>() -> Box<dyn ResourceHandler> {
-    Box::new(Driver::<R> { signature: OnceLock::new(), resource: PhantomData })
+    Box::new(Driver::<R>::new())
 }
 
 /// A resource's entry in the state, as its types.
 pub fn load<R: Resource>(entry: &Entry) -> Result<Stored<R>> {
-    Driver::<R> { signature: OnceLock::new(), resource: PhantomData }.load(entry)
-}
-
-struct Driver<R> {
-    /// Derived on first use, which keeps it out of the plugin's start.
-    signature: OnceLock<Signature>,
-    resource: PhantomData<R>,
+    Driver::<R>::new().load(entry)
 }
 
 impl<R: Resource> ResourceHandler for Driver<R> {
@@ -78,7 +71,7 @@ impl<R: Resource> ResourceHandler for Driver<R> {
     }
 
     fn signature(&self) -> &Signature {
-        self.signature.get_or_init(|| Signature::of::<R, R::Outputs>(R::TOKEN))
+        Driver::signature(self)
     }
 
     fn is_derived(&self, output: &str) -> bool {
@@ -86,7 +79,7 @@ impl<R: Resource> ResourceHandler for Driver<R> {
     }
 
     fn identity(&self, entry: &Entry) -> Result<Identity> {
-        self.load(entry).map(|stored| R::identity(&stored.id, &stored.inputs, &stored.outputs))
+        self.load(entry).map(|stored| stored.identity())
     }
 
     fn intended(&self, cx: &Context, inputs: &Properties) -> Identity {

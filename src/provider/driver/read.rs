@@ -1,11 +1,14 @@
 //! Read: a refresh, an import or a `get`.
 
-use super::{Driver, ResourceHandler};
+use super::{observe::Observer, state::Driver};
 use crate::{
     error::{Error, Result},
     nomad,
     property::Properties,
-    provider::{Context, Entry, Resource, State, Stored},
+    provider::{
+        Context, Entry, Resource, State, Stored,
+        plan::{Action, Step},
+    },
     schema,
 };
 
@@ -19,19 +22,19 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Ent
         return Ok(None);
     };
 
-    if let Some(stored) = stored.as_ref().filter(|_| cx.is_refresh)
-        && driver.is_stranger(cx, old, stored, &state).await?
-    {
-        cx.warn(format_args!(
-            "{} `{}` was not refreshed: the provider has a new address, and what has this name there is not what the \
-             state knows\n\nhint: check `nomad:address`; `pulumi preview` says what `pulumi up` would do there",
-            R::NOUN,
-            cx.name()
-        ));
-        return Ok(Some(Entry { id: old.id.clone(), inputs: old.inputs.clone(), outputs: old.outputs.clone() }));
+    let mut action = Action::Keep;
+    if let (Some(stored), Some(drift), true) = (&stored, &R::DRIFT, cx.is_refresh) {
+        let last_run = (&old.inputs, &stored.declared);
+        let mut observer = Observer::new((driver, cx, drift), Step::Refresh, last_run, Some((old, stored)));
+        observer.record_live(Some(Some(state.clone())));
+        let plan = observer.plan().await?;
+        observer.print(&plan);
+        action = plan.action;
     }
-
-    let outputs = driver.save(cx, &state, &[&old.inputs, &old.outputs]);
+    if matches!(action, Action::Leave) {
+        return Ok(Some(old.clone()));
+    }
+    let outputs = driver.save(cx, &state, matches!(action, Action::Borrow), &[&old.inputs, &old.outputs]);
     let mut inputs = match stored.filter(|_| cx.is_refresh) {
         Some(stored) => refreshed_inputs(driver, &stored, &state, &old.inputs),
         None => imported_inputs(driver, &state),

@@ -3,20 +3,33 @@
 //! The outputs repeat every input and the ID, as the official plugin's do. It diffs and deletes from the outputs alone,
 //! so this is what lets a stack go back to it. Keys that we don't know, its bookkeeping among them, are never carried over.
 
+use std::{marker::PhantomData, sync::OnceLock};
+
 use serde_json::Value;
 
-use super::{
-    Driver, ResourceHandler,
-    seen::{self, Seen},
-};
+use super::seen::{self, Seen};
 use crate::{
     error::{Error, Result},
     property::{Object, Properties},
     provider::{Context, Entry, Resource, State, Stored, withheld},
-    schema::{self, Problem},
+    schema::{self, Problem, Signature},
 };
 
+pub(super) struct Driver<R> {
+    /// Derived on first use, which keeps it out of the plugin's start.
+    signature: OnceLock<Signature>,
+    resource: PhantomData<R>,
+}
+
 impl<R: Resource> Driver<R> {
+    pub(super) fn new() -> Self {
+        Self { signature: OnceLock::new(), resource: PhantomData }
+    }
+
+    pub(super) fn signature(&self) -> &Signature {
+        self.signature.get_or_init(|| Signature::of::<R, R::Outputs>(R::TOKEN))
+    }
+
     pub(super) fn load(&self, entry: &Entry) -> Result<Stored<R>> {
         let (signature, outputs) = (self.signature(), &entry.outputs.values);
         let unreadable = |problem: Problem| {
@@ -57,13 +70,17 @@ impl<R: Resource> Driver<R> {
     }
 
     /// The outputs to store. `marked` are the properties whose secrets carry over.
-    pub(super) fn save(&self, cx: &Context, state: &State<R>, marked: &[&Properties]) -> Properties {
+    pub(super) fn save(&self, cx: &Context, state: &State<R>, is_borrowed: bool, marked: &[&Properties]) -> Properties {
         let mut values = schema::encode(&state.inputs);
         values.extend(schema::encode(&state.outputs));
         values.insert("id".into(), state.id.as_str().into());
         if let Some(stamp) = &state.stamp {
-            values.insert(seen::KEY.into(), schema::encode(&Seen::new(cx, stamp.clone())).into());
+            values.insert(
+                seen::KEY.into(),
+                schema::encode(&Seen { address: seen::address(cx), stamp: stamp.clone() }).into(),
+            );
         }
+        values.extend(is_borrowed.then(|| (seen::BORROWED.into(), true.into())));
         let mut outputs = self.seal(values, marked);
         state.secret_outputs.iter().for_each(|name| outputs.mark_secret(name));
         outputs

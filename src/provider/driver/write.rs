@@ -1,17 +1,16 @@
-//! Create and Update, and their previews.
+//! Create and Update, which carry the plan out, and their previews, which print it.
 
 use std::time::Duration;
 
-use super::{
-    Driver, ResourceHandler,
-    drift::{foretell_create, refusal_of_stranger},
-    seen::{ADDRESS, Seen},
-};
+use super::{observe::Observer, seen::ADDRESS, state::Driver};
 use crate::{
     error::{Error, Result},
     nomad::{self, WaitError, poll},
     property::Properties,
-    provider::{Context, Entry, Namesake, Resource, Saved, State, Stored, Written},
+    provider::{
+        Context, Entry, Resource, Saved, State, Stored, Written,
+        plan::{Action, Step},
+    },
     schema::{self, DEFAULTS},
     units::is_zero,
 };
@@ -29,50 +28,76 @@ pub(super) async fn run<R: Resource>(
     if let Some(key) = inputs.unknown_keys().next() {
         return Err(Error::new(format_args!("`{key}` is still unknown")).during(format_args!("{verb} {}", R::NOUN)));
     }
-    let stored = old.map(|old| driver.load(old)).transpose()?;
-    let new = driver.known(inputs, None)?;
+    let (new, previous) = (driver.known(inputs, None)?, previous(driver, cx, old)?);
     let action = format!("{verb} {} `{}`", R::NOUN, new.key().unwrap_or(cx.name()));
     let describe = |error: Error| error.during(&action);
-    let (new, stored) = match old.zip(stored) {
-        Some((old, stored)) => prepare_update(driver, cx, old, stored, new).await.map_err(describe)?,
-        None => (new, None),
+    let stored = previous.as_ref().map(|(_, stored)| stored);
+    let (wanted, written, action) = match observer(driver, cx, (inputs, &new), old, &previous) {
+        Some(observer) => carry_out(cx, observer, stored).await.map_err(describe)?,
+        None => (new.clone(), new.write(cx, stored, None).await.map_err(describe)?, Action::Update),
     };
-
-    let written = new.write(cx, stored.as_ref()).await;
-    let (state, failure) = match written.map_err(describe)? {
+    let (state, failure) = match written {
         Written::State(state) => (state, None),
         Written::Failed(state, error) => (state, Some(describe(error))),
+        Written::IdAndOutputs(id, outputs) => read_back(driver, cx, Stored::written(id, &wanted, outputs)).await,
         Written::Id(id) => {
-            let outputs = stored.map(|stored| stored.outputs).unwrap_or_default();
-            read_back(driver, cx, Stored::written(id, &new, outputs)).await
+            let outputs = stored.map(|stored| stored.outputs.clone()).unwrap_or_default();
+            read_back(driver, cx, Stored::written(id, &wanted, outputs)).await
         }
     };
-    let failure = failure.or_else(|| too_old(driver, &new, &state.inputs).map(describe));
-    Ok(Saved { outputs: driver.save(cx, &state, &[inputs]), id: state.id, failure })
+    let failure = failure.or_else(|| too_old(driver, &wanted, &state.inputs).map(describe));
+    let outputs = driver.save(cx, &state, matches!(action, Action::Borrow), &[inputs]);
+    Ok(Saved { outputs, id: state.id, failure })
 }
 
-/// The inputs to write, with the live value in each ignored place, and the object to update. That is `None` where the
-/// provider's new address has someone else's object in its place, which is then treated as a Create would treat it.
-async fn prepare_update<R: Resource>(
+/// The state that an Update starts from, or for the plan of a Create that of the resource which it replaces.
+fn previous<'a, R: Resource>(
     driver: &Driver<R>,
-    cx: &Context,
-    old: &Entry,
-    stored: Stored<R>,
-    new: R,
-) -> Result<(R, Option<Stored<R>>)> {
-    let Some(drift) = &R::DRIFT else { return Ok((new, Some(stored))) };
-    let may_be_stranger =
-        !matches!(drift.namesake, Namesake::Impossible) && Seen::of(old).is_some_and(|seen| seen.is_elsewhere(cx));
-    let ignores_input = driver.signature().inputs.public().any(|(name, _)| cx.ignores(name));
-    let live = if may_be_stranger || ignores_input { new.observe(cx, &stored).await? } else { None };
-    let Some(live) = live else { return Ok((new, Some(stored))) };
+    cx: &'a Context,
+    old: Option<&'a Entry>,
+) -> Result<Option<(&'a Entry, Stored<R>)>> {
+    let replaced = cx.replaced.as_ref().filter(|_| R::DRIFT.is_some()).map(|replaced| &replaced.entry);
+    old.or(replaced).map(|entry| Ok((entry, driver.load(entry)?))).transpose()
+}
 
-    let wanted = driver.decode(&driver.wanted(cx, &new, &live.inputs))?;
-    if may_be_stranger && driver.is_stranger(cx, old, &stored, &live).await? {
-        let found = driver.difference_from_stranger(cx, &new, &stored.with_live(&live)).await?;
-        return refusal_of_stranger(cx, drift, &found.changes).map_or(Ok((wanted, None)), Err);
+/// `None` for a type that has a plan of its own.
+fn observer<'a, R: Resource>(
+    driver: &'a Driver<R>,
+    cx: &'a Context,
+    program: (&'a Properties, &'a R),
+    old: Option<&Entry>,
+    previous: &'a Option<(&'a Entry, Stored<R>)>,
+) -> Option<Observer<'a, R>> {
+    let step = if old.is_some() { Step::Update } else { Step::Create };
+    let previous = previous.as_ref().map(|(entry, stored)| (*entry, stored));
+    let mut observer = Observer::new((driver, cx, const { R::DRIFT.as_ref() }?), step, program, previous);
+    if let Some((_, stored)) = previous.filter(|_| step == Step::Update) {
+        observer.set_edits(&driver.changes(cx, program.1, stored, &cx.ignored));
     }
-    Ok((wanted, Some(stored)))
+    Some(observer)
+}
+
+/// Returns the inputs that were written, with what came of it and the action that the plan chose.
+async fn carry_out<R: Resource>(
+    cx: &Context,
+    mut observer: Observer<'_, R>,
+    stored: Option<&Stored<R>>,
+) -> Result<(R, Written<R>, Action)> {
+    loop {
+        let plan = observer.plan().await?;
+        observer.print(&plan);
+        let (wanted, live) = (observer.wanted()?, observer.live.as_ref());
+        let written = match (&plan.action, live) {
+            (Action::Refuse(refusal), _) => return Err(refusal.to_error(&plan.changes)),
+            (Action::Borrow | Action::Adopt { writes: false }, Some(live)) => Ok(Written::State(live.clone())),
+            (Action::Update, _) => wanted.write(cx, stored, live.map(|live| &live.document)).await,
+            _ => wanted.write(cx, None, live.map(|live| &live.document)).await,
+        };
+        match written {
+            Ok(written) => return Ok((wanted, written, plan.action)),
+            Err(error) => observer.recover_from(error).await?,
+        }
+    }
 }
 
 fn too_old<R: Resource>(driver: &Driver<R>, written: &R, read: &R) -> Option<Error> {
@@ -87,7 +112,7 @@ async fn read_back<R: Resource>(driver: &Driver<R>, cx: &Context, written: Store
         Ok(None) => Error::new("it was gone right after it was written").hint("run `pulumi up --refresh`"),
         Err(error) => error,
     };
-    let error = error.during(format_args!("read back {}", R::identity(&written.id, &written.inputs, &written.outputs)));
+    let error = error.during(format_args!("read back {}", written.identity()));
     (State::new(written.id, written.inputs, written.outputs), Some(error))
 }
 
@@ -125,12 +150,13 @@ pub(super) async fn preview<R: Resource>(
     inputs: &Properties,
 ) -> Result<Saved> {
     let signature = driver.signature();
-    let stored = old.map(|old| driver.load(old)).transpose()?;
+    let previous = previous(driver, cx, old)?;
+    let stored = previous.as_ref().filter(|_| old.is_some()).map(|(_, stored)| stored);
     let mut values = inputs.values.clone();
     values.remove(DEFAULTS);
     values.remove(ADDRESS);
 
-    if let Some(stored) = &stored {
+    if let Some(stored) = stored {
         let mut before = schema::encode(&stored.inputs);
         before.extend(schema::encode(&stored.outputs));
         let is_settled = |name: &str| match (signature.inputs.fields.get(name), signature.outputs.fields.get(name)) {
@@ -144,22 +170,34 @@ pub(super) async fn preview<R: Resource>(
             .collect();
         values.extend(settled);
     }
-    if let Some(drift) = R::DRIFT.as_ref().filter(|_| old.is_none()) {
-        foretell_create(driver, cx, drift, inputs).await;
-    }
-    if let Ok(mut new) = driver.known(inputs, old) {
-        if let Some((old, stored)) = old.zip(stored.clone())
-            && let Ok((wanted, _)) = prepare_update(driver, cx, old, stored, new.clone()).await
-        {
-            new = wanted;
-        }
+    if let Ok(new) = driver.known(inputs, old) {
+        let new = match observer(driver, cx, (inputs, &new), old, &previous) {
+            Some(observer) => print_plan(cx, observer).await?,
+            None => new.clone(),
+        };
         // The outputs will have the type's spelling, such as `1h0m0s` for `1h`.
         let spelled = schema::encode(&new).into_iter();
         values.extend(spelled.filter(|(name, _)| !inputs.is_unknown(name)));
-        values.extend(new.preview(cx, stored.as_ref()).await?);
+        values.extend(new.preview(cx, stored).await?);
     }
 
     let mut outputs = driver.seal(values, &[inputs]);
     outputs.unknowns.clone_from(&inputs.unknowns);
-    Ok(Saved { id: stored.map(|stored| stored.id).unwrap_or_default(), outputs, failure: None })
+    Ok(Saved { id: stored.map(|stored| stored.id.clone()).unwrap_or_default(), outputs, failure: None })
+}
+
+/// Returns the inputs that the step would write.
+async fn print_plan<R: Resource>(cx: &Context, mut observer: Observer<'_, R>) -> Result<R> {
+    observer.rules.is_preview = true;
+    let (plan, subject) = (observer.plan().await?, observer.subject());
+    observer.print(&plan);
+    if let Action::Refuse(refusal) = &plan.action {
+        let refusal = refusal.to_error(&plan.changes);
+        if observer.rules.step == Step::Update {
+            return Err(refusal.during(format_args!("update {subject}")));
+        }
+        // No error yet: a replacement that the engine doesn't tell of may remove the object that is in the way.
+        cx.warn(format_args!("`pulumi up` will refuse to create {subject}: {refusal}"));
+    }
+    observer.wanted()
 }

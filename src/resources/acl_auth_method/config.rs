@@ -170,9 +170,9 @@ impl Config {
         missing
     }
 
-    /// Whether Nomad logs in to the identity provider as a client.
-    pub fn has_client(&self) -> bool {
-        !self.oidc_client_id.is_empty()
+    /// Whether it names an OIDC client, and gives no secret for it.
+    pub fn lacks_client_secret(&self) -> bool {
+        !self.oidc_client_id.is_empty() && self.oidc_client_secret.is_none()
     }
 
     fn key_mut(&mut self) -> Option<&mut PrivateKey> {

@@ -11,10 +11,9 @@ use crate::{
     error::{Error, Result},
     nomad::Request,
     provider::{
-        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
-        operations::fetch_state,
+        Context, Diff, Drift, List, NoOutputs, Objection, Resource, State, Stored, Written, operations::fetch_state,
     },
-    schema::{self, Record, document_over},
+    schema::{self, Record, document_over, from_nomad},
     units::GoDuration,
 };
 
@@ -73,11 +72,7 @@ impl Resource for AclAuthMethod {
     const TOKEN: &str = "nomad:index/aclAuthMethod:AclAuthMethod";
     const NOUN: &str = "ACL auth method";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["acl", "auth-methods"], "Name")),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Overwrite,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_name(List::new(&["acl", "auth-methods"], "Name")));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -92,13 +87,12 @@ impl Resource for AclAuthMethod {
         self.config.validate()
     }
 
-    async fn diff(&self, _: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+    fn refine(&self, _: &Context, stored: &Stored<Self>, diff: &mut Diff) {
         if diff.touches("name") {
             diff.replace("name");
         }
         // Two defaults can't exist side by side.
         diff.delete_first |= self.default && stored.inputs.default;
-        Ok(diff)
     }
 
     async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
@@ -110,20 +104,24 @@ impl Resource for AclAuthMethod {
     }
 
     /// An imported method may rely on a secret that the program was never given.
-    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
-        let stored = stored.filter(|stored| stored.declared.config.has_client())?;
-        let mut live = fetch_state::<Self>(cx, &stored.id, get(&stored.id)).await.ok()??.inputs;
-        live.config.restore_secrets(Some(&self.config)).contains(&"oidcClientSecret").then(|| {
-            Error::new("a write would remove `config.oidcClientSecret`, which Nomad has and doesn't give out")
-                .hint("add it to the program")
-        })
+    async fn preflight(
+        &self,
+        cx: &Context,
+        stored: Option<&Stored<Self>>,
+        live: Option<&Value>,
+    ) -> Result<Option<Objection>> {
+        let may_rely =
+            self.config.lacks_client_secret() && stored.is_none_or(|it| it.declared.config.lacks_client_secret());
+        let Some(live) = live.filter(|_| may_rely && !cx.is_unknown("config")) else { return Ok(None) };
+        Ok(from_nomad::<Self>(live)?.config.restore_secrets(None).contains(&"oidcClientSecret").then(|| {
+            let cause = "a write would remove `config.oidcClientSecret`, which Nomad has and doesn't give out";
+            Objection::Forbids(Error::new(cause).hint("add it to the program"))
+        }))
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
         stored.inspect(|stored| wanted.config.keep_choices(&stored.inputs.config));
-        let live = cx.nomad.find::<Value>(get(&self.name)).await?;
-        let live = live.as_ref();
         wanted.put(cx, live).await?;
         // Nomad skips a write that hashes like the method it has, as when a value moves from one list to the next.
         if wanted.is_outstanding(cx).await {
@@ -143,7 +141,7 @@ impl Resource for AclAuthMethod {
         };
         for secret in state.inputs.config.restore_secrets(stored.map(|stored| &stored.inputs.config)) {
             cx.warn(format_args!(
-                "Nomad doesn't give out `config.{secret}`, and an update would remove it\n\nhint: add it to the program"
+                "Nomad doesn't give out `config.{secret}`, and an update needs it\n\nhint: add it to the program"
             ));
         }
         Ok(Some(state))

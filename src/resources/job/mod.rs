@@ -24,6 +24,7 @@ mod write;
 pub use inputs::Job;
 use outputs::Outputs;
 use report::concealed;
+use serde_json::Value;
 use stored::StoredJob;
 
 use crate::{
@@ -67,7 +68,7 @@ impl Resource for Job {
         preview::run(cx, self, stored).await.map_err(|error| concealed(cx, error))
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, _: Option<&Value>) -> Result<Written<Self>> {
         write::run(cx, self, stored).await.map_err(|error| concealed(cx, error))
     }
 

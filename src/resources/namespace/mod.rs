@@ -13,10 +13,7 @@ use crate::{
     job::apply,
     nomad::{DEFAULT_NAMESPACE, Request},
     property::Object,
-    provider::{
-        Context, Diff, Drift, List, Namesake, NoOutputs, Resource, State, Stored, WhenGone, Written,
-        operations::fetch_state,
-    },
+    provider::{Context, Diff, Drift, List, NoOutputs, Resource, State, Stored, Written, operations::fetch_state},
     schema::{document_over, from_nomad},
 };
 
@@ -119,11 +116,7 @@ impl Resource for Namespace {
     const TOKEN: &str = "nomad:index/namespace:Namespace";
     const NOUN: &str = "namespace";
     const GLOBAL: bool = true;
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List::new(&["namespaces"], "Name")),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Overwrite,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_name(List::new(&["namespaces"], "Name")));
     type Outputs = NoOutputs;
 
     fn key(&self) -> Option<&str> {
@@ -139,7 +132,7 @@ impl Resource for Namespace {
     }
 
     /// A block that the program never had is the server's business, but one that it drops is cleared.
-    async fn diff(&self, _: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+    fn refine(&self, _: &Context, stored: &Stored<Self>, diff: &mut Diff) {
         for ((key, before), (_, now)) in stored.declared.owned_blocks().into_iter().zip(self.owned_blocks()) {
             // An empty `alloweds` allows only the default, and none at all allows everything.
             let restricts = |lists: &Lists| lists.alloweds.is_some();
@@ -147,20 +140,22 @@ impl Resource for Namespace {
                 diff.update(key);
             }
         }
-        Ok(diff)
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
+    fn is_vacant(live: &State<Self>) -> bool {
+        live.id == DEFAULT_NAMESPACE
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
-        let document = cx.nomad.find::<Value>(get(&self.name)).await?;
-        if let Some(live) = document.as_ref().map(from_nomad::<Self>).transpose()? {
+        if let Some(live) = live.map(from_nomad::<Self>).transpose()? {
             let [pools, vault, consul] =
                 stored.map_or(self, |stored| &stored.declared).owned_blocks().map(|(_, block)| block.is_none());
             wanted.node_pool_config = wanted.node_pool_config.or(live.node_pool_config.filter(|_| pools));
             wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| vault));
             wanted.consul_config = wanted.consul_config.or(live.consul_config.filter(|_| consul));
         }
-        wanted.put(cx, document.as_ref()).await?;
+        wanted.put(cx, live).await?;
         Ok(Written::Id(wanted.name))
     }
 

@@ -32,12 +32,17 @@ struct Fields {
     modify_index: Option<u64>,
 }
 
+impl Live {
+    pub fn parse(document: Value) -> Result<Self> {
+        let Fields { items, modify_index } = from_nomad(&document)?;
+        let modify_index = modify_index.ok_or_else(|| nomad::Error::Garbled("it has no `ModifyIndex`".into()))?;
+        Ok(Self { items: items.unwrap_or_default(), modify_index, document })
+    }
+}
+
 pub async fn fetch(cx: &Context, variable: &Variable) -> Result<Option<Live>> {
     let request = Request::get(route(variable)).namespace(&variable.namespace).needs("variables:read").since("1.4");
-    let Some(document) = cx.nomad.find::<Value>(request).await? else { return Ok(None) };
-    let Fields { items, modify_index } = from_nomad(&document)?;
-    let modify_index = modify_index.ok_or_else(|| nomad::Error::Garbled("it has no `ModifyIndex`".into()))?;
-    Ok(Some(Live { items: items.unwrap_or_default(), modify_index, document }))
+    cx.nomad.find(request).await?.map(Live::parse).transpose()
 }
 
 /// Writes the items on condition that the variable is still `live`, or still missing.
@@ -50,20 +55,31 @@ pub async fn put(cx: &Context, variable: &Variable, items: &Items, live: Option<
     // management token is shown the lock.
     let request =
         if body.contains_key("Lock") { request.query("lock-acquire", "").once() } else { request.query("cas", index) };
-    match cx.nomad.send(request).await {
-        Err(nomad::Error::Conflict) if fetch(cx, variable).await?.is_some_and(|live| live.modify_index == index) => {
-            Err(locked().hint("run again once the lock is released, or use a management token"))
-        }
-        outcome => Ok(outcome.map(drop)?),
-    }
+    let sent = cx.nomad.send(request).await.map(drop);
+    unless_locked(cx, variable, index, sent, "run again once the lock is released, or use a management token").await
 }
 
-pub async fn delete(cx: &Context, variable: &Variable) -> Result<()> {
+/// Deletes the variable on condition that it is still `live`.
+pub async fn delete(cx: &Context, variable: &Variable, live: &Live) -> Result<()> {
     let request = Request::delete(route(variable)).namespace(&variable.namespace).needs("variables:destroy");
-    cx.nomad.remove(request).await.map_err(|error| match error {
-        nomad::Error::Conflict => locked().hint("run again once the lock is released"),
-        other => other.into(),
-    })
+    let sent = cx.nomad.remove(request.query("cas", live.modify_index)).await;
+    unless_locked(cx, variable, live.modify_index, sent, "run again once the lock is released").await
+}
+
+/// Nomad answers a write to a locked variable as it does a lost race, but the variable is then still at its `index`.
+async fn unless_locked(
+    cx: &Context,
+    variable: &Variable,
+    index: u64,
+    sent: Result<(), nomad::Error>,
+    hint: &str,
+) -> Result<()> {
+    match sent {
+        Err(nomad::Error::Conflict) if fetch(cx, variable).await?.is_some_and(|live| live.modify_index == index) => {
+            Err(Error::new("someone holds a lock on it").hint(hint))
+        }
+        sent => Ok(sent?),
+    }
 }
 
 /// Nomad writes a variable into a namespace that doesn't exist, where no job can read it.
@@ -87,8 +103,4 @@ pub async fn await_namespace(cx: &Context, namespace: &str) -> Result<()> {
 
 fn route(variable: &Variable) -> impl Iterator<Item = &str> {
     ["var"].into_iter().chain(variable.bare_path().split('/'))
-}
-
-fn locked() -> Error {
-    Error::new("someone holds a lock on it")
 }

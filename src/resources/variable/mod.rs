@@ -7,17 +7,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use self::{api::Live, ownership::Ownership};
+use self::{
+    api::Live,
+    ownership::{Ownership, Removed},
+};
 use crate::{
     error::{Error, Result},
     nomad::DEFAULT_NAMESPACE,
     property::{Path, Properties, Step},
-    provider::{
-        Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written, digest,
-        operations::check_and_set,
-    },
+    provider::{Context, Diff, Drift, List, Objection, Resource, State, Stored, Written, digest},
     schema::ChangeKind,
+    units::is_zero,
 };
 
 type Items = BTreeMap<String, String>;
@@ -25,7 +27,7 @@ type Items = BTreeMap<String, String>;
 /// A variable: a small set of secrets at a path, which Nomad keeps encrypted and hands to tasks.
 ///
 /// The program owns the items that it declares. An update keeps those that other tools have added, and any lock.
-/// Deleting the resource deletes the whole variable. Import it as `<path>@<namespace>`.
+/// Deleting the resource removes its items, and the variable with the last of them. Import it as `<path>@<namespace>`.
 ///
 /// ```yaml
 /// resources:
@@ -67,6 +69,9 @@ pub struct Outputs {
     #[serde(rename = "__writtenKeys")]
     #[schemars(extend("secret" = true, "volatile" = true))]
     written_keys: Option<BTreeSet<String>>,
+    #[serde(rename = "__removedKeys")]
+    #[schemars(extend("secret" = true, "volatile" = true))]
+    removed_keys: Option<Removed>,
     /// Set by an import, until the first write.
     #[serde(rename = "__imported")]
     #[schemars(extend("volatile" = true))]
@@ -80,11 +85,8 @@ fn default_namespace() -> String {
 impl Resource for Variable {
     const TOKEN: &str = "nomad:index/variable:Variable";
     const NOUN: &str = "variable";
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List { query: &[("namespace", "*")], is_long: true, ..List::new(&["vars"], "Path") }),
-        when_gone: WhenGone::Rewrite,
-        namesake: Namesake::Spare("it is not the one that this stack made"),
-    });
+    const DRIFT: Option<Drift> =
+        Some(Drift::by_name(List { query: &[("namespace", "*")], is_long: true, ..List::new(&["vars"], "Path") }));
     type Outputs = Outputs;
 
     fn key(&self) -> Option<&str> {
@@ -113,51 +115,77 @@ impl Resource for Variable {
         Ok(())
     }
 
-    async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
+    fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {
         if !cx.is_unknown("path") && self.key() == stored.inputs.key() {
             diff.dismiss("path");
         }
         // After an import, the state has other tools' items too.
-        let ownership = Ownership::of(Some(stored));
+        let ownership = Ownership::of(Some(stored), stored.outputs.modify_index.parse().unwrap_or(u64::MAX));
         diff.changes.retain(|change| match change.path.0.as_slice() {
             [_, Step::Key(key)] if change.kind == ChangeKind::Delete => ownership.owns(key),
             _ => true,
         });
-        if diff.replaces()
-            && ownership.is_known()
-            && let Ok(Some(live)) = api::fetch(cx, &stored.inputs).await
-            && let others = ownership.others(&live.items)
-            && (1..live.items.len()).contains(&others.len())
-        {
-            cx.warn(format_args!(
-                "the old variable will be deleted with items that the program doesn't declare: `{}`\n\nhint: to keep \
-                 it, set `retainOnDelete` and run `pulumi up` before this change",
-                others.join("`, `")
-            ));
-        }
-        Ok(diff)
     }
 
     async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
-        let ownership = Ownership::of(Some(stored));
+        let Some(live) = api::fetch(cx, &stored.inputs).await? else { return Ok(None) };
+        let ownership = Ownership::of(Some(stored), live.modify_index);
         let is_ours =
             |key: &str| ownership.owns(key) || self.items.as_ref().is_some_and(|items| items.contains_key(key));
-        let live = api::fetch(cx, &stored.inputs).await?;
-        Ok(live.map(|live| stored.inputs.state(&stored.id, &live, is_ours, stored.outputs.clone())))
-    }
-
-    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
-        if self.is_withheld() {
-            return Some(Error::new("`itemsWo` is missing").hint("set it, or take it out of `ignoreChanges`"));
+        let mut state = stored.inputs.state(&stored.id, &live, is_ours, stored.outputs.clone());
+        // No state has `itemsWo`, so this is a variable that the stack has not written, and its version proves nothing.
+        if stored.inputs.items_wo.is_some() {
+            let wanted = self.wanted()?;
+            state
+                .inputs
+                .items_wo_version
+                .take_if(|_| wanted.iter().any(|(key, value)| live.items.get(key) != Some(value)));
         }
-        let live = if stored.is_none() { api::fetch(cx, self).await.ok()?? } else { return None };
-        refuse_takeover(cx, &live, &self.wanted().ok()?).err()
+        Ok(Some(state))
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let items = self.wanted()?;
-        check_and_set(cx, || self.try_write(cx, &items, stored)).await?;
-        Ok(Written::Id(stored.map_or_else(|| format!("{}@{}", self.path, self.namespace), |stored| stored.id.clone())))
+    async fn find(&self, cx: &Context) -> Result<Option<State<Self>>> {
+        self.observe(cx, &Stored::written(self.id(), self, Outputs::default())).await
+    }
+
+    /// A variable that serves only as a lock has no items.
+    fn is_vacant(live: &State<Self>) -> bool {
+        live.document.get("Items").is_none_or(is_zero)
+    }
+
+    async fn preflight(&self, cx: &Context, _: Option<&Stored<Self>>, _: Option<&Value>) -> Result<Option<Objection>> {
+        let missing = || Error::new("`itemsWo` is missing").hint("set it, or take it out of `ignoreChanges`");
+        Ok((self.is_withheld() && !cx.is_unknown("itemsWo") && !cx.is_unknown("items"))
+            .then(missing)
+            .map(Objection::Forbids))
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let (id, items) = (stored.map_or_else(|| self.id(), |stored| stored.id.clone()), self.wanted()?);
+        let written_keys = self.items_wo_version.map(|_| items.keys().map(|key| digest(key)).collect());
+        let mut outputs = Outputs { written_keys, ..Outputs::default() };
+        let Some(live) = live.cloned().map(Live::parse).transpose()? else {
+            api::await_namespace(cx, &self.namespace).await?;
+            api::put(cx, self, &items, None).await?;
+            return Ok(Written::IdAndOutputs(id, outputs));
+        };
+        let ownership = Ownership::of(stored, live.modify_index);
+        let is_ignored = |key: &str| self.items.is_some() && cx.ignored.covers(&Path(vec!["items".into(), key.into()]));
+        let merged = ownership.merge(&live.items, &items, is_ignored);
+        if merged != live.items {
+            api::put(cx, self, &merged, Some(&live)).await?;
+        }
+        if ownership.is_forgotten() && merged.len() > items.len() {
+            let kept: Vec<_> = merged.keys().filter(|key| !items.contains_key(*key)).map(String::as_str).collect();
+            cx.warn(format_args!(
+                "the state doesn't say which keys `itemsWo` had before, so these items stay: `{}`\n\nhint: remove those \
+                 that nobody needs with `nomad var put`; from now on, a key that `itemsWo` drops is removed",
+                kept.join("`, `")
+            ));
+        }
+        let before = stored.and_then(|stored| stored.outputs.removed_keys.as_ref());
+        outputs.removed_keys = ownership::removed(before, &live.items, live.modify_index, &merged);
+        Ok(Written::IdAndOutputs(id, outputs))
     }
 
     async fn read(cx: &Context, id: &str, stored: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
@@ -176,38 +204,41 @@ impl Resource for Variable {
         // An import and a `get` have no program to say which items are its own.
         let is_found =
             stored.is_none_or(|stored| ownership::is_imported(stored) || !(stored.is_checked || cx.is_refresh));
-        let written_keys =
-            stored.filter(|_| items_wo_version.is_some()).and_then(|stored| match stored.inputs.wanted() {
-                Ok(just_written) => Some(just_written.keys().map(|key| digest(key)).collect()),
-                Err(_) => stored.outputs.written_keys.clone(),
-            });
-        let outputs = Outputs { written_keys, imported: is_found.then_some(true), ..Outputs::default() };
-        let ownership = Ownership::of(stored);
+        let kept = stored.map(|stored| stored.outputs.clone()).unwrap_or_default();
+        let outputs = Outputs { imported: is_found.then_some(true), ..kept };
+        let ownership = Ownership::of(stored, live.modify_index);
         Ok(Some(bare.state(id, &live, |key| is_found || ownership.owns(key), outputs)))
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         let variable = &stored.inputs;
         let Some(live) = api::fetch(cx, variable).await? else { return Ok(()) };
-        let ownership = Ownership::of(Some(stored));
-        let others = if ownership.is_known() { ownership.others(&live.items) } else { Vec::new() };
-        if !others.is_empty() && others.len() == live.items.len() {
-            let object = Self::identity(&stored.id, variable, &stored.outputs);
-            cx.warn(format_args!("{object} stays in place, because none of its items is this stack's"));
-            return Ok(());
+        let ownership = Ownership::of(Some(stored), live.modify_index);
+        let was_found =
+            |key: &str| ownership::is_imported(stored) && variable.items.iter().any(|it| it.contains_key(key));
+        let mut others = live.items.clone();
+        others.retain(|key, _| !(ownership.owns(key) || ownership.is_forgotten() || was_found(key)));
+        if others.is_empty() {
+            return api::delete(cx, variable, &live).await;
         }
-        api::delete(cx, variable).await?;
-        if !others.is_empty() {
-            cx.warn(format_args!(
-                "items that the program didn't declare were deleted with it: `{}`",
-                others.join("`, `")
-            ));
+        if others.len() < live.items.len() {
+            api::put(cx, variable, &others, Some(&live)).await?;
         }
+        let (object, keys) =
+            (Self::identity(&stored.id, variable, &stored.outputs), Vec::from_iter(others.into_keys()));
+        cx.info(format_args!(
+            "{object} stays in place, with the items that are not this stack's: `{}`",
+            keys.join("`, `")
+        ));
         Ok(())
     }
 }
 
 impl Variable {
+    fn id(&self) -> String {
+        format!("{}@{}", self.path, self.namespace)
+    }
+
     fn bare_path(&self) -> &str {
         self.path.trim_matches('/')
     }
@@ -246,43 +277,6 @@ impl Variable {
         let outputs = Outputs { modify_index: live.modify_index.to_string(), ..outputs };
         State::new(id, inputs, outputs).stamped(&live.document)
     }
-
-    async fn try_write(&self, cx: &Context, items: &Items, stored: Option<&Stored<Self>>) -> Result<()> {
-        let Some(live) = api::fetch(cx, self).await? else {
-            api::await_namespace(cx, &self.namespace).await?;
-            return api::put(cx, self, items, None).await;
-        };
-        if stored.is_none() {
-            refuse_takeover(cx, &live, items)?;
-        }
-        let ownership = Ownership::of(stored);
-        let is_ignored = |key: &str| self.items.is_some() && cx.ignored.covers(&Path(vec!["items".into(), key.into()]));
-        let merged = ownership.merge(&live.items, items, is_ignored);
-        if merged != live.items {
-            api::put(cx, self, &merged, Some(&live)).await?;
-        }
-        if matches!(ownership, Ownership::Forgotten) && merged.len() > items.len() {
-            let kept: Vec<_> = merged.keys().filter(|key| !items.contains_key(*key)).map(String::as_str).collect();
-            cx.warn(format_args!(
-                "the state doesn't say which keys `itemsWo` had before, so these items stay: `{}`\n\nhint: remove those \
-                 that nobody needs with `nomad var put`; from now on, a key that `itemsWo` drops is removed",
-                kept.join("`, `")
-            ));
-        }
-        Ok(())
-    }
-}
-
-/// A Create adopts a variable that has the program's items already, as after a run that was killed.
-fn refuse_takeover(cx: &Context, live: &Live, items: &Items) -> Result<()> {
-    let is_equal = items.iter().all(|(key, value)| live.items.get(key) == Some(value));
-    if is_equal || live.items.is_empty() || cx.options.adopt_existing == Some(true) {
-        return Ok(());
-    }
-    Err(Error::new("a variable exists at that path, and its items differ from the program's").hint(
-        "import it, or set `nomad:adoptExisting` to write the program's items into it; if the resource was renamed, give \
-         it an alias",
-    ))
 }
 
 /// Nomad alone knows which paths under `nomad/` it allows, since that grows from release to release.

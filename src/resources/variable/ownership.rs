@@ -1,13 +1,28 @@
 //! Which items of a variable are the program's. Other tools may keep theirs in the same variable.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Items, Variable};
 use crate::provider::{Stored, digest};
 
+/// For the digest of each key that the program has removed, the last `ModifyIndex` at which the variable had it.
+pub type Removed = BTreeMap<String, u64>;
+
+/// How many removed keys the state remembers.
+const MOST_REMOVED: usize = 64;
+
+#[derive(Default)]
+pub struct Ownership<'a> {
+    declared: Declared<'a>,
+    /// The digests of the removed keys that the variable has gone back to, as when Nomad is restored from a snapshot.
+    restored: Vec<&'a str>,
+}
+
 /// The keys that the program declared in its last run.
-pub enum Ownership<'a> {
+#[derive(Default)]
+enum Declared<'a> {
     /// It has had no run: the resource is new, or has only been imported.
+    #[default]
     Nothing,
     Keys(&'a Items),
     /// The digests of the keys of `itemsWo`.
@@ -17,31 +32,30 @@ pub enum Ownership<'a> {
 }
 
 impl<'a> Ownership<'a> {
-    pub fn of(stored: Option<&'a Stored<Variable>>) -> Self {
-        let Some(stored) = stored.filter(|stored| !is_imported(stored)) else { return Self::Nothing };
-        match (&stored.declared.items, &stored.outputs.written_keys, stored.declared.items_wo_version) {
-            (Some(items), ..) => Self::Keys(items),
-            (None, Some(digests), Some(_)) => Self::Digests(digests),
-            (None, None, Some(_)) => Self::Forgotten,
-            (None, _, None) => Self::Nothing,
-        }
+    /// For the variable as it is at `index`.
+    pub fn of(stored: Option<&'a Stored<Variable>>, index: u64) -> Self {
+        let Some(stored) = stored.filter(|stored| !is_imported(stored)) else { return Self::default() };
+        let declared = match (&stored.declared.items, &stored.outputs.written_keys, stored.declared.items_wo_version) {
+            (Some(items), ..) => Declared::Keys(items),
+            (None, Some(digests), Some(_)) => Declared::Digests(digests),
+            (None, None, Some(_)) => Declared::Forgotten,
+            (None, _, None) => Declared::Nothing,
+        };
+        let restored = stored.outputs.removed_keys.iter().flatten().filter(|(_, had_it)| index <= **had_it);
+        Self { declared, restored: restored.map(|(key, _)| key.as_str()).collect() }
     }
 
-    pub fn is_known(&self) -> bool {
-        matches!(self, Self::Keys(_) | Self::Digests(_))
+    pub fn is_forgotten(&self) -> bool {
+        matches!(self.declared, Declared::Forgotten)
     }
 
     pub fn owns(&self, key: &str) -> bool {
-        match self {
-            Self::Keys(items) => items.contains_key(key),
-            Self::Digests(digests) => digests.contains(&digest(key)),
-            Self::Nothing | Self::Forgotten => false,
-        }
-    }
-
-    /// The keys of `live` that are not the program's.
-    pub fn others<'b>(&self, live: &'b Items) -> Vec<&'b str> {
-        live.keys().map(String::as_str).filter(|key| !self.owns(key)).collect()
+        let is_declared = match self.declared {
+            Declared::Keys(items) => items.contains_key(key),
+            Declared::Digests(digests) => digests.contains(&digest(key)),
+            Declared::Nothing | Declared::Forgotten => false,
+        };
+        is_declared || self.restored.contains(&digest(key).as_str())
     }
 
     /// The items to write: the program's, beside the live ones that it has never declared or that it ignores.
@@ -50,6 +64,16 @@ impl<'a> Ownership<'a> {
         let ours = wanted.iter().filter(|(key, _)| !is_ignored(key));
         kept.chain(ours).map(|(key, value)| (key.clone(), value.clone())).collect()
     }
+}
+
+/// What to remember once `written` has taken the place of `live`, which was at `index`.
+pub fn removed(before: Option<&Removed>, live: &Items, index: u64, written: &Items) -> Option<Removed> {
+    // After a restore, Nomad may give out the later indexes again.
+    let earlier = before.into_iter().flatten().map(|(key, had_it)| (key.clone(), index.min(*had_it)));
+    let now = live.keys().filter(|key| !written.contains_key(*key)).map(|key| (digest(key), index));
+    let mut all = Vec::from_iter(earlier.chain(now).collect::<Removed>());
+    all.sort_by_key(|(_, had_it)| std::cmp::Reverse(*had_it));
+    (!all.is_empty()).then(|| all.into_iter().take(MOST_REMOVED).collect())
 }
 
 /// Whether the stored inputs are still what an import found.
@@ -77,7 +101,8 @@ mod tests {
         ] {
             let last = items(last);
             let digests = last.keys().map(|key| digest(key)).collect();
-            for ownership in [Ownership::Keys(&last), Ownership::Digests(&digests)] {
+            for declared in [Declared::Keys(&last), Declared::Digests(&digests)] {
+                let ownership = Ownership { declared, restored: Vec::new() };
                 assert_eq!(ownership.merge(&items(live), &items(wanted), |key| key == ignored), items(want), "{case}");
             }
         }

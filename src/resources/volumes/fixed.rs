@@ -23,7 +23,7 @@ pub fn refuse_update(keys: &[&str], loses_data: bool) -> Result<()> {
     )))
 }
 
-/// For an update that finds no volume. Making an empty one in its place is for the user to decide.
+/// For a volume that has gone right after a write. Making an empty one in its place is for the user to decide.
 pub fn gone() -> Error {
     Error::new("it no longer exists").hint("run `pulumi up --refresh` to make it anew")
 }

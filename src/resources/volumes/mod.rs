@@ -11,22 +11,13 @@ mod fixed;
 pub mod host;
 mod wait;
 
-use serde::{Serialize, de::DeserializeOwned};
-
 use crate::{
-    error::Result,
     nomad::DEFAULT_NAMESPACE,
     provider::{Context, Diff, WhenGone},
-    schema,
 };
 
 /// An empty volume in place of a lost one would let its jobs start as if they had never had any data.
 const WHEN_STORAGE_IS_GONE: WhenGone = WhenGone::Warn { successor: "an empty volume", following: &[] };
-
-/// Copies the fields that two types have in common.
-fn recast<T: DeserializeOwned>(from: &impl Serialize) -> Result<T> {
-    Ok(schema::decode(schema::encode(from))?)
-}
 
 fn default_namespace() -> String {
     DEFAULT_NAMESPACE.into()

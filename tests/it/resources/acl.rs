@@ -52,16 +52,6 @@ fn a_role_is_renamed_in_place_and_its_tokens_do_not_change() {
 }
 
 #[test]
-fn a_role_of_the_same_name_is_adopted_only_if_it_is_the_same() {
-    let (_, plugin) = managed();
-    let inputs = json!({ "name": unique("role"), "policies": [{ "name": policy(&plugin) }] });
-    let role = plugin.create(ROLE, "role", &inputs).unwrap();
-    assert_eq!(plugin.create(ROLE, "again", &inputs).unwrap().id, role.id);
-    let other = plugin.create(ROLE, "other", &with(&inputs, json!({ "description": "another" })));
-    assert_fails(other, &format!("import that role by its ID, `{}`", role.id));
-}
-
-#[test]
 fn an_update_of_what_has_vanished_makes_it_anew_or_says_how() {
     let (nomad, plugin) = managed();
     let method = plugin.create(AUTH_METHOD, "method", &jwt_method(&unique("method"))).unwrap().id;

@@ -120,13 +120,15 @@ fn a_pools_oversubscription_has_three_states() {
         let live = Api::new(server.address()).get("/v1/node/pool/p")["SchedulerConfiguration"].take();
         assert_eq!(live, json!({ "SchedulerAlgorithm": "spread", "MemoryOversubscriptionEnabled": want }));
         assert_settled(&plugin, &state, &inputs);
+        Api::new(server.address()).delete("/v1/node/pool/p");
     }
 }
 
 #[test]
 fn a_namespace_keeps_a_block_that_the_program_never_had_and_clears_one_that_it_drops() {
     let server = fake();
-    let (nomad, plugin) = (Api::new(server.address()), Plugin::new(server.address()));
+    let plugin = Plugin::with_config(&json!({ "address": server.address(), "adoptExisting": true }));
+    let nomad = Api::new(server.address());
     nomad.put("/v1/namespace", json!({ "Name": "n", "ConsulConfiguration": { "Default": "theirs" } }));
     let state =
         plugin.create(NAMESPACE, "n", &json!({ "name": "n", "vaultConfig": { "denieds": ["b", "a"] } })).unwrap();

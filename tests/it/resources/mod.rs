@@ -2,6 +2,7 @@
 
 mod acl;
 mod auth_method;
+mod borrowing;
 mod drift;
 pub mod enterprise;
 mod faults;

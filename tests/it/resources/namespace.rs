@@ -66,12 +66,13 @@ fn an_imported_namespace_previews_clean() {
 #[test]
 fn a_rename_whose_create_fails_keeps_the_namespace_though_the_run_goes_on() {
     let nomad = Agent::shared();
-    let (relay, name) = (Relay::to(nomad.address()), unique("kept"));
-    let stack = Stack::new(relay.address());
+    let (stack, name) = (Stack::new(nomad.address()), unique("kept"));
     let namespace = resource(NAMESPACE, json!({ "name": name }));
     stack.resources(json!({ "old": namespace })).up();
-    relay.once(Request::is_write, |_| Reply::Send(Response::new(403, "Permission denied")));
-    let run = stack.resources(json!({ "new": namespace })).try_up(&["--continue-on-error"]).failure();
+    let run = stack
+        .resources(json!({ "new": namespace.set("description", "edited") }))
+        .try_up(&["--continue-on-error"])
+        .failure();
     assert_eq!(run.ops("old"), ["delete"]);
     assert_eq!(nomad.get(&format!("/v1/namespace/{name}"))["Name"], name);
 }

@@ -22,7 +22,7 @@ fn namesakes(name: &str) -> Vec<(String, String, Value, Value)> {
 }
 
 #[test]
-fn another_clusters_objects_are_never_deleted_and_its_data_is_never_overwritten() {
+fn another_clusters_objects_are_never_deleted_or_overwritten() {
     let (home, away) = (Csi::shared().nomad, Spare::csi().nomad);
     let moved = || plugin(away, away.address());
     for (token, route, ours, theirs) in namesakes(&unique("namesake")) {
@@ -36,21 +36,13 @@ fn another_clusters_objects_are_never_deleted_and_its_data_is_never_overwritten(
         assert_eq!(plugin.read(&state).unwrap().unwrap().outputs, state.outputs, "{token}");
         assert_eq!(away.get(&route)["ModifyIndex"], before, "{token}");
 
-        let updated = plugin.update(&state, &ours, &[]);
-        if [VARIABLE, &token_of("CsiVolume")].contains(&token.as_str()) {
-            assert!(plugin.take_messages().contains("`pulumi up` will refuse"), "{token}");
-            assert_fails(updated, "what has this name there is not what the state knows");
-            assert_eq!(away.get(&route)["ModifyIndex"], before, "{token}");
-        } else {
-            assert!(plugin.take_messages().contains("will be overwritten\n  ~ description"), "{token}");
-            moved().delete(&updated.unwrap()).unwrap();
-            assert_eq!(away.try_get(&route), None, "{token}");
-        }
+        assert_fails(plugin.update(&state, &ours, &[]), "what has this name there is not what the state knows");
+        assert_eq!(away.get(&route)["ModifyIndex"], before, "{token}");
     }
 }
 
 #[test]
-fn an_equal_object_in_another_cluster_is_adopted_and_only_then_deleted() {
+fn an_equal_object_in_another_cluster_is_borrowed() {
     let (home, away) = (Csi::shared().nomad, Spare::csi().nomad);
     let moved = || plugin(away, away.address());
     for (token, route, ours, _) in namesakes(&unique("twin")).into_iter().take(2) {
@@ -58,19 +50,19 @@ fn an_equal_object_in_another_cluster_is_adopted_and_only_then_deleted() {
         moved().create(&token, "theirs", &ours).unwrap();
         let before = away.get(&route)["ModifyIndex"].take();
         moved().delete(&state).unwrap();
-        let adopted = moved().update(&state, &ours, &[]).unwrap();
+        let borrowed = moved().update(&state, &ours, &[]).unwrap();
         assert_eq!(away.get(&route)["ModifyIndex"], before, "{token}");
-        assert_settled(&moved(), &adopted, &ours);
-        moved().delete(&adopted).unwrap();
-        assert_eq!((away.try_get(&route), home.try_get(&route).is_some()), (None, true), "{token}");
+        assert_settled(&moved(), &borrowed, &ours);
+        moved().delete(&borrowed).unwrap();
+        assert!(away.try_get(&route).is_some() && home.try_get(&route).is_some(), "{token}");
     }
 }
 
 #[test]
-fn state_from_an_older_release_protects_data_after_one_run_with_no_change() {
+fn state_from_an_older_release_protects_every_object_after_one_run_with_no_change() {
     let (home, away) = (Csi::shared().nomad, Spare::csi().nomad);
     let (moved, alias) = (|| plugin(away, away.address()), Relay::to(home.address()));
-    for (token, route, ours, theirs) in namesakes(&unique("older")).into_iter().take(2) {
+    for (token, route, ours, theirs) in namesakes(&unique("older")) {
         let mut state = Plugin::new(home.address()).create(&token, "it", &ours).unwrap();
         state.outputs.as_object_mut().unwrap().remove("__seen").unwrap();
         state.inputs.as_object_mut().unwrap().remove("__address").unwrap();

@@ -32,7 +32,8 @@ fn row(name: &str) -> Vec<String> {
 fn assert_least(name: &str, cell: &str, works: impl Fn(&dyn Fn() -> Plugin) -> bool) {
     let nomad = &Spare::shared().nomad;
     let works_with = |token: &str| {
-        let config = json!({ "address": nomad.address(), "secretId": token });
+        // A policy names its namespace or pool, so each try finds what the last one has left.
+        let config = json!({ "address": nomad.address(), "secretId": token, "adoptExisting": true });
         works(&|| Plugin::prepared(&config, |command| _ = command.env("NOMAD_NAMESPACE", "shop")))
     };
     match cell {

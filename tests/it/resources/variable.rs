@@ -82,24 +82,43 @@ fn a_variable_moves_between_plain_and_write_only_items() {
 }
 
 #[test]
-fn a_create_adopts_an_equal_variable_and_takes_no_other_over() {
+fn a_create_takes_none_of_another_tools_items_into_the_state_or_out_of_the_variable() {
     let (nomad, plugin) = managed();
     let path = unique("occupied");
     let route = format!("/v1/var/{path}");
-    let theirs = nomad.put(&route, json!({ "Items": { "key": "one", "blank": "", "theirs": "hunter2" } }));
-    let refusal = plugin.create(VARIABLE, "v", &variable(&path, "two")).unwrap_err().message;
-    assert!(
-        refusal.contains("import it") && refusal.contains("adoptExisting") && !refusal.contains("hunter2"),
-        "{refusal}"
-    );
-    let adopted = plugin.create(VARIABLE, "v", &variable(&path, "one")).unwrap();
-    assert_eq!(nomad.get(&route), theirs);
-    assert_settled(&plugin, &adopted, &variable(&path, "one"));
-    assert!(!adopted.outputs.to_string().contains("hunter2"));
+    nomad.put(&route, json!({ "Items": { "key": "one", "blank": "", "theirs": "hunter2" } }));
+    let borrowed = plugin.create(VARIABLE, "v", &variable(&path, "one")).unwrap();
+    assert_settled(&plugin, &borrowed, &variable(&path, "one"));
+    assert!(!borrowed.outputs.to_string().contains("hunter2"));
 
     let config = json!({ "address": nomad.address(), "secretId": nomad.token(), "adoptExisting": true });
     Plugin::with_config(&config).create(VARIABLE, "v", &variable(&path, "two")).unwrap();
     assert_eq!(nomad.get(&route)["Items"], json!({ "key": "two", "blank": "", "theirs": "hunter2" }));
+}
+
+#[test]
+fn a_removed_item_that_a_snapshot_brings_back_is_drift() {
+    let nomad = Agent::builder().start();
+    let run = || Plugin::new(nomad.address());
+    let program = |items: Value| json!({ "path": "restored", "items": items });
+    let (before, after) = (program(json!({ "a": "1", "b": "1" })), program(json!({ "a": "1" })));
+    let state = run().create(VARIABLE, "v", &before).unwrap();
+    let file = nomad.dir().join("backup.snap");
+    let snapshot = |verb| nomad.cli(&["operator", "snapshot", verb, file.to_str().unwrap()]);
+    snapshot("save");
+    let state = run().update(&state, &after, &[]).unwrap();
+    snapshot("restore");
+    assert_eq!(nomad.get("/v1/var/restored")["Items"], before["items"]);
+
+    let (refreshed, drift) = run().refresh(&state, &[]).unwrap().unwrap();
+    assert!(drift.changes && run().diff(&refreshed, &after, &[]).unwrap().changes);
+    let plugin = run();
+    let state = plugin.update(&state, &after, &[]).unwrap();
+    assert!(plugin.take_messages().contains("- items.b   (changed outside Pulumi)"));
+    assert_eq!(nomad.get("/v1/var/restored")["Items"], after["items"]);
+    // Another tool may use the key from now on.
+    nomad.put("/v1/var/restored", json!({ "Items": before["items"] }));
+    assert_settled(&run(), &state, &after);
 }
 
 #[test]
@@ -125,16 +144,22 @@ fn only_an_item_that_the_program_has_declared_is_removed() {
     }
 
     let deleter = super::plugin(nomad, nomad.address());
-    assert!(deleter.diff(&state, &variable("elsewhere", "one"), &[]).unwrap().replaces);
-    assert!(deleter.take_messages().contains("will be deleted with items that the program doesn't declare: `theirs`"));
-    let live = nomad.get(&route);
-    nomad.put(&route, json!({ "Items": { "theirs": "1" } }));
-    deleter.delete(&state).unwrap();
-    assert!(deleter.take_messages().contains("none of its items is this stack's"));
-    nomad.put(&route, live);
-    deleter.delete(&state).unwrap();
-    assert!(deleter.take_messages().contains("were deleted with it: `theirs`"));
-    assert_eq!(nomad.try_get(&route), None);
+    // The second delete finds none of its items.
+    for _ in 0..2 {
+        deleter.delete(&state).unwrap();
+        assert!(deleter.take_messages().contains("with the items that are not this stack's: `theirs`"));
+        assert_eq!(nomad.get(&route)["Items"], json!({ "theirs": "1" }));
+    }
+
+    // An item that arrives just before the delete stays too.
+    nomad.put(&route, json!({ "Items": { "e": "1" } }));
+    let (relay, raced) = (Relay::to(nomad.address()), route.clone());
+    relay.once(Request::is_write, move |_| {
+        nomad.put(&raced, json!({ "Items": { "e": "1", "late": "1" } }));
+        Reply::Pass
+    });
+    super::plugin(nomad, relay.address()).delete(&state).unwrap();
+    assert_eq!(nomad.get(&route)["Items"], json!({ "late": "1" }));
 }
 
 #[test]

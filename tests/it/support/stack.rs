@@ -24,6 +24,7 @@ use super::{Relay, Response, Run, Running, Sandbox, driver, tools, unique};
 pub struct Stack {
     sandbox: Sandbox,
     project: String,
+    name: &'static str,
     driver: Option<Vec<PathBuf>>,
     env: Mutex<BTreeMap<String, String>>,
 }
@@ -38,6 +39,11 @@ impl Stack {
     /// A stack with this configuration, none of it secret.
     pub fn with_config(config: Value) -> Self {
         Self::without_plugin(config).with_plugin()
+    }
+
+    /// Another stack than `dev` of the same project.
+    pub fn named(name: &'static str, config: Value) -> Self {
+        Self::init_as(name, "test", "yaml", config).with_plugin()
     }
 
     /// A stack whose plugin cache is empty.
@@ -96,15 +102,19 @@ impl Stack {
         stack.with_plugin()
     }
 
-    /// Writes what `pulumi stack init` and `pulumi config set` would, without the cost of a command.
     fn init(project: &str, runtime: &str, config: Value) -> Self {
+        Self::init_as("dev", project, runtime, config)
+    }
+
+    /// Writes what `pulumi stack init` and `pulumi config set` would, without the cost of a command.
+    fn init_as(name: &'static str, project: &str, runtime: &str, config: Value) -> Self {
         let (sandbox, driver) = (Sandbox::new("stack"), driver::for_runtime(runtime));
-        let stack = Self { sandbox, project: project.to_owned(), driver, env: Mutex::default() };
-        let checkpoint = json!({ "version": 3, "checkpoint": { "stack": format!("organization/{project}/dev") } });
+        let stack = Self { sandbox, project: project.to_owned(), name, driver, env: Mutex::default() };
+        let checkpoint = json!({ "version": 3, "checkpoint": { "stack": format!("organization/{project}/{name}") } });
         stack.sandbox.write("state/.pulumi/meta.yaml", "version: 1\n");
         stack.sandbox.write(stack.state_path(), checkpoint.to_string());
         let settings = json!({ "secretsprovider": "hashivault://test", "encryptedkey": "a2V5", "config": config });
-        stack.write("Pulumi.dev.yaml", to_yaml(&settings));
+        stack.write(format!("Pulumi.{name}.yaml"), to_yaml(&settings));
         if runtime == "nodejs" {
             driver::install_nodejs(&stack);
         }
@@ -236,7 +246,7 @@ impl Stack {
     pub fn spawn(&self, args: &[&str]) -> Running {
         if env::var_os("PULUMI_TEST_BIN").is_some() {
             // An older CLI doesn't know PULUMI_STACK.
-            Run::of(self.command(tools::pulumi()).args(["stack", "select", "dev"]));
+            Run::of(self.command(tools::pulumi()).args(["stack", "select", self.name]));
         }
         let runs_program = ["up", "preview", "refresh", "destroy"].contains(&args[0]);
         let driver = self.driver.as_ref().filter(|_| runs_program);
@@ -267,6 +277,7 @@ impl Stack {
             .env("VAULT_SERVER_URL", KEY_SERVER.address())
             // A few commands download a plugin although they are told not to. They get no further than here.
             .env("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", format!(".*={}", KEY_SERVER.address()))
+            .env("PULUMI_STACK", self.name)
             .envs(FIXED_ENV)
             .envs(self.env.lock().unwrap().iter());
         command
@@ -295,7 +306,7 @@ impl Stack {
 
     /// Where the state file is.
     pub fn state_path(&self) -> PathBuf {
-        self.root().join(format!("state/.pulumi/stacks/{}/dev.json", self.project))
+        self.root().join(format!("state/.pulumi/stacks/{}/{}.json", self.project, self.name))
     }
 
     /// The state file's entry for a resource (`id`, `inputs`, `outputs`, `initErrors`…), or null. It costs no command.
@@ -308,12 +319,11 @@ impl Stack {
 
     /// The program's `outputs`, from the state file.
     pub fn outputs(&self) -> Value {
-        self.state(&format!("{}-dev", self.project))["outputs"].take()
+        self.state(&format!("{}-{}", self.project, self.name))["outputs"].take()
     }
 }
 
-const FIXED_ENV: [(&str, &str); 9] = [
-    ("PULUMI_STACK", "dev"),
+const FIXED_ENV: [(&str, &str); 8] = [
     ("PULUMI_SKIP_UPDATE_CHECK", "true"),
     ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true"),
     ("PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS", "true"),

@@ -86,7 +86,7 @@ fn a_volume_keeps_its_storage_through_an_import_a_rename_and_a_change_of_type() 
 
     let least = csi_volume(csi, &id);
     stack.resources(json!({ "data": resource(CREATED, least.clone()) })).up().assert_changes(&[]);
-    let grown = with(&least, json!({ "capacityMin": "20GB" }));
+    let grown = with(&least, json!({ "capacityMin": "20GB", "secrets": {} }));
     stack.resources(json!({ "data": resource(CREATED, grown.clone()) })).up().assert_changes(&[("data", "update")]);
     stack.try_preview(&["--refresh", "--expect-no-changes"]).success();
 

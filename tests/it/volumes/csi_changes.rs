@@ -122,7 +122,9 @@ fn what_nomad_would_refuse_or_ignore_is_an_error() {
         assert_refused(plugin.update(&state, &with(&inputs, edit), &[]), reason);
     }
     let namesake = with(&inputs, json!({ "name": null }));
-    assert_refused(plugin.create(CREATED, "other", &namesake), "a volume with that ID exists, and differs in `name`");
+    assert_refused(plugin.create(CREATED, "other", &namesake), "differs from the program\n  ~ name");
+    let adopter = Plugin::with_config(&json!({ "address": csi.nomad.address(), "adoptExisting": true }));
+    assert_refused(adopter.create(CREATED, "other", &namesake), "a volume with that ID exists, and differs in `name`");
 
     let inputs = with(&csi_volume(csi, &unique("fixed")), json!({ "externalId": "theirs", "context": { "a": "1" } }));
     let registered = plugin.create(REGISTERED, "data", &inputs).unwrap();
@@ -153,7 +155,7 @@ fn a_delete_brings_the_secrets_and_spares_someone_elses_storage() {
     states.iter().chain(&states).for_each(|state| plugin.delete(state).unwrap());
     assert_eq!(csi.calls(&disk(&ours)), ["create", "delete"]);
     assert_eq!(csi.last_secrets(&disk(&ours)), json!({ "key": "a=b", "list": "x,y" }));
-    assert!(plugin.take_messages().contains("it now stands for other storage"));
+    assert!(plugin.take_messages().contains("stays in place, because it is not the one that this stack made"));
     assert_eq!(csi.calls(&disk(&theirs)), ["create"]);
 }
 
@@ -163,7 +165,7 @@ fn stating_the_topology_that_a_volume_has_never_replaces_it() {
     let plugin = Plugin::new(csi.nomad.address());
     csi.create(&id, json!({ "RequestedTopologies": { "Required": [{ "Segments": { "rack": "r1" } }] } }));
     let imported = plugin.import(CREATED, "placed", &id).unwrap().unwrap();
-    let grown = with(&csi_volume(csi, &id), json!({ "capacityMin": "20GiB" }));
+    let grown = with(&csi_volume(csi, &id), json!({ "capacityMin": "20GiB", "secrets": {} }));
     let state = plugin.update(&imported, &grown, &[]).unwrap();
 
     let replaces = |rack: &str| {
@@ -171,4 +173,26 @@ fn stating_the_topology_that_a_volume_has_never_replaces_it() {
         plugin.diff(&state, &with(&grown, json!({ "topologyRequest": request })), &[]).unwrap().replaces
     };
     assert_eq!((replaces("r1"), replaces("r2")), (false, true));
+}
+
+#[test]
+fn an_imported_volume_is_not_written_until_the_program_states_its_secrets() {
+    let (csi, id) = (Csi::shared(), unique("guarded"));
+    csi.create(&id, json!({ "Secrets": { "key": "hunter2" } }));
+    let plugin = Plugin::new(csi.nomad.address());
+    let (route, silent) = (format!("/v1/volume/csi/{id}"), csi_volume(csi, &id));
+    let state = plugin.import(CREATED, "data", &id).unwrap().unwrap();
+    let state = plugin.update(&state, &silent, &[]).unwrap();
+    let mut drifted = csi.nomad.get(&route);
+    (drifted["MountOptions"], drifted["Secrets"]) = (json!({ "FSType": "xfs" }), json!({ "key": "hunter2" }));
+    csi.nomad.put(&route, json!({ "Volumes": [drifted] }));
+    let fs_type = || csi.nomad.get(&route)["MountOptions"]["FSType"].take();
+
+    assert_eq!(plan(&plugin, &state, &silent), "same");
+    assert!(plugin.take_messages().contains("left as it is: a write would clear any `secrets`"));
+    let edited = with(&silent, json!({ "mountOptions": { "fsType": "ext4" } }));
+    assert_refused(plugin.update(&state, &edited, &[]), "set `secrets: {}`");
+    assert_eq!(fs_type(), "xfs");
+    plugin.update(&state, &with(&edited, json!({ "secrets": {} })), &[]).unwrap();
+    assert_eq!(fs_type(), "ext4");
 }

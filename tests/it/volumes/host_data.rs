@@ -24,13 +24,25 @@ fn on_two_nodes_a_rename_keeps_the_data_and_a_second_volume_is_still_made() {
 
     let run = stack.resources(json!({ "new": volume })).try_up(&["--continue-on-error"]);
     assert!(data.exists(), "{run}");
-    run.failure().assert_says("give it an alias");
+    run.failure().assert_says("give it an alias").assert_says("`dependsOn`");
     assert_eq!(host_volumes_named(nomad, &name).len(), 1);
 
     // The new resource comes first in the program.
     let aliased = volume.clone().option("aliases", [&old["urn"]]);
     stack.resources(json!({ "another": volume, "new": aliased })).up().assert_changes(&[("another", "create")]);
     assert_eq!((host_volumes_named(nomad, &name).len(), data.exists()), (2, true));
+}
+
+#[test]
+fn a_volume_that_an_earlier_resource_declares_is_in_nobodys_way() {
+    let (nomad, name) = (&Spare::shared().nomad, unique("second"));
+    let run = || Plugin::with_config(&json!({ "address": nomad.address(), "secretId": nomad.token() }));
+    let first = run().create(HOST, "first", &host_volume(&name)).unwrap();
+    // Under `dependsOn`, the engine makes the first one's Diff before the second one's Create, however long that takes.
+    let plugin = run();
+    assert_eq!(plan(&plugin, &first, &host_volume(&name)), "same");
+    plugin.create(HOST, "second", &host_volume(&name)).unwrap();
+    assert_eq!(host_volumes_named(nomad, &name).len(), 2);
 }
 
 #[test]

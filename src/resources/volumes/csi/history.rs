@@ -5,6 +5,7 @@ use super::{
     spec::{Live, Range, Spec, Status},
 };
 use crate::{
+    error::Error,
     property::Object,
     provider::{Context, Diff},
     resources::volumes::{capacity::Kept, dismiss_if_same, fixed},
@@ -18,6 +19,9 @@ const UNCLEARABLE: [&str; 5] = ["capacityMax", "capacityMin", "context", "parame
 const ORIGINS: [&str; 2] = ["cloneId", "snapshotId"];
 /// Inputs that replace a volume, and that a program may leave out and bring back.
 pub const RESTATED: [&str; 3] = ["cloneId", "snapshotId", "topologyRequest"];
+
+/// Among the observed inputs, this says that the volume may have secrets which the program has never given.
+pub const SECRETS: &str = "secrets";
 
 /// What the state remembers of a volume.
 pub struct History {
@@ -150,8 +154,34 @@ pub fn import(live: &Live) -> (Spec, Vec<String>) {
         .common
         .mount_options
         .and_then(|live| only_if_set(MountOptions { fs_type: live.fs_type, ..Default::default() }));
-    let keys = UNCLEARABLE.into_iter().chain(ORIGINS).chain(["capabilities", "externalId", "pluginId"]);
+    let keys = UNCLEARABLE.into_iter().chain(ORIGINS).chain(["capabilities", "externalId", "pluginId", SECRETS]);
     (spec, keys.map(str::to_owned).collect())
+}
+
+/// Whether the volume was there before the stack took it, and the program is silent on its secrets.
+pub fn may_hide_secrets(new: &Spec, history: Option<&History>) -> bool {
+    // `2.6.1+rs.002` marked an import by `cloneId` among others, and nothing else ever marks that input.
+    let was_found =
+        |history: &History| [SECRETS, "cloneId"].iter().any(|key| history.status.health.observed.contains(*key));
+    new.common.secrets.is_none() && new.common.secrets_wo_version.is_none() && history.is_none_or(was_found)
+}
+
+/// Why a write would clear something that Nomad doesn't reveal, and that the program has never had.
+pub fn hidden_loss(new: &Spec, history: Option<&History>, live: &Live) -> Option<Error> {
+    let states_flags = |spec: &Spec| {
+        spec.common
+            .mount_options
+            .as_ref()
+            .is_some_and(|it| it.mount_flags.is_some() || it.mount_flags_wo_version.is_some())
+    };
+    if has_mount_flags(&live.spec) && !states_flags(new) && !history.is_some_and(|it| states_flags(&it.declared)) {
+        let cause = "a write would clear `mountOptions.mountFlags`, which Nomad has and doesn't reveal";
+        return Some(Error::new(cause).hint("put them in the program, or set `mountFlags: []` to clear them"));
+    }
+    may_hide_secrets(new, history).then(|| {
+        Error::new("a write would clear any `secrets` that the volume had before this stack took it, and Nomad doesn't reveal them")
+            .hint("put them in the program, or set `secrets: {}` if it has none")
+    })
 }
 
 pub fn has_mount_flags(spec: &Spec) -> bool {

@@ -1,14 +1,35 @@
 //! `CsiVolume`, `CsiVolumeRegistration`, and their forerunners `ExternalVolume` and `Volume`.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Kind,
     parts::{Capacity, Common, ExistingStorage, Health, Legacy, NewStorage},
-    spec::Status,
+    spec::{Spec, Status},
 };
 use crate::units::Size;
+
+/// What sets one of the four resource types apart. Its fields are some of [`Spec`]'s, and its outputs some of [`Status`]'s.
+pub trait Kind:
+    Into<Spec> + From<Spec> + Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static
+{
+    const TOKEN: &'static str;
+    /// Whether it creates and destroys the storage, or only tells Nomad of it.
+    const OWNS_STORAGE: bool;
+    /// Whether its outputs give sizes rounded and in bytes, or as the program spelled them.
+    const ROUNDS_SIZES: bool;
+    type Outputs: Into<Status>
+        + From<Status>
+        + Serialize
+        + DeserializeOwned
+        + JsonSchema
+        + Default
+        + Clone
+        + Send
+        + Sync;
+
+    fn common(&self) -> &Common;
+}
 
 /// Storage that a CSI plugin creates, and its volume in Nomad.
 ///
@@ -36,13 +57,13 @@ use crate::units::Size;
 #[serde(rename_all = "camelCase")]
 pub struct CsiVolume {
     #[serde(flatten)]
-    common: Common,
+    pub(super) common: Common,
     #[serde(flatten)]
-    storage: NewStorage,
+    pub(super) storage: NewStorage,
     /// The least size, such as `10GiB`. Raising it grows the volume, which needs Nomad 1.6.3. The output is rounded.
-    capacity_min: Option<Size>,
+    pub(super) capacity_min: Option<Size>,
     /// The greatest size. It can't go below the size that the volume has. The output is rounded.
-    capacity_max: Option<Size>,
+    pub(super) capacity_max: Option<Size>,
 }
 
 impl Kind for CsiVolume {
@@ -76,22 +97,22 @@ impl Kind for CsiVolume {
 #[serde(rename_all = "camelCase")]
 pub struct CsiVolumeRegistration {
     #[serde(flatten)]
-    common: Common,
+    pub(super) common: Common,
     #[serde(flatten)]
-    storage: ExistingStorage<false>,
+    pub(super) storage: ExistingStorage<false>,
     /// The least size, such as `10GiB`. A later change asks the plugin to grow the storage to it, which needs
     /// Nomad 1.6.3. The output is rounded.
-    capacity_min: Option<Size>,
+    pub(super) capacity_min: Option<Size>,
     /// The greatest size. It can't go below the size that the volume has. The output is rounded.
-    capacity_max: Option<Size>,
+    pub(super) capacity_max: Option<Size>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Registered {
     #[serde(flatten)]
-    health: Health,
+    pub(super) health: Health,
     #[serde(flatten)]
-    sizes: Capacity,
+    pub(super) sizes: Capacity,
 }
 
 impl Kind for CsiVolumeRegistration {
@@ -126,17 +147,17 @@ impl Kind for CsiVolumeRegistration {
 #[serde(rename_all = "camelCase")]
 pub struct ExternalVolume {
     #[serde(flatten)]
-    common: Common,
+    pub(super) common: Common,
     #[serde(flatten)]
-    storage: NewStorage,
+    pub(super) storage: NewStorage,
     #[serde(flatten)]
-    legacy: Legacy,
+    pub(super) legacy: Legacy,
     /// The least size, such as `10GiB`. Another spelling of the same size is no change.
     #[schemars(extend("replace" = true))]
-    capacity_min: Option<Size>,
+    pub(super) capacity_min: Option<Size>,
     /// The greatest size. Another spelling of the same size is no change.
     #[schemars(extend("replace" = true))]
-    capacity_max: Option<Size>,
+    pub(super) capacity_max: Option<Size>,
 }
 
 impl Kind for ExternalVolume {
@@ -170,17 +191,17 @@ impl Kind for ExternalVolume {
 #[serde(rename_all = "camelCase")]
 pub struct Volume {
     #[serde(flatten)]
-    common: Common,
+    pub(super) common: Common,
     #[serde(flatten)]
-    storage: ExistingStorage<true>,
+    pub(super) storage: ExistingStorage<true>,
     #[serde(flatten)]
-    legacy: Legacy,
+    pub(super) legacy: Legacy,
     /// The access mode of the volume's only capability. Goes with `attachmentMode`.
     #[schemars(extend("deprecated" = "Use `capabilities`."))]
-    access_mode: Option<String>,
+    pub(super) access_mode: Option<String>,
     /// The attachment mode of the volume's only capability. Goes with `accessMode`.
     #[schemars(extend("deprecated" = "Use `capabilities`."))]
-    attachment_mode: Option<String>,
+    pub(super) attachment_mode: Option<String>,
 }
 
 impl Kind for Volume {

@@ -1,6 +1,7 @@
 //! CSI volumes.
 
 mod api;
+mod convert;
 mod history;
 mod kinds;
 mod parts;
@@ -8,35 +9,24 @@ mod spec;
 mod write_only;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::kinds::{CsiVolume, CsiVolumeRegistration, ExternalVolume, Volume};
 use self::{
     history::History,
-    parts::Common,
+    kinds::Kind,
     spec::{Live, Range, Spec, Status},
 };
-use super::{WHEN_STORAGE_IS_GONE, address::Address, capacity::refuse_shrinking, fixed, recast, warn_of_data_loss};
+use super::{WHEN_STORAGE_IS_GONE, address::Address, capacity::refuse_shrinking, fixed, warn_of_data_loss};
 use crate::{
     error::{Error, Result},
     nomad,
     property::{Object, Properties},
-    provider::{Context, Diff, Drift, List, Namesake, Resource, State, Stored, WhenGone, Written},
+    provider::{Context, Diff, Drift, List, Objection, Resource, State, Stored, WhenGone, Written},
     schema::{Change, ChangeKind},
     units::{Size, size::rounded},
 };
-
-/// What sets one of the four resource types apart. Its fields are some of [`Spec`]'s, and its outputs some of [`Status`]'s.
-pub trait Kind: Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static {
-    const TOKEN: &'static str;
-    /// Whether it creates and destroys the storage, or only tells Nomad of it.
-    const OWNS_STORAGE: bool;
-    /// Whether its outputs give sizes rounded and in bytes, or as the program spelled them.
-    const ROUNDS_SIZES: bool;
-    type Outputs: Serialize + DeserializeOwned + JsonSchema + Default + Clone + Send + Sync;
-
-    fn common(&self) -> &Common;
-}
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -48,7 +38,7 @@ impl<K: Kind> Resource for Csi<K> {
     const DRIFT: Option<Drift> = Some(Drift {
         list: Some(List { query: &[("type", "csi"), ("namespace", "*")], ..List::new(&["volumes"], "ID") }),
         when_gone: if K::OWNS_STORAGE { WHEN_STORAGE_IS_GONE } else { WhenGone::Rewrite },
-        namesake: Namesake::Spare("it now stands for other storage, or someone else has registered it"),
+        has_random_id: false,
     });
     type Outputs = K::Outputs;
 
@@ -68,7 +58,7 @@ impl<K: Kind> Resource for Csi<K> {
     }
 
     fn validate(&self) -> Result<()> {
-        recast::<Spec>(self)?.validate()
+        self.spec().validate()
     }
 
     async fn check(&self, cx: &Context, declared: Option<&Self>, _: &mut Properties) -> Result<()> {
@@ -81,9 +71,12 @@ impl<K: Kind> Resource for Csi<K> {
         Ok(())
     }
 
+    fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {
+        Self::history(stored).refine(cx, &self.spec(), diff);
+    }
+
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
-        let (history, spec) = (Self::history(stored)?, recast(self)?);
-        history.refine(cx, &spec, &mut diff);
+        let (history, spec) = (Self::history(stored), self.spec());
         // The state keeps these only while the program states them, so stating one anew may be no news to Nomad.
         let is_restated = |change: &Change| {
             change.replace && change.kind == ChangeKind::Add && history::RESTATED.contains(&change.key())
@@ -103,53 +96,48 @@ impl<K: Kind> Resource for Csi<K> {
     }
 
     async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
-        let history = Self::history(stored)?;
+        let history = Self::history(stored);
         let Some(live) = api::fetch(cx, history.stored.address()).await? else { return Ok(None) };
         let (spec, mut observed) = history.observe(&live);
         observed.extend(history.status.health.observed);
-        Ok(Some(Self::state(&spec, live.status, observed)?.stamped(&live.document)))
+        Ok(Some(Self::state(&spec, live.status, observed).stamped(&live.document)))
     }
 
-    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
-        let (spec, history): (Spec, _) = (recast(self).ok()?, stored.map(Self::history).transpose().ok()?);
-        if let Err(error) = spec.common.with_write_only() {
-            return Some(error);
+    async fn preflight(
+        &self,
+        cx: &Context,
+        stored: Option<&Stored<Self>>,
+        live: Option<&Value>,
+    ) -> Result<Option<Objection>> {
+        let (spec, history) = (self.spec(), stored.map(Self::history));
+        let live = live.cloned().map(Live::parse).transpose()?;
+        match live.as_ref().map(|live| (Self::admit(cx, &spec, history.as_ref(), live), live)) {
+            Some((Err(refusal), _)) => return Ok(Some(Objection::Forbids(refusal))),
+            Some((Ok(range), live)) if is_current(&spec, range, history.as_ref(), live) => return Ok(None),
+            _ if ["secrets", "secretsWo", "mountOptions"].iter().any(|key| cx.is_unknown(key)) => return Ok(None),
+            _ => {}
         }
-        let live = api::fetch(cx, spec.address()).await.ok()??;
-        if let Err(error) = Self::admit(cx, &spec, history.as_ref(), &live) {
-            return Some(error);
-        }
-        let ([_, gives_flags], has_flags) = (spec.common.hidden_values(), history::has_mount_flags(&live.spec));
-        let fs_type = |spec: &Spec| spec.common.mount_options.clone().and_then(|options| options.fs_type);
-        let is_remounted = gives_flags != has_flags || fs_type(&spec) != fs_type(&live.spec);
-        if stored.is_some() && has_flags && !gives_flags {
-            let cause = "a write would clear `mountOptions.mountFlags`, which Nomad has and doesn't reveal";
-            return Some(Error::new(cause).hint("put them in the program"));
-        }
-        (is_remounted && live.is_claimed()).then(fixed::in_use)
+        let loss = || live.as_ref().and_then(|live| history::hidden_loss(&spec, history.as_ref(), live));
+        let mount =
+            |spec: &Spec| (spec.common.hidden_values()[1], spec.common.mount_options.clone().and_then(|it| it.fs_type));
+        let is_in_use = live.as_ref().is_some_and(|live| live.is_claimed() && mount(&spec) != mount(&live.spec));
+        let refusal = spec.common.with_write_only().err().or_else(loss).map(Objection::Forbids);
+        Ok(refusal.or_else(|| is_in_use.then(|| Objection::MayFail(fixed::in_use()))))
     }
 
-    async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
-        let (spec, history): (Spec, _) = (recast(self)?, stored.map(Self::history).transpose()?);
-        if history.is_some()
-            && let Ok(Some(live)) = api::fetch(cx, spec.address()).await
-        {
-            Self::admit(cx, &spec, history.as_ref(), &live)
-                .map_err(|error| error.during(format_args!("update {} `{}`", Self::NOUN, spec.common.volume_id)))?;
-        }
+    async fn preview(&self, cx: &Context, _: Option<&Stored<Self>>) -> Result<Object> {
+        let spec = self.spec();
         let sizes = [("capacityMin", spec.capacity_min), ("capacityMax", spec.capacity_max)].into_iter();
         let known = sizes.filter(|(key, _)| K::ROUNDS_SIZES && !cx.is_unknown(key));
         Ok(known.filter_map(|(key, size)| Some((key.to_owned(), rounded(size?.bytes()).into()))).collect())
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let (spec, history): (Spec, _) = (recast(self)?, stored.map(Self::history).transpose()?);
-        let live = api::fetch(cx, spec.address()).await?;
-        let range = match (&live, &history) {
-            (Some(live), _) => Self::admit(cx, &spec, history.as_ref(), live)?,
-            (None, Some(_)) if K::OWNS_STORAGE => return Err(fixed::gone()),
-            (None, _) => typed_range(&spec),
-        };
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let (spec, history) = (self.spec(), stored.map(Self::history));
+        let live = live.cloned().map(Live::parse).transpose()?;
+        let range =
+            live.as_ref().map_or(Ok(typed_range(&spec)), |live| Self::admit(cx, &spec, history.as_ref(), live))?;
+        let hides_secrets = live.is_some() && history::may_hide_secrets(&spec, history.as_ref());
         // `deregisterOnDestroy` must be settable while the plugin is down.
         if !live.as_ref().is_some_and(|live| is_current(&spec, range, history.as_ref(), live)) {
             let mut whole = spec.clone();
@@ -160,6 +148,7 @@ impl<K: Kind> Resource for Csi<K> {
         }
         // An ignored input still has the value that was observed.
         let observed = history.into_iter().flat_map(|old| old.status.health.observed).filter(|key| cx.ignores(key));
+        let observed = observed.chain(hides_secrets.then(|| history::SECRETS.to_owned()));
         Self::read_back(cx, spec, range, observed.collect()).await
     }
 
@@ -172,15 +161,15 @@ impl<K: Kind> Resource for Csi<K> {
         if history::has_mount_flags(&live.spec) {
             cx.warn(
                 "Nomad doesn't reveal this volume's `mountOptions.mountFlags`, nor any `secrets`\n\n\
-                 hint: put them in the program, or its next update clears them",
+                 hint: put them in the program; until then the volume is not written",
             );
         }
         let (spec, observed) = history::import(&live);
-        Ok(Some(Self::state(&spec, live.status, observed)?.stamped(&live.document)))
+        Ok(Some(Self::state(&spec, live.status, observed).stamped(&live.document)))
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
-        let History { stored: spec, declared, status, .. } = Self::history(stored)?;
+        let History { stored: spec, declared, status, .. } = Self::history(stored);
         if !declared.deregister_on_destroy {
             return Ok(());
         }
@@ -198,12 +187,16 @@ impl<K: Kind> Resource for Csi<K> {
 }
 
 impl<K: Kind> Csi<K> {
-    fn history(stored: &Stored<Self>) -> Result<History> {
-        let (spec, status): (Spec, Status) = (recast(&stored.inputs)?, recast(&stored.outputs)?);
+    fn spec(&self) -> Spec {
+        self.0.clone().into()
+    }
+
+    fn history(stored: &Stored<Self>) -> History {
+        let (spec, status): (Spec, Status) = (stored.inputs.spec(), stored.outputs.clone().into());
         let in_bytes = (status.sizes.capacity_min_bytes, status.sizes.capacity_max_bytes);
         // The official plugin stored no bytes before 2.1.0, and the sizes as they were typed.
         let range = if K::ROUNDS_SIZES && in_bytes != (0, 0) { in_bytes } else { typed_range(&spec) };
-        Ok(History { stored: spec, declared: recast(&stored.declared)?, status, range })
+        History { stored: spec, declared: stored.declared.spec(), status, range }
     }
 
     /// Refuses what Nomad can't do to the live volume, and returns the sizes to ask for.
@@ -241,13 +234,13 @@ impl<K: Kind> Csi<K> {
             Err(error) => {
                 let mut status = Status::default();
                 (status.sizes.capacity_min_bytes, status.sizes.capacity_max_bytes) = range;
-                return Ok(Written::Failed(Self::state(&spec, status, observed)?, error));
+                return Ok(Written::Failed(Self::state(&spec, status, observed), error));
             }
         };
         let (capacity, is_size_ignored) = (live.status.sizes.capacity, range != (0, 0) && range != live.range());
         let (spec, drifted) = History::written(&spec, range).observe(&live);
         observed.extend(drifted);
-        let state = Self::state(&spec, live.status, observed)?.stamped(&live.document);
+        let state = Self::state(&spec, live.status, observed).stamped(&live.document);
         if is_size_ignored {
             let error = nomad::Error::TooOld { release: "1.6.3".into(), sign: "has ignored the new size".into() };
             return Ok(Written::Failed(state, error.into()));
@@ -258,11 +251,11 @@ impl<K: Kind> Csi<K> {
         Ok(Written::State(state))
     }
 
-    fn state(spec: &Spec, mut status: Status, observed: Vec<String>) -> Result<State<Self>> {
+    fn state(spec: &Spec, mut status: Status, observed: Vec<String>) -> State<Self> {
         status.health.observed = observed.into_iter().collect();
         status.sizes.capacity_min = spec.capacity_min.as_ref().map(|_| rounded(status.sizes.capacity_min_bytes));
         status.sizes.capacity_max = spec.capacity_max.as_ref().map(|_| rounded(status.sizes.capacity_max_bytes));
-        Ok(State::new(&spec.common.volume_id, recast(spec)?, recast(&status)?))
+        State::new(&spec.common.volume_id, Self(spec.clone().into()), status.into())
     }
 }
 

@@ -64,18 +64,18 @@ pub struct MountOptions {
 pub struct NewStorage {
     /// The ways in which jobs may use the volume. Their order doesn't matter.
     #[schemars(extend("replace" = true))]
-    capabilities: BTreeSet<Capability>,
+    pub capabilities: BTreeSet<Capability>,
     /// The storage system's ID of a snapshot to fill the new volume from. Can't be used with `cloneId`. Removing it
     /// later changes nothing.
     #[schemars(extend("replace" = true))]
-    snapshot_id: Option<String>,
+    pub snapshot_id: Option<String>,
     /// The storage system's ID of a volume to copy into the new one. Can't be used with `snapshotId`. Removing it later
     /// changes nothing.
     #[schemars(extend("replace" = true))]
-    clone_id: Option<String>,
+    pub clone_id: Option<String>,
     /// Where the storage is to be made.
     #[schemars(extend("replace" = true))]
-    topology_request: Option<TopologyRequest>,
+    pub topology_request: Option<TopologyRequest>,
 }
 
 // The inputs of a volume whose storage exists already.
@@ -84,17 +84,17 @@ pub struct NewStorage {
 pub struct ExistingStorage<const MARKED: bool> {
     /// The storage system's own ID of the volume.
     #[schemars(extend("replace" = true))]
-    external_id: String,
+    pub external_id: String,
     /// The ways in which jobs may use the volume. Nomad needs at least one. Their order doesn't matter.
-    capabilities: Option<BTreeSet<Capability>>,
+    pub capabilities: Option<BTreeSet<Capability>>,
     /// What the plugin needs to know to find and mount the storage. It can be changed, but not emptied.
-    context: Option<Map>,
+    pub context: Option<Map>,
     /// Where the storage is.
     #[schemars(extend("replace" = true))]
-    topology_request: Option<KnownTopology<MARKED>>,
+    pub topology_request: Option<KnownTopology<MARKED>>,
     /// Whether deleting the resource takes the volume out of Nomad. The storage stays either way.
     #[serde(default = "yes")]
-    deregister_on_destroy: bool,
+    pub deregister_on_destroy: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -102,7 +102,7 @@ pub struct Legacy {
     /// The kind of volume, which can only be `csi`.
     #[serde(default = "csi", rename = "type")]
     #[schemars(extend("replace" = true))]
-    kind: String,
+    pub kind: String,
 }
 
 pub fn yes() -> bool {
@@ -124,10 +124,10 @@ pub struct TopologyRequest {
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-struct KnownTopology<const MARKED: bool> {
+pub struct KnownTopology<const MARKED: bool> {
     /// The places from which the volume is reachable.
     #[schemars(extend("replace" = true))]
-    required: Option<Topologies<MARKED>>,
+    pub required: Option<Topologies<MARKED>>,
 }
 
 // `MARKED` is for the schema alone: some types repeat on `segments` the mark that the fields above it have.
@@ -142,7 +142,7 @@ pub struct Topologies<const MARKED: bool> {
 pub struct Topology<const MARKED: bool> {
     /// A place in the plugin's terms, such as `zone: eu-1a`.
     #[schemars(extend("replace" = MARKED))]
-    segments: Map,
+    pub segments: Map,
 }
 
 // The outputs of every CSI volume.

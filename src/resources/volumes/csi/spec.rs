@@ -47,7 +47,7 @@ pub struct Spec {
     pub deregister_on_destroy: bool,
     #[serde(default = "csi", rename = "type")]
     #[schemars(extend("nomad" = ""))]
-    kind: String,
+    pub kind: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -62,7 +62,7 @@ pub struct Status {
     pub external_id: String,
     /// What the plugin has noted about the storage, to find and mount it.
     #[serde(default)]
-    context: Map,
+    pub context: Map,
 }
 
 /// The fields in which Nomad reports on a volume, and which no write sets.
@@ -109,6 +109,24 @@ pub struct Live {
 }
 
 impl Spec {
+    pub fn new(common: Common) -> Self {
+        Self {
+            common,
+            external_id: String::new(),
+            snapshot_id: None,
+            clone_id: None,
+            context: None,
+            capabilities: BTreeSet::new(),
+            access_mode: None,
+            attachment_mode: None,
+            capacity_min: None,
+            capacity_max: None,
+            topology_request: None,
+            deregister_on_destroy: true,
+            kind: csi(),
+        }
+    }
+
     pub fn address(&self) -> Address<'_> {
         Address { id: &self.common.volume_id, namespace: &self.common.namespace }
     }

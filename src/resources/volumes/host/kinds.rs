@@ -1,13 +1,25 @@
 //! `DynamicHostVolume` and `DynamicHostVolumeRegistration`.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{
-    Kind,
-    spec::{Common, Constraint, Usage},
-};
-use crate::units::Size;
+use super::spec::{Common, Constraint, Spec, Usage};
+use crate::units::{Size, size::rounded};
+
+/// What sets one of the two resource types apart. Its inputs and outputs are some of the fields of [`Spec`] and [`Usage`].
+pub trait Kind:
+    Into<Spec> + From<Spec> + Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static
+{
+    const TOKEN: &'static str;
+    /// Whether a plugin creates and destroys the data, or Nomad is only told of it.
+    const OWNS_STORAGE: bool;
+    type Outputs: Serialize + DeserializeOwned + JsonSchema + Default + Clone + Send + Sync;
+
+    fn common(&self) -> &Common;
+    fn node_id(&self) -> Option<&str>;
+    fn outputs(spec: &Spec, usage: Usage) -> Self::Outputs;
+    fn usage(outputs: &Self::Outputs) -> &Usage;
+}
 
 /// A volume on one node's own disk, which a host volume plugin creates. Needs Nomad 1.10.
 ///
@@ -73,6 +85,30 @@ impl Kind for DynamicHostVolume {
     fn node_id(&self) -> Option<&str> {
         self.node_id.as_deref()
     }
+
+    fn outputs(spec: &Spec, usage: Usage) -> Created {
+        let capacity = if usage.capacity_bytes > 0 { rounded(usage.capacity_bytes) } else { String::new() };
+        Created { usage, capacity, host_path: spec.host_path.clone() }
+    }
+
+    fn usage(outputs: &Created) -> &Usage {
+        &outputs.usage
+    }
+}
+
+impl From<DynamicHostVolume> for Spec {
+    fn from(it: DynamicHostVolume) -> Self {
+        let DynamicHostVolume { common, plugin_id, node_id, node_pool, constraints, capacity_min, capacity_max } = it;
+        let constraints = constraints.unwrap_or_default();
+        Self { common, plugin_id, node_id, node_pool, constraints, capacity_min, capacity_max, ..Self::default() }
+    }
+}
+
+impl From<Spec> for DynamicHostVolume {
+    fn from(spec: Spec) -> Self {
+        let Spec { common, plugin_id, node_id, node_pool, constraints, capacity_min, capacity_max, .. } = spec;
+        Self { common, plugin_id, node_id, node_pool, constraints: Some(constraints), capacity_min, capacity_max }
+    }
 }
 
 /// A host volume for a directory or a device that a node has already. Needs Nomad 1.10.
@@ -131,5 +167,28 @@ impl Kind for DynamicHostVolumeRegistration {
 
     fn node_id(&self) -> Option<&str> {
         Some(&self.node_id)
+    }
+
+    fn outputs(spec: &Spec, usage: Usage) -> Registered {
+        let Spec { constraints, node_pool, plugin_id, .. } = spec.clone();
+        Registered { usage, constraints, node_pool: node_pool.unwrap_or_default(), plugin_id }
+    }
+
+    fn usage(outputs: &Registered) -> &Usage {
+        &outputs.usage
+    }
+}
+
+impl From<DynamicHostVolumeRegistration> for Spec {
+    fn from(
+        DynamicHostVolumeRegistration { common, node_id, host_path, capacity }: DynamicHostVolumeRegistration,
+    ) -> Self {
+        Self { common, node_id: Some(node_id), host_path, capacity, ..Self::default() }
+    }
+}
+
+impl From<Spec> for DynamicHostVolumeRegistration {
+    fn from(Spec { common, node_id, host_path, capacity, .. }: Spec) -> Self {
+        Self { common, node_id: node_id.unwrap_or_default(), host_path, capacity }
     }
 }

@@ -7,34 +7,26 @@ mod namesakes;
 mod spec;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::kinds::{DynamicHostVolume, DynamicHostVolumeRegistration};
-use self::spec::{Common, Live, SIZES, Spec, Usage};
+use self::{
+    kinds::Kind,
+    spec::{Live, SIZES, Spec},
+};
 use super::{
     WHEN_STORAGE_IS_GONE,
     address::Address,
     capacity::{Kept, refuse_shrinking},
-    dismiss_if_same, fixed, recast, warn_of_data_loss,
+    dismiss_if_same, fixed, warn_of_data_loss,
 };
 use crate::{
     error::{Error, Result},
-    property::Object,
-    provider::{Context, Diff, Drift, Identity, List, Namesake, Resource, Scope, State, Stored, WhenGone, Written},
-    schema::{encode, keep_newer_fields},
-    units::{is_uuid, size::rounded},
+    provider::{Context, Diff, Drift, Identity, List, Objection, Resource, Scope, State, Stored, WhenGone, Written},
+    schema::keep_newer_fields,
+    units::is_uuid,
 };
-
-/// What sets one of the two resource types apart. Its inputs and outputs are some of the fields of [`Spec`] and [`Usage`].
-pub trait Kind: Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static {
-    const TOKEN: &'static str;
-    /// Whether a plugin creates and destroys the data, or Nomad is only told of it.
-    const OWNS_STORAGE: bool;
-    type Outputs: Serialize + DeserializeOwned + JsonSchema + Default + Clone + Send + Sync;
-
-    fn common(&self) -> &Common;
-    fn node_id(&self) -> Option<&str>;
-}
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -50,11 +42,10 @@ struct History {
 impl<K: Kind> Resource for Host<K> {
     const TOKEN: &str = K::TOKEN;
     const NOUN: &str = "host volume";
-    const DRIFT: Option<Drift> = Some(Drift {
-        list: Some(List { query: &[("type", "host"), ("namespace", "*")], ..List::new(&["volumes"], "ID") }),
-        when_gone: if K::OWNS_STORAGE { WHEN_STORAGE_IS_GONE } else { WhenGone::Replace },
-        namesake: Namesake::Impossible,
-    });
+    const DRIFT: Option<Drift> = Some(Drift::by_id(
+        List { query: &[("type", "host"), ("namespace", "*")], ..List::new(&["volumes"], "ID") },
+        if K::OWNS_STORAGE { WHEN_STORAGE_IS_GONE } else { WhenGone::Replace },
+    ));
     type Outputs = K::Outputs;
 
     /// A node takes one volume of a name, whatever the namespace.
@@ -67,51 +58,56 @@ impl<K: Kind> Resource for Host<K> {
     }
 
     fn validate(&self) -> Result<()> {
-        recast::<Spec>(self)?.validate()
+        self.spec().validate()
     }
 
-    async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
-        let (new, history): (Spec, _) = (recast(self)?, History::of(stored)?);
+    fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {
+        let (new, history) = (self.spec(), History::of(stored));
         for ((key, size), kept) in SIZES.into_iter().zip(new.sizes()).zip(history.sizes()) {
-            kept.compare(cx, &mut diff, key, size);
+            kept.compare(cx, diff, key, size);
         }
-        dismiss_if_same(cx, &mut diff, &["capabilities"], new.has_capabilities_of(&history.stored));
-        dismiss_if_same(cx, &mut diff, &["constraints"], new.is_placed_by(&history.stored));
+        dismiss_if_same(cx, diff, &["capabilities"], new.has_capabilities_of(&history.stored));
+        dismiss_if_same(cx, diff, &["constraints"], new.is_placed_by(&history.stored));
+    }
+
+    async fn diff(&self, cx: &Context, _: &Stored<Self>, diff: Diff) -> Result<Diff> {
         warn_of_data_loss(cx, &diff);
         Ok(diff)
     }
 
     async fn observe(&self, cx: &Context, stored: &Stored<Self>) -> Result<Option<State<Self>>> {
-        let (live, history) = (api::fetch(cx, Self::address(stored)).await?, History::of(stored)?);
-        live.map(|live| Self::state(&stored.id, live, Some(&history))).transpose()
+        let live = api::fetch(cx, Self::address(stored)).await?;
+        Ok(live.map(|live| Self::state(&stored.id, live, Some(&History::of(stored)))))
     }
 
-    async fn obstacle(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Option<Error> {
-        let spec: Spec = recast(self).ok()?;
-        let Some(stored) = stored else { return namesakes::obstacle(cx, &spec).await.ok()? };
-        let live = api::fetch(cx, Self::address(stored)).await.ok()??;
-        Self::admit(cx, &spec, &History::of(stored).ok()?, &live)
-            .err()
-            .or_else(|| live.is_claimed().then(fixed::in_use))
-    }
-
-    async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
-        if let Some(stored) = stored
-            && let Ok(Some(live)) = api::fetch(cx, Self::address(stored)).await
-        {
-            Self::admit(cx, &recast(self)?, &History::of(stored)?, &live)
-                .map_err(|error| error.during(format_args!("update {} `{}`", Self::NOUN, cx.name())))?;
+    /// Only on a given node does a name mean one volume.
+    async fn find(&self, cx: &Context) -> Result<Option<State<Self>>> {
+        if self.0.node_id().is_none() {
+            return Ok(None);
         }
-        Ok(Object::new())
+        let Some(id) = api::namesakes(cx, &self.spec()).await?.pop() else { return Ok(None) };
+        self.observe(cx, &Stored::written(id, self, K::Outputs::default())).await
     }
 
-    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Written<Self>> {
-        let spec: Spec = recast(self)?;
-        let (id, mut seen) = match stored {
-            Some(stored) => (stored.id.clone(), Self::update(cx, &spec, stored).await?),
+    async fn preflight(
+        &self,
+        cx: &Context,
+        stored: Option<&Stored<Self>>,
+        live: Option<&Value>,
+    ) -> Result<Option<Objection>> {
+        let Some(live) = live.map(Live::parse).transpose()? else {
+            return Ok(namesakes::refusal(cx, &self.spec()).await?.map(Objection::Forbids));
+        };
+        let refusal = Self::admit(cx, &self.spec(), stored.map(History::of), &live).err().map(Objection::Forbids);
+        Ok(refusal.or_else(|| live.is_claimed().then(|| Objection::MayFail(fixed::in_use()))))
+    }
+
+    async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
+        let spec = self.spec();
+        let (id, mut seen) = match live.map(Live::parse).transpose()? {
+            Some(live) => (live.id().to_owned(), Self::update(cx, &spec, stored, &live).await?),
             None => {
                 let bytes = spec.sizes().map(|size| Kept::default().request(size));
-                namesakes::obstacle(cx, &spec).await?.map_or(Ok(()), Err)?;
                 let id = api::add(cx, &spec, spec.document(bytes), K::OWNS_STORAGE).await?;
                 cx.record(|record| record.id = Some(id.clone()));
                 (id, Live::pending(spec.clone(), bytes))
@@ -120,7 +116,7 @@ impl<K: Kind> Resource for Host<K> {
         let written = History { stored: spec.clone(), declared: spec, bytes: seen.usage.bytes() };
         let namespace = seen.spec.common.namespace.clone();
         let readiness = api::wait_until_ready(cx, Address { id: &id, namespace: &namespace }, &mut seen).await;
-        let state = Self::state(&id, seen, Some(&written))?;
+        let state = Self::state(&id, seen, Some(&written));
         Ok(match readiness {
             Ok(()) => Written::State(state),
             Err(error) => Written::Failed(state, error),
@@ -134,7 +130,7 @@ impl<K: Kind> Resource for Host<K> {
         let at = Address::parse(id, stored.map(|stored| Self::address(stored).namespace))?;
         // Nomad takes any other text for a fault of its own.
         let live = if is_uuid(at.id) { api::fetch(cx, at).await? } else { None };
-        Self::state(at.id, live.ok_or_else(|| at.missing())?, None).map(Some)
+        Ok(Some(Self::state(at.id, live.ok_or_else(|| at.missing())?, None)))
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
@@ -152,15 +148,18 @@ impl<K: Kind> Resource for Host<K> {
 }
 
 impl<K: Kind> Host<K> {
+    fn spec(&self) -> Spec {
+        self.0.clone().into()
+    }
+
     fn address(stored: &Stored<Self>) -> Address<'_> {
         Address { id: &stored.id, namespace: &stored.inputs.0.common().namespace }
     }
 
     /// Returns the volume as it should be by now.
-    async fn update(cx: &Context, spec: &Spec, stored: &Stored<Self>) -> Result<Live> {
-        let at = Self::address(stored);
-        let live = api::fetch(cx, at).await?.ok_or_else(fixed::gone)?;
-        let bytes = Self::admit(cx, spec, &History::of(stored)?, &live)?;
+    async fn update(cx: &Context, spec: &Spec, stored: Option<&Stored<Self>>, live: &Live) -> Result<Live> {
+        let at = Address { id: live.id(), namespace: &live.spec.common.namespace };
+        let bytes = Self::admit(cx, spec, stored.map(History::of), live)?;
 
         let mut wanted = live.spec.clone();
         wanted.common.name.clone_from(&spec.common.name);
@@ -181,7 +180,7 @@ impl<K: Kind> Host<K> {
     }
 
     /// Refuses what Nomad can't do to the live volume, and returns the sizes to ask for.
-    fn admit(cx: &Context, new: &Spec, history: &History, live: &Live) -> Result<[u64; 3]> {
+    fn admit(cx: &Context, new: &Spec, history: Option<History>, live: &Live) -> Result<[u64; 3]> {
         let now = &live.spec;
         let inputs = [
             ("namespace", new.common.namespace == now.common.namespace),
@@ -194,7 +193,8 @@ impl<K: Kind> Host<K> {
         fixed::refuse_update(&fixed::differing(cx, &inputs), K::OWNS_STORAGE)?;
 
         let mut bytes = live.usage.bytes();
-        for (((key, size), kept), bytes) in SIZES.into_iter().zip(new.sizes()).zip(history.sizes()).zip(&mut bytes) {
+        let kept = history.as_ref().map(History::sizes).unwrap_or_default();
+        for (((key, size), kept), bytes) in SIZES.into_iter().zip(new.sizes()).zip(kept).zip(&mut bytes) {
             // A plugin decides the capacity within a range, and a registration states it.
             let is_input = (key == "capacity") != K::OWNS_STORAGE;
             if is_input && !cx.ignores(key) && !cx.is_unknown(key) {
@@ -209,7 +209,7 @@ impl<K: Kind> Host<K> {
     }
 
     /// The live volume, in the program's spellings wherever they still hold.
-    fn state(id: &str, Live { mut spec, usage, document }: Live, history: Option<&History>) -> Result<State<Self>> {
+    fn state(id: &str, Live { mut spec, usage, document }: Live, history: Option<&History>) -> State<Self> {
         let [capacity, min, max] = history.map(History::sizes).unwrap_or_default();
         let [capacity_bytes, min_bytes, max_bytes] = usage.bytes();
         spec.capacity = capacity.spell(capacity_bytes);
@@ -217,19 +217,18 @@ impl<K: Kind> Host<K> {
         if let Some(History { stored, .. }) = history.filter(|history| spec.has_capabilities_of(&history.stored)) {
             spec.common.capabilities.clone_from(&stored.common.capabilities);
         }
-
-        let mut outputs = encode(&spec);
-        outputs.extend(encode(&usage));
-        outputs
-            .insert("capacity".into(), if capacity_bytes > 0 { rounded(capacity_bytes) } else { String::new() }.into());
-        Ok(State::new(id, recast(&spec)?, recast(&outputs)?).stamped(&document))
+        let outputs = K::outputs(&spec, usage);
+        State::new(id, Self(spec.into()), outputs).stamped(&document)
     }
 }
 
 impl History {
-    fn of<K: Kind>(stored: &Stored<Host<K>>) -> Result<Self> {
-        let bytes = recast::<Usage>(&stored.outputs)?.bytes();
-        Ok(Self { stored: recast(&stored.inputs)?, declared: recast(&stored.declared)?, bytes })
+    fn of<K: Kind>(stored: &Stored<Host<K>>) -> Self {
+        Self {
+            stored: stored.inputs.spec(),
+            declared: stored.declared.spec(),
+            bytes: K::usage(&stored.outputs).bytes(),
+        }
     }
 
     fn sizes(&self) -> [Kept<'_>; 3] {

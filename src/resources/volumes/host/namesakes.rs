@@ -14,12 +14,12 @@ use crate::{
     resources::volumes::address::Address,
 };
 
-/// The engine may come to the resource that declares a volume only after it has begun the Create of the next.
+/// Without `dependsOn`, the engine may come to the resource that declares a volume only after it has begun this Create.
 const GRACE: Duration = Duration::from_secs(4);
 
 /// The refusal of a Create that leaves the node to Nomad, if a volume that could be the one it means exists already and
 /// no other resource declares it.
-pub async fn obstacle(cx: &Context, spec: &Spec) -> Result<Option<Error>> {
+pub async fn refusal(cx: &Context, spec: &Spec) -> Result<Option<Error>> {
     if spec.node_id.is_some() {
         return Ok(None);
     }
@@ -38,9 +38,9 @@ pub async fn obstacle(cx: &Context, spec: &Spec) -> Result<Option<Error>> {
         return Err(nomad::Error::Cancelled.into());
     }
     Ok(undeclared().map(|id| {
-        Error::new("a volume of that name exists, and no resource of this program declares it").hint(format_args!(
-            "if the resource was renamed, give it an alias; if that volume is meant, import it as `{id}@{namespace}`; \
-             for a second volume on another node, set `nodeId`"
+        Error::new("a volume of that name exists, and this run has not yet come to a resource that declares it").hint(format_args!(
+            "if another resource declares it, put that one into `dependsOn`; if this resource was renamed, give it an \
+             alias; if that volume is meant, import it as `{id}@{namespace}`; for a volume on another node, set `nodeId`"
         ))
     }))
 }

@@ -18,7 +18,7 @@ use crate::{
     units::{Size, is_uuid},
 };
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Common {
     /// The name by which jobs ask for the volume. Volumes on different nodes may share it. Made up from the resource's
     /// name when left out.
@@ -71,7 +71,7 @@ pub struct Usage {
     capacity_max_bytes: u64,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Spec {
     #[serde(flatten)]
@@ -113,6 +113,10 @@ impl Live {
     /// A volume as it should be right after a write.
     pub fn pending(spec: Spec, bytes: [u64; 3]) -> Self {
         Self { spec, usage: Usage::pending(bytes), document: Value::Null }
+    }
+
+    pub fn id(&self) -> &str {
+        self.document.get("ID").and_then(Value::as_str).unwrap_or_default()
     }
 
     /// Whether Nomad knows of an allocation that uses it.

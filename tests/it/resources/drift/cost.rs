@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     resources::*,
-    support::{Relay, Response, unique},
+    support::{Relay, Reply, Response, unique},
 };
 
 #[test]
@@ -35,6 +35,17 @@ fn sixty_variables_and_sixty_policies_take_a_few_requests() {
     let (changed, requests, _) = as_holder_of(nomad.token().unwrap());
     assert_eq!(changed, [format!("{prefix}-40@default")]);
     assert!(requests <= 14, "{requests} requests");
+
+    // A list that fails is no outage.
+    for fault in [|| Reply::Send(Response::new(504, "Gateway Timeout")), || Reply::Stall] as [fn() -> Reply; 2] {
+        relay.on(move |call| if call.request.path == "/v1/acl/policies" { fault() } else { Reply::Pass });
+        let config = json!({ "address": relay.address(), "secretId": nomad.token() });
+        let plugin = Plugin::prepared(&config, |command| _ = command.env("PULUMI_NOMAD_TIMEOUT", "3s"));
+        let changed = all.iter().filter(|(state, inputs)| plugin.diff(state, inputs, &[]).unwrap().changes).count();
+        let messages = plugin.take_messages();
+        assert!(changed == 1 && !messages.contains("drift was not checked"), "{messages}");
+    }
+    relay.heal();
 
     // This token may read the variables, but neither list them nor read a policy.
     let rules = r#"namespace "default" { variables { path "*" { capabilities = ["read"] } } }"#;

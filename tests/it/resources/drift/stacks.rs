@@ -149,10 +149,11 @@ fn the_preview_of_a_create_says_what_it_will_overwrite_or_be_refused() {
     }));
     let run = stack.preview().assert_silent_on("hunter2");
     for name in ["policy", "space", "pool"] {
-        let want = "taken exists already, and will be overwritten\n  ~ description: \"theirs\" => \"\"";
-        assert!(run.messages(name).trim_end().ends_with(want), "{run}");
+        let want = "taken: it exists already, and differs from the program\n  ~ description: \"theirs\" => \"\"";
+        assert!(run.messages(name).contains(want), "{run}");
     }
     assert!(run.messages("scheduler").contains("~ preemptionConfig.system_scheduler_enabled: true => false"), "{run}");
+    assert!(run.messages("scheduler").contains("exists already, and will be overwritten"), "{run}");
     assert!(run.messages("variable").contains("`pulumi up` will refuse to create variable taken"), "{run}");
     assert_eq!(run.messages("free"), "");
 }

@@ -4,14 +4,17 @@
 //! declares and was there before is still there with its data, nobody else's object has changed, and the secret is in no
 //! output or state file. After a clean run, the cluster has what the program declares and nothing that it has dropped.
 //!
+//! A second stack on the same cluster now and then runs a copy of the program. Neither changes what the other made.
+//!
 //! `WALK_STEPS` and `WALK_SEED` set its length and its course. The seed doesn't decide the engine's order of steps.
 
 mod object;
 mod program;
+mod second_stack;
 
 use std::{
     collections::BTreeMap,
-    fs,
+    fs, mem,
     path::Path,
     sync::{
         Arc,
@@ -25,6 +28,7 @@ use serde_json::{Value, json};
 use self::{
     object::{Key, Kind, Live},
     program::Program,
+    second_stack::SecondStack,
 };
 use crate::{
     faults::setting,
@@ -44,7 +48,11 @@ fn nothing_is_lost_on_a_walk_through_the_engine() {
     for step in 0..steps {
         walk.story.push(format!("step {step} from seed {seed}"));
         let course = next.take().unwrap_or_else(|| walk.plan());
-        walk.step(course);
+        if course == Course::Copied {
+            walk.step_second_stack()
+        } else {
+            walk.step(course)
+        }
         // After these, the state doesn't know the cluster's objects until the same program has run again.
         next = matches!(course, Course::Killed | Course::Astray).then_some(Course::Clean);
         *tally.entry(format!("{course:?}")).or_default() += 1;
@@ -68,6 +76,8 @@ enum Course {
     Killed,
     /// A provider points at another cluster, where other people have objects of the same names.
     Astray,
+    /// The second stack runs a copy of the program, and then an edit of that or a destroy.
+    Copied,
 }
 
 struct Walk {
@@ -75,13 +85,16 @@ struct Walk {
     elsewhere: &'static Agent,
     relays: [Relay; 2],
     stack: Stack,
+    second: SecondStack,
     dice: Rng,
     /// The courses to come. Drawing from a deck lets a short walk meet each of them.
     deck: Vec<Course>,
     program: Program,
     /// Other people's objects, and whether each is in the other cluster.
-    strangers: BTreeMap<(Key, bool), Live>,
+    foreign: BTreeMap<(Key, bool), Live>,
     is_settled: bool,
+    /// Whether a run since the last clean one may have borrowed an object, as a rename with no alias does.
+    may_have_borrowed: bool,
     story: Vec<String>,
 }
 
@@ -97,14 +110,16 @@ impl Walk {
             elsewhere: Agent::shared(),
             relays: [(); 2].map(|()| Relay::to(nomad.address())),
             stack,
+            second: SecondStack::new(nomad),
             program: Program::new(kinds.clone(), &mut dice),
             dice,
             deck: Vec::new(),
-            strangers: BTreeMap::new(),
+            foreign: BTreeMap::new(),
             is_settled: false,
+            may_have_borrowed: false,
             story: Vec::new(),
         };
-        kinds.into_iter().for_each(|kind| walk.add_stranger(Key::new(kind, "default"), false));
+        kinds.into_iter().for_each(|kind| walk.add_foreign(Key::new(kind, "default"), false));
         walk
     }
 
@@ -112,11 +127,11 @@ impl Walk {
         if is_elsewhere { self.elsewhere } else { self.nomad }
     }
 
-    fn add_stranger(&mut self, key: Key, is_elsewhere: bool) {
+    fn add_foreign(&mut self, key: Key, is_elsewhere: bool) {
         let nomad = self.cluster(is_elsewhere);
         if key.look(nomad).is_none() {
             key.create_by_hand(nomad);
-            self.strangers.insert((key.clone(), is_elsewhere), key.look(nomad).unwrap());
+            self.foreign.insert((key.clone(), is_elsewhere), key.look(nomad).unwrap());
         }
     }
 
@@ -124,11 +139,12 @@ impl Walk {
     fn plan(&mut self) -> Course {
         use Course::*;
         if self.deck.is_empty() {
-            self.deck = vec![Clean, Forced, Blocked, Crashed, Refused, Killed, Astray];
+            self.deck = vec![Clean, Forced, Blocked, Crashed, Refused, Killed, Astray, Copied];
             self.dice.shuffle(&mut self.deck);
         }
-        let course = self.deck.pop_if(|course| *course != Astray || self.is_settled).unwrap_or(Clean);
-        for _ in 0..if course == Astray { 0 } else { self.dice.u8(1..=3) } {
+        let keeps_program = |course: Course| matches!(course, Astray | Copied);
+        let course = self.deck.pop_if(|course| !keeps_program(*course) || self.is_settled).unwrap_or(Clean);
+        for _ in 0..if keeps_program(course) { 0 } else { self.dice.u8(1..=3) } {
             self.story.push(self.program.edit(&mut self.dice));
         }
         course
@@ -174,11 +190,13 @@ impl Walk {
         self.expect(&run, "the run to fail", !run.status.success() || (mend.is_none() && course != Course::Blocked));
         self.inspect(&run, &before);
         if !run.status.success() && flags.iter().any(|flag| flag == "--continue-on-error") {
-            self.repair_dependencies();
+            repair_dependencies(&self.stack);
         }
+        self.may_have_borrowed |= course == Course::Killed || run.output().contains("borrowed");
         self.is_settled = run.status.success() && course != Course::Astray;
         if self.is_settled {
             self.inspect_settled(&run);
+            self.adopt_borrowed();
         }
 
         match course {
@@ -198,9 +216,7 @@ impl Walk {
         keys.sort();
         for key in keys {
             match key.kind {
-                Kind::Job | Kind::Variable => self.add_stranger(key, true),
-                // It only holds those. A namespace of the program's name is written over, as by any Create.
-                Kind::Namespace => key.create_by_hand(self.elsewhere),
+                Kind::Namespace | Kind::Job | Kind::Variable => self.add_foreign(key, true),
                 Kind::Volume => {}
             }
         }
@@ -213,12 +229,25 @@ impl Walk {
         }
     }
 
-    /// The engine may drop a resource that a skipped one still depends on, and then refuses the state that it wrote.
-    fn repair_dependencies(&self) {
-        if self.stack.state_file().contains("refers to missing dependency") {
-            eprintln!("repairing the state after {:?}", self.story.iter().rfind(|line| line.starts_with("step")));
-            self.stack.pulumi(&["state", "repair", "--yes"]).success();
+    /// Does as the warning says, so that later steps can edit and drop the object. That writes nothing.
+    fn adopt_borrowed(&mut self) {
+        if mem::take(&mut self.may_have_borrowed) {
+            let before = self.look();
+            let run = self.stack.env("PULUMI_NOMAD_ADOPT_EXISTING", "true").try_up(&[]);
+            self.stack.unset_env("PULUMI_NOMAD_ADOPT_EXISTING");
+            self.expect(&run, "an adoption that writes nothing", run.status.success() && self.look() == before);
         }
+    }
+
+    fn step_second_stack(&mut self) {
+        let before = self.look();
+        for is_copy in [true, false] {
+            let (done, run) = self.second.step(&self.program, is_copy, &mut self.dice);
+            self.story.push(format!("the second stack runs {done}"));
+            self.expect(&run, &format!("the first stack's objects to stay {before:?}"), self.look() == before);
+        }
+        self.foreign.retain(|(key, _), _| !self.second.keys.contains(key));
+        self.foreign.extend(self.second.made(&self.program).map(|(key, live)| ((key, false), live)));
     }
 
     /// What the program dropped while its provider pointed elsewhere stays in the first cluster, as the manual says.
@@ -312,7 +341,7 @@ impl Walk {
                 self.expect(run, &format!("{old:?} to wait for its successor"), now.get(old) == before.get(old));
             }
         }
-        for ((key, is_elsewhere), was) in &self.strangers {
+        for ((key, is_elsewhere), was) in &self.foreign {
             let is = key.look(self.cluster(*is_elsewhere));
             self.expect(run, &format!("someone else's {key:?} to stay {was:?}, not {is:?}"), is.as_ref() == Some(was));
         }
@@ -346,6 +375,14 @@ impl Walk {
     fn expect(&self, run: &Run, what: &str, holds: bool) {
         let recent = &self.story[self.story.len().saturating_sub(25)..];
         assert!(holds, "expected {what}, after\n{}\n\n{run}", recent.join("\n"));
+    }
+}
+
+/// The engine may drop a resource that a skipped one still depends on, and then refuses the state that it wrote.
+fn repair_dependencies(stack: &Stack) {
+    if stack.state_file().contains("refers to missing dependency") {
+        eprintln!("repairing the state");
+        stack.pulumi(&["state", "repair", "--yes"]).success();
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{
 
 const MOST_OBJECTS: usize = 9;
 
+#[derive(Clone)]
 pub struct Program {
     pub objects: Vec<Object>,
     /// Which of the walk's addresses each provider has.
