@@ -5,13 +5,15 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
-// shopTask is a task of the shop. A shell script stands in for your image: use the driver "docker" and its "image" here.
+// shopTask is a task of the shop. A shell script stands in for your image: use Docker in place of RawExec here.
 func shopTask(release, script string) nomad.JobSpecTaskArgs {
 	const password = `DATABASE_PASSWORD={{ with nomadVar "nomad/jobs" }}{{ .databasePassword.Value | toJSON }}{{ end }}`
 	return nomad.JobSpecTaskArgs{
-		Driver: pulumi.String("raw_exec"),
-		Config: pulumi.ToMap(map[string]any{"command": "/bin/sh", "args": []string{"-c", script}}),
-		Env:    pulumi.StringMap{"RELEASE": pulumi.String(release)},
+		RawExec: nomad.JobSpecRawExecArgs{
+			Command: pulumi.String("/bin/sh"),
+			Args:    pulumi.ToStringArray([]string{"-c", script}),
+		},
+		Env: pulumi.StringMap{"RELEASE": pulumi.String(release)},
 		Templates: nomad.JobSpecTemplateArray{nomad.JobSpecTemplateArgs{
 			Data:        pulumi.String(password),
 			Destination: pulumi.String("secrets/database.env"),
@@ -79,8 +81,10 @@ func smokeSpec() nomad.JobSpecArgs {
 assert b"Shop" in urlopen("http://{{ .Address }}:{{ .Port }}/").read()
 {{ end }}`
 	spec := batchSpec("smoke", nomad.JobSpecTaskArgs{
-		Driver: pulumi.String("raw_exec"),
-		Config: pulumi.ToMap(map[string]any{"command": "python3", "args": []string{"local/smoke.py"}}),
+		RawExec: nomad.JobSpecRawExecArgs{
+			Command: pulumi.String("python3"),
+			Args:    pulumi.ToStringArray([]string{"local/smoke.py"}),
+		},
 		Templates: nomad.JobSpecTemplateArray{nomad.JobSpecTemplateArgs{
 			Data:        pulumi.String(script),
 			Destination: pulumi.String("local/smoke.py"),

@@ -5,11 +5,10 @@ import * as nomad from "@pulumi/nomad";
 type Spec = nomad.types.input.JobSpec;
 type Task = nomad.types.input.JobSpecTask;
 
-// A task of the shop. A shell script stands in for your image: use `driver: "docker"` and `config: { image }` here.
+// A task of the shop. A shell script stands in for your image: use `docker: { image }` in place of `rawExec` here.
 function shopTask(release: string, script: string): Task {
   return {
-    driver: "raw_exec",
-    config: { command: "/bin/sh", args: ["-c", script] },
+    rawExec: { command: "/bin/sh", args: ["-c", script] },
     env: { RELEASE: release },
     templates: [
       {
@@ -66,8 +65,7 @@ export function smoke(): Spec {
 assert b"Shop" in urlopen("http://{{ .Address }}:{{ .Port }}/").read()
 {{ end }}`;
   const task: Task = {
-    driver: "raw_exec",
-    config: { command: "python3", args: ["local/smoke.py"] },
+    rawExec: { command: "python3", args: ["local/smoke.py"] },
     templates: [{ data: script, destination: "local/smoke.py", changeMode: "noop" }],
   };
   return {

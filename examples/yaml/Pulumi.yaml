@@ -34,8 +34,7 @@ resources:
             count: 1
             tasks:
               greet:
-                driver: raw_exec
-                config:
+                rawExec:
                   command: /bin/sh
                   args: ["-c", "while echo $GREETING; do sleep 10; done"]
                 env:

@@ -99,7 +99,11 @@ fn inputs(kind: &str, record: &Record) -> String {
         ];
         let marks = marks.into_iter().filter(|(is_set, _)| *is_set).map(|(_, mark)| mark.to_owned());
         let notes: Vec<_> = marks.chain(field.default.iter().map(|value| format!("default `{value}`"))).collect();
-        format!("| `{path}` | {} | {} | {} |\n", type_name(&field.kind), notes.join(", "), description(field))
+        let kind = match field.known_values.as_slice() {
+            [] => type_name(&field.kind),
+            values => format!("string, or the enum of `{}`", values.join("`, `")),
+        };
+        format!("| `{path}` | {kind} | {} | {} |\n", notes.join(", "), description(field))
     };
     table(&[kind, "Type", "Notes", "Description"], flattened(record, "").iter().map(row).collect())
 }

@@ -75,6 +75,8 @@ pub struct Field {
     pub nanoseconds: bool,
     pub since: Option<String>,
     pub choices: Vec<Value>,
+    /// The values of an enum that the SDKs offer beside plain text.
+    pub known_values: Vec<String>,
 }
 
 impl Signature {
@@ -142,6 +144,7 @@ impl Field {
             nanoseconds: mark("nanoseconds"),
             since: text(schema, "since"),
             choices: list(schema, "choices").to_vec(),
+            known_values: Vec::new(),
         }
     }
 }

@@ -148,7 +148,11 @@ impl Types {
                 "willReplaceOnChanges": field.replace,
             });
             let side = if field.input_type { Side::Input } else { side };
-            let mut property = self.reference(&field.kind, &type_name(owner, name, field, side), side);
+            let type_name = type_name(owner, name, field, side);
+            let mut property = self.reference(&field.kind, &type_name, side);
+            if !field.known_values.is_empty() {
+                property.insert("oneOf".into(), json!([{ "type": "string" }, self.define_enum(field, &type_name)]));
+            }
             property.extend(without_empties(marks).as_object().cloned().unwrap_or_default());
             (name.to_owned(), property.into())
         };
@@ -168,6 +172,16 @@ impl Types {
             Type::Record(record) => json!({ "$ref": format!("#/types/{}", self.define(record, name, side)) }),
         };
         reference.as_object().cloned().unwrap_or_default()
+    }
+
+    /// It stands in a union with plain text, so that every SDK still takes a string, also one that only a newer Nomad knows.
+    fn define_enum(&mut self, field: &Field, name: &str) -> Value {
+        let members = field.known_values.iter().map(|value| json!({ "name": member_name(value), "value": value }));
+        let token = format!("nomad:index/{name}:{name}");
+        let definition =
+            json!({ "type": "string", "description": field.description, "enum": Value::from_iter(members) });
+        self.0.insert(token.clone(), definition);
+        json!({ "$ref": format!("#/types/{token}") })
     }
 
     fn define(&mut self, record: &Record, name: &str, side: Side) -> String {
@@ -192,6 +206,20 @@ impl Types {
         self.0.insert(token.clone(), definition);
         token
     }
+}
+
+/// The name of an enum's value in the SDKs: `fail_all` is `FailAll`, and `>=` is `AtLeast`.
+fn member_name(value: &str) -> String {
+    let words = match value {
+        "=" => "equal",
+        "!=" => "not_equal",
+        ">" => "greater",
+        ">=" => "at_least",
+        "<" => "less",
+        "<=" => "at_most",
+        words => words,
+    };
+    words.to_lowercase().split(['_', '-']).map(capitalized).collect()
 }
 
 fn is_always_set(field: &Field) -> bool {

@@ -33,7 +33,7 @@ const ADDED: &[(&str, &[&str])] = &[
     ("1.10.3", &["Services.Kind"]),
     ("1.11", &["Tasks.Secrets"]),
     ("1.11.1", &["SidecarTask.Identities"]),
-    ("2.0.3", &["TaskGroups.MaxRunDuration"]),
+    ("2.0.3", &["TaskGroups.MaxRunDuration", "Identity.ExtraClaims", "Identities.ExtraClaims"]),
     ("2.0.5", &["ChangeScript.RunOnFirstRender"]),
 ];
 
@@ -97,6 +97,8 @@ mod tests {
             (&json!({ "Actions": [] }), json!({}), None),
             (&json!({ "Templates": [{ "Once": true }] }), json!({ "Templates": [{}] }), Some("1.10.2")),
             (&json!({ "Templates": [{ "Once": true }] }), json!({ "Templates": null }), None),
+            (&json!({ "Identity": { "ExtraClaims": ["team"] } }), json!({ "Identity": {} }), Some("2.0.3")),
+            (&json!({ "Identities": [{ "ExtraClaims": ["team"] }] }), json!({ "Identities": [{}] }), Some("2.0.3")),
             (&json!({ "Vault": { "Cluster": "default" } }), json!({ "Vault": {} }), None),
             (&json!({ "Vault": { "Cluster": "east" } }), json!({ "Vault": {} }), Some("1.7")),
             (&json!({ "Config": { "Tasks": actions } }), json!({ "Config": { "Tasks": {} } }), None),

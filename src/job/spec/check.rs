@@ -5,8 +5,9 @@ use std::{collections::BTreeSet, ptr};
 use serde_json::Value;
 
 use super::{
-    blocks::{AFFINITY, JOB, SCALING},
+    blocks::{JOB, SCALING, TASK},
     shape::{Block, Kind, MapSyntax},
+    typed_driver::typed_drivers,
 };
 use crate::{
     job::model::strings::is_name,
@@ -37,7 +38,7 @@ impl Walk<'_> {
         match (kind, &mut *value) {
             (_, Value::Null) => {}
             (Kind::Text, _) => self.scalar(&Type::String, value),
-            (Kind::Integer, _) => self.scalar(&Type::Integer, value),
+            (Kind::Integer(least, most), _) => self.integer(least, most, value),
             (Kind::Flag, _) => self.scalar(&Type::Boolean, value),
             (Kind::Duration, Value::String(text)) if text.parse::<GoDuration>().is_ok() => {}
             (Kind::Duration, _) => self.problem("must be a duration with a unit, such as `90s`, `15m` or `1h30m`"),
@@ -78,10 +79,35 @@ impl Walk<'_> {
                 self.at(field.name, |walk| walk.problem("is required"));
             }
         }
-        // Nomad's parser cuts this number to eight bits, so that 200 would avoid the nodes that it was to prefer.
-        let weight = members.get("weight").and_then(Value::as_i64);
-        if ptr::eq(block, &AFFINITY) && weight.is_some_and(|weight| !(-100..=100).contains(&weight)) {
-            self.at("weight", |walk| walk.problem("must be from -100 to 100"));
+        if ptr::eq(block, &TASK) {
+            self.one_driver(members);
+        }
+    }
+
+    /// A field that is unknown as a whole may yet turn out to be unset.
+    fn one_driver(&mut self, task: &Object) {
+        let typed = Vec::from_iter(typed_drivers().map(|field| field.name));
+        let mut given =
+            typed.iter().chain(&["driver", "config"]).filter(|it| task.get(**it).is_some_and(|it| !it.is_null()));
+        if let (Some(first), Some(second)) = (given.next().filter(|name| typed.contains(name)), given.next()) {
+            self.problem(&format!(
+                "has both `{first}` and `{second}`; give one typed driver, or else `driver` with `config`"
+            ));
+        } else if task.get("driver").is_none_or(|it| it == "") && !typed.iter().any(|name| task.contains_key(*name)) {
+            let reason = format!("is required, unless the task has one of `{}`", typed.join("`, `"));
+            self.at("driver", |walk| walk.problem(&reason));
+        }
+    }
+
+    /// Nomad's parser names no field when a number doesn't fit its type, and cuts an affinity's weight to eight bits.
+    fn integer(&mut self, least: i64, most: i64, value: &mut Value) {
+        let found = self.problems.len();
+        self.scalar(&Type::Integer, value);
+        if self.problems.len() == found && value.as_i64().is_some_and(|number| !(least..=most).contains(&number)) {
+            self.problem(&match most {
+                i64::MAX => format!("must be {least} or more"),
+                _ => format!("must be from {least} to {most}"),
+            });
         }
     }
 
@@ -154,7 +180,7 @@ impl Walk<'_> {
 /// The field's name in HCL or in the API is the surest sign of what was meant.
 fn not_a_field(name: &str, block: &Block) -> String {
     let names = || block.fields.iter().filter(|field| field.deprecated.is_none()).map(|field| field.name);
-    let renamed = block.fields.iter().find(|field| field.hcl_name() == name).or_else(|| block.field_for_api(name));
+    let renamed = block.field_for_hcl(name).or_else(|| block.field_for_api(name));
     match renamed.filter(|_| !name.is_empty()).map(|field| field.name).or_else(|| nearest(name, names())) {
         Some(meant) => format!("is not a known property; did you mean `{meant}`?"),
         None => format!("is not a known property; the known ones are `{}`", Vec::from_iter(names()).join("`, `")),

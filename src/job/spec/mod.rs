@@ -5,6 +5,7 @@
 mod arrange;
 mod blocks;
 mod check;
+mod driver_faults;
 mod from_document;
 mod from_job;
 mod paths;
@@ -12,6 +13,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 mod to_hcl;
+mod typed_driver;
 mod types;
 mod unknowns;
 
@@ -24,6 +26,7 @@ use serde_json::Value;
 use crate::property::{Object, Path};
 pub use arrange::arrange_like;
 pub use check::check;
+pub use driver_faults::{DriverFault, driver_faults, driver_warning};
 pub use from_document::Inexpressible;
 pub use paths::job_paths;
 pub use types::{TYPE_NAME, types};

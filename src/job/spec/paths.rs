@@ -5,6 +5,7 @@ use std::ptr;
 use super::{
     blocks::{JOB, NETWORK, TASK},
     shape::{Block, Field, Kind},
+    typed_driver::steps_in_config,
 };
 use crate::{
     job::model::schema::{self as model, Match, camel_case},
@@ -23,6 +24,9 @@ type Steps = Vec<Step>;
 fn in_block(shape: &'static Block, api: model::Kind, steps: &[Step]) -> Vec<Steps> {
     let Some((Step::Key(name), rest)) = steps.split_first() else { return vec![Vec::new()] };
     let Some(field) = shape.field(name) else { return Vec::new() };
+    if field.is_driver {
+        return below(["config".into()], Vec::from_iter(steps_in_config(field.kind, rest).map(|it| in_config(&it))));
+    }
     if field.api.is_empty() {
         return vec![Vec::new()];
     }

@@ -23,13 +23,18 @@ pub struct Field {
     pub since: Option<&'static str>,
     /// Its name in Nomad's API, in any case. Empty for a shorthand, which the parser spreads over other fields.
     pub api: &'static str,
+    /// The values that Nomad knows, with spaces between them. SDKs offer these, and any other text still passes.
+    pub values: &'static str,
+    /// Whether it stands for a task's `driver` and `config`. Its name in HCL is the driver's.
+    pub is_driver: bool,
     hcl: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Kind {
     Text,
-    Integer,
+    /// With the least and the most that Nomad takes.
+    Integer(i64, i64),
     Flag,
     /// Text such as `20s`.
     Duration,
@@ -57,12 +62,19 @@ impl Block {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    pub fn field_for_hcl(&self, name: &str) -> Option<&'static Field> {
+        self.fields.iter().find(|field| field.hcl_name() == name)
+    }
+
     pub fn field_for_api(&self, api: &str) -> Option<&'static Field> {
         self.fields.iter().find(|field| field.api.eq_ignore_ascii_case(api))
     }
 }
 
 impl Kind {
+    pub const INTEGER: Self = Self::Integer(i64::MIN, i64::MAX);
+    pub const PORT: Self = Self::Integer(0, 65_535);
+
     /// The kind of block that a field holds one or several of.
     pub fn block(self) -> Option<&'static Block> {
         match self {
@@ -99,6 +111,18 @@ impl Field {
         Self { hcl: Some(name), ..self }
     }
 
+    pub const fn among(self, values: &'static str) -> Self {
+        Self { values, ..self }
+    }
+
+    pub const fn within(self, least: i64, most: i64) -> Self {
+        Self { kind: Kind::Integer(least, most), ..self }
+    }
+
+    pub const fn at_least(self, least: i64) -> Self {
+        self.within(least, i64::MAX)
+    }
+
     pub const fn required(self) -> Self {
         Self { is_required: true, ..self }
     }
@@ -113,7 +137,18 @@ impl Field {
 }
 
 pub const fn field(name: &'static str, kind: Kind, about: &'static str) -> Field {
-    Field { name, kind, about, is_required: false, deprecated: None, since: None, api: name, hcl: None }
+    Field {
+        name,
+        kind,
+        about,
+        is_required: false,
+        deprecated: None,
+        since: None,
+        api: name,
+        values: "",
+        is_driver: false,
+        hcl: None,
+    }
 }
 
 pub const fn text(name: &'static str, about: &'static str) -> Field {
@@ -121,7 +156,11 @@ pub const fn text(name: &'static str, about: &'static str) -> Field {
 }
 
 pub const fn integer(name: &'static str, about: &'static str) -> Field {
-    field(name, Kind::Integer, about)
+    field(name, Kind::INTEGER, about)
+}
+
+pub const fn port(name: &'static str, about: &'static str) -> Field {
+    field(name, Kind::PORT, about)
 }
 
 pub const fn flag(name: &'static str, about: &'static str) -> Field {
@@ -146,6 +185,10 @@ pub const fn free(name: &'static str, about: &'static str) -> Field {
 
 pub const fn one(name: &'static str, block: &'static Block, about: &'static str) -> Field {
     field(name, Kind::Block(block), about)
+}
+
+pub const fn driver(name: &'static str, config: &'static Block, about: &'static str) -> Field {
+    Field { is_driver: true, ..one(name, config, about).shorthand() }
 }
 
 pub const fn repeated(name: &'static str, block: &'static Block, about: &'static str) -> Field {

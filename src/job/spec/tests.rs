@@ -69,6 +69,10 @@ fn a_fault_is_named_by_its_path() {
         (json!({ "config": { "args": [null] } }), "`config.args[0]` must not be null"),
         (json!({ "config": { "a.b": 1 } }), "`config[\"a.b\"]` is a key that Nomad's jobspec language doesn't allow"),
         (json!({ "affinities": [{ "weight": 200 }] }), "`affinities[0].weight` must be from -100 to 100"),
+        (
+            json!({ "resources": { "devices": { "gpu": { "count": -1 } } } }),
+            "`resources.devices.gpu.count` must be 0 or more",
+        ),
         (json!({ "scalings": { "memory": {} } }), "`scalings.memory` is not a resource that Nomad scales"),
     ] {
         task["driver"] = "exec".into();
@@ -186,6 +190,12 @@ fn a_place_in_a_spec_leads_to_its_places_in_the_job() {
         ("groups.g.tasks.t.env.KEY", "taskGroups.g.tasks.t.env.KEY"),
         ("groups.g.tasks.t.templates[1].data", "taskGroups.g.tasks.t.templates[1].embeddedTmpl"),
         ("groups.g.tasks.t.config.auth.password", "taskGroups.g.tasks.t.config.auth[0].password"),
+        ("groups.g.tasks.t.docker", "taskGroups.g.tasks.t.config"),
+        ("groups.g.tasks.t.rawExec.args[1]", "taskGroups.g.tasks.t.config.args[1]"),
+        ("groups.*.tasks.*.docker.networkMode", "taskGroups.*.tasks.*.config.network_mode"),
+        ("tasks.t.docker.auth.serverAddress", "taskGroups.t.tasks.t.config.auth[0].server_address"),
+        ("tasks.t.docker.labels.myLabel", "taskGroups.t.tasks.t.config.labels[0].myLabel"),
+        ("tasks.t.docker.mount[1].tmpfsOptions.size", "taskGroups.t.tasks.t.config.mount[1].tmpfs_options[0].size"),
         ("groups.g.volumes.v.source", "taskGroups.g.volumes.v.source"),
         ("constraints[0].regexp", "constraints[0]"),
         ("tasks.t.user", "taskGroups.t.tasks.t.user"),
@@ -227,4 +237,177 @@ fn an_unknown_value_gets_the_last_one_or_a_stand_in() {
     assert_eq!(filled.value(), &with_task(task));
     assert_eq!(unknown.len(), 3);
     assert!(Spec::new(json!({ "id": "web", "type": null })).with_stand_ins(None).is_none());
+}
+
+#[test]
+fn a_number_out_of_range_is_named_with_its_range() {
+    let proxy = json!({ "transparentProxy": { "outboundPort": 70_000, "excludeOutboundPorts": [80, "-1"] } });
+    let group = json!({ "count": -1, "services": [{ "connect": { "sidecarService": { "proxy": proxy } } }] });
+    let spreads = json!([{ "weight": 300, "targets": { "dc1": { "percent": 256 } } }, { "weight": 100 }]);
+    insta::assert_snapshot!(problems(json!({ "id": "a", "spreads": spreads, "groups": { "g": group } })).join("\n"), @r"
+    `spec.groups.g.count` must be 0 or more
+    `spec.groups.g.services[0].connect.sidecarService.proxy.transparentProxy.excludeOutboundPorts[1]` must be from 0 to 65535
+    `spec.groups.g.services[0].connect.sidecarService.proxy.transparentProxy.outboundPort` must be from 0 to 65535
+    `spec.spreads[0].targets.dc1.percent` must be from 0 to 100
+    `spec.spreads[0].weight` must be from 1 to 100
+    ");
+}
+
+#[test]
+fn a_task_has_one_driver() {
+    let docker = json!({ "image": "a" });
+    for (task, want) in [
+        (json!({}), "`driver` is required, unless the task has one of `docker`, `podman`, `exec`, `rawExec`, `java`"),
+        (json!({ "config": docker }), "`driver` is required"),
+        (json!({ "docker": docker, "driver": "docker" }), "app` has both `docker` and `driver`"),
+        (json!({ "docker": docker, "config": {} }), "app` has both `docker` and `config`"),
+        (json!({ "docker": docker, "podman": docker }), "app` has both `docker` and `podman`"),
+        (json!({ "docker": {} }), "`docker.image` is required"),
+        (json!({ "docker": { "image": "a", "network_mode": "host" } }), "did you mean `networkMode`?"),
+        (json!({ "rawExec": { "command": "a", "args": "-v" } }), "`rawExec.args` must be a list"),
+    ] {
+        let found = problems(with_task(task));
+        assert!(matches!(&found[..], [only] if only.contains(want)), "{found:?}");
+    }
+    let mut spec =
+        with_task(json!({ "docker": null, "podman": docker, "lifecycle": { "hook": "from-a-newer-nomad" } }));
+    assert_eq!(
+        check(&mut spec, Path::default(), &BTreeSet::from(["groups.web.tasks.app.docker".parse().unwrap()])),
+        []
+    );
+}
+
+#[test]
+fn a_typed_driver_gives_the_same_hcl_and_comes_back_from_it() {
+    let typed = with_task(json!({ "docker": {
+        "image": "a", "ipv4Address": "10.0.0.2", "shmSize": 5, "labels": { "myLabel.x": "y" }, "portMap": { "myPort": 80 },
+        "mount": [{ "bindOptions": { "propagation": "rshared" } }], "mounts": [{}, {}], "devices": [{ "hostPath": "/a" }],
+    } }));
+    let untyped = with_task(json!({ "driver": "docker", "config": {
+        "image": "a", "ipv4_address": "10.0.0.2", "shm_size": 5, "labels": { "myLabel.x": "y" }, "port_map": { "myPort": 80 },
+        "mount": { "bind_options": { "propagation": "rshared" } }, "mounts": [{}, {}], "devices": [{ "host_path": "/a" }],
+    } }));
+    assert_eq!(Spec::new(typed.clone()).to_hcl(), Spec::new(untyped.clone()).to_hcl());
+    assert_eq!(Spec::new(untyped).with_typed_drivers().value(), &typed);
+
+    for (driver, config) in [
+        ("docker", json!({ "image": "a", "newer": 1 })),
+        ("docker", json!({ "image": "a", "auth": { "newer": 1 } })),
+        ("docker", json!({ "image": "a", "init": "${meta.init}" })),
+        ("docker", json!({ "image": "a", "labels": [{ "a": "1" }, { "b": "2" }] })),
+        ("docker", json!({ "command": "a" })),
+        ("qemu", json!({ "image_path": "a" })),
+    ] {
+        let spec = with_task(json!({ "driver": driver, "config": config }));
+        assert_eq!(Spec::new(spec.clone()).with_typed_drivers().value(), &spec);
+    }
+}
+
+#[test]
+fn a_config_keeps_the_other_jobs_spelling_only_where_the_driver_reads_both_alike() {
+    let job = |config: &Value| json!({ "TaskGroups": [{ "Tasks": [{ "Driver": "docker", "Config": config }] }] });
+    for (ours, like, is_kept) in [
+        (json!({ "args": ["-p", "80"] }), json!({ "args": ["-p", 80.0] }), true),
+        (json!({ "init": true, "shm_size": 5 }), json!({ "init": "true", "shm_size": "5" }), true),
+        (json!({ "ulimit": [{ "nofile": "9" }] }), json!({ "ulimit": [{ "nofile": 9 }] }), true),
+        (json!({ "auth": [{ "password": "1" }] }), json!({ "auth": { "password": 1 } }), true),
+        (json!({ "args": ["80"] }), json!({ "args": [81] }), false),
+        (json!({ "newer": "80" }), json!({ "newer": 80 }), false),
+        (json!({ "labels": [{ "a": "b" }] }), json!({ "labels": { "a": "b" } }), false),
+    ] {
+        let mut arranged = job(&ours);
+        arrange_like(&mut arranged, &job(&like));
+        assert_eq!(arranged, job(if is_kept { &like } else { &ours }));
+    }
+}
+
+fn faults(found: Vec<DriverFault>) -> String {
+    Vec::from_iter(found.iter().map(|it| it.describe(true).replace("taskGroups.web.tasks.app.", ""))).join("\n")
+}
+
+#[test]
+fn a_config_is_judged_as_a_client_would() {
+    let not_a_port = "config.ports[1] is not the label of a port in the group's networks (it is `htp`, and the group has `http`, `own`)";
+    for (driver, mut config, want) in [
+        (
+            "docker",
+            json!({ "netwrok_mode": "host" }),
+            "config.netwrok_mode is not a key of the `docker` driver; did you mean `network_mode`?",
+        ),
+        (
+            "docker",
+            json!({ "mount": [{}, { "bind_options": { "zzz": 1 } }] }),
+            "config.mount[1].bind_options.zzz is not a key of the `docker` driver",
+        ),
+        ("docker", json!({ "image": "" }), "config.image is required by the `docker` driver"),
+        ("docker", json!({ "init": "True" }), "config.init must be true or false"),
+        ("docker", json!({ "init": 1 }), "config.init must be true or false"),
+        ("docker", json!({ "init": "$${x}" }), "config.init must be true or false"),
+        ("docker", json!({ "init": "1", "tty": "${meta.tty}", "shm_size": "64", "hostname": 1, "auth": null }), ""),
+        ("docker", json!({ "shm_size": "64m" }), "config.shm_size must be a whole number"),
+        ("docker", json!({ "labels": { "a": "b" } }), "config.labels must be a block, or a list of maps"),
+        ("docker", json!({ "labels": ["a=b"] }), "config.labels[0] must be a map"),
+        ("docker", json!({ "labels": [{ "a": 1 }, { "b": [] }] }), "config.labels[1].b must be a string"),
+        ("docker", json!({ "auth": [{}, {}] }), "config.auth must be one block, and not several"),
+        ("docker", json!({ "devices": ["/dev/a"] }), "config.devices[0] must be a block"),
+        ("docker", json!({ "storage_opt": { "size": "1G" }, "logging": { "config": [{ "tag": "a" }] } }), ""),
+        ("docker", json!({ "entrypoint": "sh" }), "config.entrypoint must be a list"),
+        ("podman", json!({ "entrypoint": "sh", "shm_size": "64m", "devices": ["/dev/a"] }), ""),
+        ("docker", json!({ "ports": ["http", "htp"] }), not_a_port),
+        ("podman", json!({ "ports": ["own", "htp", "${meta.port}", "connect-proxy-web"] }), not_a_port),
+        ("java", json!({}), "config needs `jar_path` or `class` for the `java` driver"),
+        ("java", json!({ "class": "Main" }), ""),
+        ("exec", Value::Null, "config.command is required by the `exec` driver"),
+        (
+            "qemu",
+            json!({ "image_path": "a", "port_map": [{ "ssh": "x" }] }),
+            "config.port_map[0].ssh must be a whole number",
+        ),
+        ("exec2", json!({ "anything": 1 }), ""),
+    ] {
+        if matches!(driver, "docker" | "podman") && config.get("image").is_none() {
+            config["image"] = "a".into();
+        }
+        let networks = |label: &str| json!([{ "DynamicPorts": [{ "Label": label }] }]);
+        let task =
+            json!({ "Name": "app", "Driver": driver, "Config": config, "Resources": { "Networks": networks("own") } });
+        let job = json!({ "TaskGroups": [{ "Name": "web", "Networks": networks("http"), "Tasks": [task] }] });
+        assert_eq!(faults(driver_faults(&serde_json::from_value(job).unwrap())), want, "{driver}: {config}");
+    }
+}
+
+#[test]
+fn a_sidecar_is_judged_without_what_nomad_supplies() {
+    let services = json!([{ "Connect": { "SidecarTask": { "Config": { "pids_limt": 9 } } } }]);
+    let job = serde_json::from_value(json!({ "TaskGroups": [{ "Name": "g", "Services": services }] })).unwrap();
+    let want = "taskGroups.g.services[0].connect.sidecarTask.config.pids_limt is not a key of the `docker` driver; did you mean `pids_limit`?";
+    assert_eq!(faults(driver_faults(&job)), want);
+}
+
+#[test]
+fn what_is_known_of_a_spec_is_judged() {
+    let http = json!([{ "ports": { "http": null } }]);
+    for (task, networks, want) in [
+        (
+            json!({ "docker": { "image": null, "ports": ["http", null], "auth": null, "labels": { "a": null } } }),
+            &http,
+            "",
+        ),
+        (json!({ "docker": { "image": null, "ports": ["htp"] } }), &http, "config.ports[0] is not the label"),
+        (json!({ "docker": { "image": "a", "ports": ["htp"] } }), &json!([{ "ports": null }]), ""),
+        (json!({ "docker": { "image": "a", "ports": ["htp"] } }), &Value::Null, ""),
+        (json!({ "docker": null }), &http, ""),
+        (json!({ "driver": null, "config": { "x": 1 } }), &http, ""),
+        (
+            json!({ "driver": "docker", "config": { "image": null, "auth": { "user": "a" } } }),
+            &http,
+            "config.auth[0].user is",
+        ),
+        (json!({ "driver": "exec", "env": null }), &http, "config.command is required"),
+    ] {
+        let mut spec = with_task(task);
+        spec["groups"]["web"]["networks"] = networks.clone();
+        let found = faults(Spec::new(spec).driver_faults());
+        assert!(found.starts_with(want) && found.lines().count() == want.lines().count(), "{found}");
+    }
 }

@@ -1,5 +1,7 @@
 //! Writes a spec as HCL that Nomad reads back to the letter, and that a person can read too.
 
+use std::ptr;
+
 use hcl::{
     Attribute, BlockLabel, Body, Expression, Identifier, ObjectKey, Structure,
     expr::{Heredoc, TemplateExpr},
@@ -9,8 +11,9 @@ use serde_json::Value;
 
 use super::{
     Spec,
-    blocks::JOB,
+    blocks::{JOB, TASK},
     shape::{Block, Kind, MapSyntax},
+    typed_driver::untyped,
 };
 use crate::{
     job::model::strings::{escape_markers, has_few_marks, quote_plainly},
@@ -37,6 +40,8 @@ impl Spec {
     }
 
     fn body(&self, shape: &Block, members: &Object, path: &Path) -> Vec<Structure> {
+        let untyped = if ptr::eq(shape, &TASK) { untyped(members) } else { None };
+        let members = untyped.as_ref().unwrap_or(members);
         let mut body = Vec::new();
         for field in shape.fields {
             let Some(value) = members.get(field.name).filter(|value| !value.is_null()) else { continue };

@@ -26,6 +26,7 @@ fn define(block: &Block, types: &mut NamedTypes) -> Type {
                 deprecated: field.deprecated.map(str::to_owned),
                 since: field.since.map(str::to_owned),
                 is_duration: matches!(field.kind, Kind::Duration),
+                known_values: field.values.split_whitespace().map(str::to_owned).collect(),
                 ..Field::default()
             };
             (field.name.to_owned(), declared)
@@ -39,7 +40,7 @@ fn define(block: &Block, types: &mut NamedTypes) -> Type {
 fn type_of(kind: Kind, types: &mut NamedTypes) -> Type {
     match kind {
         Kind::Text | Kind::Duration => Type::String,
-        Kind::Integer => Type::Integer,
+        Kind::Integer(..) => Type::Integer,
         Kind::Flag => Type::Boolean,
         Kind::List(item) => Type::List(Box::new(type_of(*item, types))),
         Kind::Map(item, _) => Type::Map(Box::new(type_of(*item, types))),

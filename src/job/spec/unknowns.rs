@@ -1,11 +1,13 @@
 //! A spec of which a preview knows only a part.
 
+use std::ptr;
+
 use serde_json::Value;
 
 use super::{
     Spec,
-    blocks::JOB,
-    shape::{Block, Kind},
+    blocks::{JOB, TASK},
+    shape::{Block, Field, Kind},
 };
 use crate::property::{Object, Path};
 
@@ -59,7 +61,7 @@ fn fill(kind: Option<Kind>, value: &mut Value, last: Option<&Value>, path: &Path
 fn stand_in(kind: Kind) -> Value {
     match kind {
         Kind::Text => UNKNOWN.into(),
-        Kind::Integer => 1.into(),
+        Kind::Integer(least, _) => least.max(1).into(),
         Kind::Flag => false.into(),
         Kind::Duration => "1s".into(),
         Kind::List(_) | Kind::Repeated(_) => Value::Array(Vec::new()),
@@ -68,8 +70,9 @@ fn stand_in(kind: Kind) -> Value {
     }
 }
 
-/// Nomad's parser also asks for the `max` of a group's scaling.
+/// Nomad's parser also asks for the `max` of a group's scaling, and a task needs some driver.
 fn least_of(block: &Block) -> Value {
-    let needed = block.fields.iter().filter(|field| field.is_required || field.name == "max");
-    needed.map(|field| (field.name, stand_in(field.kind))).collect()
+    let also = if ptr::eq(block, &TASK) { "driver" } else { "max" };
+    let is_needed = |field: &&Field| field.is_required || field.name == also;
+    block.fields.iter().filter(is_needed).map(|field| (field.name, stand_in(field.kind))).collect()
 }

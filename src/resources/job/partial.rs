@@ -9,7 +9,7 @@ use crate::{
     job::{
         diff::describe_in_part,
         plan::{Plan, Source, Step},
-        spec::{Spec, job_paths},
+        spec::{Spec, driver_warning, job_paths},
     },
     property::Path,
     provider::{Context, Stored},
@@ -39,4 +39,10 @@ pub fn with_stand_ins(cx: &Context, inputs: &Job, last: Option<&Spec>) -> Option
     }
     let (spec, unknown) = Spec::new(cx.marked_inputs.values.get(SPEC)?.clone()).with_stand_ins(last)?;
     Some((Job { spec: Some(spec), ..inputs.clone() }, unknown))
+}
+
+/// Nomad can't parse a job that is partly unknown, but the known part of a spec can be judged as it is.
+pub fn warn_of_driver_config(cx: &Context) {
+    let faults = cx.marked_inputs.values.get(SPEC).map(|spec| Spec::new(spec.clone()).driver_faults());
+    driver_warning("the job", &faults.unwrap_or_default(), !secrets::has_any(cx)).inspect(|warning| cx.warn(warning));
 }

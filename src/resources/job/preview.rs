@@ -22,6 +22,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut observer = handover.observer(cx, inputs, stored, true);
     if observer.source == Source::Unknown {
         stored.iter().for_each(|stored| announce(cx, &stored.key(), None));
+        partial::warn_of_driver_config(cx);
         let outline = partial::with_stand_ins(cx, inputs, None).and_then(|(known, _)| known.outline(cx).ok());
         let Outline { id, namespace } = outline.unwrap_or_default();
         return Ok(schema::encode(&json!({ "name": id, "namespace": namespace })));
@@ -31,6 +32,10 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let plan = planning::plan_or_compare_inputs(&mut observer).await?;
     let key = &plan.key;
     announce(cx, key, observer.observed.parsed.as_ref().map(|parsed| parsed.desired.job()));
+    // The Create of a replacement that deletes first is left undecided, and has no write to judge.
+    if let (Action::Undecided, Some(parsed)) = (&plan.action, &observer.observed.parsed) {
+        report::driver_config(cx, key, parsed.desired.job());
+    }
     match (&plan.action, stored) {
         // No error yet: a replacement that the engine doesn't tell of may remove the job that is in the way.
         (Action::Refuse(refusal), None) if observer.last.is_none() => {

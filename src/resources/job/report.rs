@@ -6,6 +6,7 @@ use crate::{
     job::{
         diff::describe,
         plan::{DryRunOutcome, Note, Placement, Plan},
+        spec::{driver_faults, driver_warning},
     },
     nomad::{self, JobKey},
     provider::Context,
@@ -33,11 +34,17 @@ pub fn unchecked(cx: &Context, error: &Error) {
     cx.warn_unchecked(&concealed(cx, error.clone()));
 }
 
+/// Warns of what a client would refuse in a job that is to be written. A replacement is planned twice.
+pub fn driver_config(cx: &Context, key: &JobKey, job: &nomad::Job) {
+    driver_warning(key, &driver_faults(job), !secrets::has_any(cx)).inspect(|warning| cx.warn_once(warning));
+}
+
 /// One message for a job that will change, and the plan's other notes. `file_edits` says which files have changed.
 pub fn print(cx: &Context, plan: &Plan, file_edits: &[String]) {
     let secrecy = secrets::secrecy(cx);
     // A refresh changes nothing, so what an update would restart is beside the point.
     let write = plan.action.write().filter(|_| !cx.is_refresh);
+    write.inspect(|write| driver_config(cx, &plan.key, write.job()));
     let dry_run = write.and_then(|write| match &write.comparison.dry_run {
         Some(DryRunOutcome::Made(reply)) => Some((write.job(), reply)),
         _ => None,

@@ -11,8 +11,22 @@ use crate::{
 };
 
 /// The fields of a task or a group that no output shows.
-const NOT_IN_OUTPUTS: [&str; 9] =
-    ["actions", "artifacts", "config", "env", "secrets", "services", "templates", "user", "vault"];
+const NOT_IN_OUTPUTS: [&str; 14] = [
+    "actions",
+    "artifacts",
+    "config",
+    "env",
+    "secrets",
+    "services",
+    "templates",
+    "user",
+    "vault",
+    "docker",
+    "podman",
+    "exec",
+    "rawExec",
+    "java",
+];
 
 /// Whether any part of the job is secret, in the program or in the state.
 pub fn has_any(cx: &Context) -> bool {

@@ -59,6 +59,7 @@ async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: 
     // Before an update, Diff has shown the same warnings from its dry run.
     if plan.action.write().is_some_and(|write| write.merger.is_first_run) {
         nomad_warnings(&warnings, secrets::has_any(cx)).iter().for_each(|text| cx.warn(format_args!("{key}: {text}")));
+        parsed.inspect(|parsed| report::driver_config(cx, key, parsed.desired.job()));
     }
     warning.iter().for_each(|warning| cx.warn(format_args!("{key} {warning}")));
 

@@ -7,8 +7,9 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
-// tests/it/typed/languages.rs requires that neither of these compiles.
+// tests/it/typed/languages.rs requires that none of these compiles.
 var (
 	_ = nomad.JobSpecGroupArgs{Count: pulumi.String("3")}
 	_ = nomad.JobSpecResourcesArgs{Memroy: pulumi.Int(64)}
+	_ = nomad.JobSpecDockerArgs{NetwrokMode: pulumi.String("host")}
 )

@@ -11,8 +11,7 @@ func typed(ctx *pulumi.Context) error {
 	settings := config.New(ctx, "")
 
 	app := nomad.JobSpecTaskArgs{
-		Driver:      pulumi.String("docker"),
-		Config:      pulumi.Map{"image": pulumi.String(settings.Require("image"))},
+		Docker:      nomad.JobSpecDockerArgs{Image: pulumi.String(settings.Require("image")), NetworkMode: pulumi.String("host")},
 		KillTimeout: pulumi.String("20s"),
 		Resources:   nomad.JobSpecResourcesArgs{Memory: pulumi.Int(64)},
 		Env: pulumi.StringMap{
@@ -29,7 +28,7 @@ func typed(ctx *pulumi.Context) error {
 	_, err := nomad.NewJob(ctx, "web", &nomad.JobArgs{
 		Spec: nomad.JobSpecArgs{
 			Id:   pulumi.String(settings.Require("id")),
-			Type: pulumi.String("service"),
+			Type: pulumi.String(nomad.JobSpecTypeService),
 			Groups: nomad.JobSpecGroupMap{
 				"web": nomad.JobSpecGroupArgs{Count: pulumi.Int(3), Tasks: nomad.JobSpecTaskMap{"app": app}},
 			},

@@ -6,8 +6,7 @@ import pulumi_nomad as nomad
 config = pulumi.Config()
 
 app = nomad.JobSpecTaskArgs(
-    driver="docker",
-    config={"image": config.require("image")},
+    docker={"image": config.require("image"), "network_mode": "host"},
     kill_timeout="20s",
     resources=nomad.JobSpecResourcesArgs(memory=64),
     env={"PORT": "${NOMAD_PORT_http}", "KEY": pulumi.Output.secret("hunter2")},
@@ -16,5 +15,9 @@ app = nomad.JobSpecTaskArgs(
 
 nomad.Job(
     "web",
-    spec={"id": config.require("id"), "type": "service", "groups": {"web": {"count": 3, "tasks": {"app": app}}}},
+    spec={
+        "id": config.require("id"),
+        "type": nomad.JobSpecType.SERVICE,
+        "groups": {"web": {"count": 3, "tasks": {"app": app}}},
+    },
 )

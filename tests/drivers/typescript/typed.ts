@@ -8,14 +8,13 @@ const config = new pulumi.Config();
 new nomad.Job("web", {
   spec: {
     id: config.require("id"),
-    type: "service",
+    type: nomad.JobSpecType.Service,
     groups: {
       web: {
         count: 3,
         tasks: {
           app: {
-            driver: "docker",
-            config: { image: config.require("image") },
+            docker: { image: config.require("image"), networkMode: "host" },
             killTimeout: "20s",
             resources: { memory: 64 },
             env: { PORT: "${NOMAD_PORT_http}", KEY: pulumi.secret("hunter2") },
@@ -34,7 +33,17 @@ function mistakes(): nomad.JobArgs[] {
     { spec: { id: "web", groups: { web: { count: "3" } } } },
     // @ts-expect-error: the name is misspelt.
     { spec: { id: "web", groups: { web: { tasks: { app: { driver: "docker", resources: { memroy: 64 } } } } } } },
+    // @ts-expect-error: so is this one.
+    { spec: { id: "web", tasks: { app: { docker: { image: "app", netwrokMode: "host" } } } } },
+    // @ts-expect-error: the image is missing.
+    { spec: { id: "web", tasks: { app: { docker: {} } } } },
     // @ts-expect-error: the ID is missing.
     { spec: { type: "service" } },
   ];
+}
+
+// An enum's field takes any string, and gives one.
+function fromNewerNomad(job: nomad.Job, type: string): nomad.JobArgs {
+  const read: pulumi.Output<string | undefined> = job.spec.apply((spec) => spec?.type);
+  return { spec: { id: "web", type, tasks: { app: { driver: read.apply(String), lifecycle: { hook: "newer" } } } } };
 }

@@ -5,7 +5,7 @@ use pulumi_resource_nomad::{
         diff::{DesiredJob, IgnoreRules, Last, decide, importable},
         jobspec::{Jobspec, Source},
         observe::parser,
-        spec::{Spec, check},
+        spec::{Spec, check, driver_faults},
     },
     nomad::{Client, Job, Settings},
     property::Path,
@@ -16,40 +16,47 @@ use tokio_util::sync::CancellationToken;
 use super::server;
 use crate::support::{Agent, data, tools, unique};
 
-/// Registers the job, and holds its spec against it: as `spec`, whose maps have no order, and as short HCL.
-fn round_trip(nomad: &Agent, mut job: Job) -> Result<(), String> {
+/// Registers the job, and holds its spec against it: as `spec`, whose maps have no order and whose drivers are typed, and
+/// as short HCL. Returns that `spec`.
+fn round_trip(nomad: &Agent, mut job: Job) -> Result<Value, String> {
     job.0.insert("ID".into(), unique("job").into());
     let api = nomad.in_namespace(job.namespace());
     api.register_json(&json!(job));
     let live: Job = serde_json::from_value(api.job(job.id())).unwrap();
     let short = Spec::from_job(&importable(&live)).map_err(|reason| reason.to_string())?;
 
-    let mut value = short.value().clone();
+    let mut value = short.clone().with_typed_drivers().value().clone();
     assert_eq!(check(&mut value, Path::default(), &Default::default()), []);
     let desired = |text: &str| DesiredJob::from_hcl(serde_json::from_value(nomad.parse(text)).unwrap());
-    let (text, typed) = (short.to_hcl(), Spec::new(value).to_hcl());
+    let (text, typed) = (short.to_hcl(), Spec::new(value.clone()).to_hcl());
     let original = DesiredJob::from_json(job);
     for desired in [desired(&typed).unordered(), desired(&text)] {
         let decision = decide(&desired, Last::Job(&original), Some(&live), &IgnoreRules::default());
         let changes: Vec<_> = decision.changes.iter().map(|it| (it.path.to_string(), &it.old, &it.new)).collect();
         assert!(changes.is_empty() && decision.program_unchanged, "{changes:?} for:\n{text}");
     }
-    Ok(())
+    Ok(value)
 }
 
 #[test]
 #[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
-fn nearly_every_real_jobspec_becomes_a_spec_that_is_no_change() {
+fn nearly_every_real_jobspec_becomes_a_spec_that_is_no_change_and_none_draws_a_false_warning() {
     let (nomad, jobspecs) = (server(), data::jobspecs());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let client = Client::new(Settings::new(nomad.address()), CancellationToken::new()).unwrap();
-    let mut left = Vec::new();
+    let (mut left, mut faults, mut typed) = (Vec::new(), Vec::new(), 0);
     for it in &jobspecs {
         let source =
             Source { text: it.text.clone(), vars: it.vars.clone(), allow_fs: it.reads_files, ..Source::default() };
         let parsed = runtime.block_on(parser::parse(&client, &Jobspec::read(&source).unwrap(), it.dir())).unwrap();
-        left.extend(round_trip(nomad, parsed.job).err().map(|reason| format!("{}: {reason}", it.name)));
+        faults.extend(driver_faults(&parsed.job).iter().map(|fault| format!("{}: {}", it.name, fault.describe(true))));
+        match round_trip(nomad, parsed.job) {
+            Ok(spec) => typed += usize::from(!spec.to_string().contains("\"driver\":\"docker\"")),
+            Err(reason) => left.push(format!("{}: {reason}", it.name)),
+        }
     }
+    assert!(typed * 10 >= jobspecs.len() * 8, "only {typed} have no `docker` task that is left untyped");
+    insta::assert_snapshot!(faults.join("\n"), @"");
     assert!(jobspecs.len() >= 169 && left.len() * 20 <= jobspecs.len(), "{left:#?}");
     insta::assert_snapshot!(left.join("\n"), @r"
     arodd+nomad-jobs/grafana.hcl: `groups.grafana.tasks.grafana.config.mounts.bind_options` is an object, which a spec would make a block
@@ -70,12 +77,13 @@ fn nomad_parses_every_block_and_attribute() {
             (Some(defined), _) => (defined["properties"].as_object().unwrap().iter())
                 .filter(|(_, property)| !property["description"].as_str().unwrap().contains("Needs Nomad 2."))
                 .filter(|(name, _)| !(*name == "type" && defined["properties"].get("policy").is_some()))
+                .filter(|(_, property)| !property["description"].as_str().unwrap().contains("the place of `driver`"))
                 .map(|(name, property)| (name, sample(property, types)))
                 .collect(),
             (_, Some("array")) => json!([sample(&schema["items"], types)]),
             (_, Some("object")) if about.contains("empty object") => json!({}),
             (_, Some("object")) => json!({ "cpu": sample(&schema["additionalProperties"], types) }),
-            (_, Some("integer")) => 1.into(),
+            (_, Some("integer")) => 10.into(),
             (_, Some("boolean")) => true.into(),
             _ => "1s".into(),
         }

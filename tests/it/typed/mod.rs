@@ -2,6 +2,7 @@
 
 mod corpus;
 mod deployed;
+mod drivers;
 mod languages;
 mod secrets;
 mod strings;

@@ -5,7 +5,7 @@ use super::{
     workload::{IDENTITY, LOGS, RESOURCES, VOLUME_MOUNT},
 };
 use crate::job::spec::shape::{
-    Block, Kind, MapSyntax, duration, field, flag, free, integer, map, one, repeated, text, texts,
+    Block, Kind, MapSyntax, duration, field, flag, free, map, one, port, repeated, text, texts,
 };
 
 pub static CONNECT: Block = Block {
@@ -56,7 +56,7 @@ static PROXY: Block = Block {
     about: "The `proxy` block of a sidecar.",
     fields: &[
         text("localServiceAddress", "The address at which the proxy reaches the service. Defaults to `127.0.0.1`."),
-        integer("localServicePort", "The port at which the proxy reaches the service. Defaults to the service's."),
+        port("localServicePort", "The port at which the proxy reaches the service. Defaults to the service's."),
         repeated("upstreams", &UPSTREAM, "The services that the tasks reach through the proxy.").hcl("upstreams"),
         one("expose", &EXPOSE, "Paths that can be reached from outside the mesh."),
         one(
@@ -76,10 +76,11 @@ static UPSTREAM: Block = Block {
         text("destinationNamespace", "Its Consul namespace."),
         text("destinationPartition", "Its admin partition."),
         text("destinationPeer", "The peered cluster that it is in."),
-        text("destinationType", "Whether the name is that of a `service` (the default) or a `prepared_query`."),
+        text("destinationType", "Whether the name is that of a `service` (the default) or a `prepared_query`.")
+            .among("service prepared_query"),
         text("datacenter", "Its Consul datacenter."),
         text("localBindAddress", "The local address to listen on. Defaults to `127.0.0.1`."),
-        integer("localBindPort", "The local port to listen on."),
+        port("localBindPort", "The local port to listen on."),
         text("localBindSocketPath", "A Unix socket to listen on, in place of a port."),
         text("localBindSocketMode", "The socket's mode, in octal."),
         one("meshGateway", &MESH_GATEWAY, "Which mesh gateway the traffic goes through."),
@@ -90,7 +91,8 @@ static UPSTREAM: Block = Block {
 static MESH_GATEWAY: Block = Block {
     name: "MeshGateway",
     about: "The `mesh_gateway` block of an upstream.",
-    fields: &[text("mode", "`local`, `remote` or `none`. By default Consul's configuration decides.")],
+    fields: &[text("mode", "`local`, `remote` or `none`. By default Consul's configuration decides.")
+        .among("local remote none")],
 };
 
 static EXPOSE: Block = Block {
@@ -104,8 +106,8 @@ static EXPOSED_PATH: Block = Block {
     about: "A `path` block: one path that the proxy lets through.",
     fields: &[
         text("path", "The HTTP or gRPC path."),
-        text("protocol", "`http` or `http2`."),
-        integer("localPathPort", "The port on which the service answers it."),
+        text("protocol", "`http` or `http2`.").among("http http2"),
+        port("localPathPort", "The port on which the service answers it."),
         text("listenerPort", "The label of the port on which the proxy offers it."),
     ],
 };
@@ -115,9 +117,9 @@ static TRANSPARENT_PROXY: Block = Block {
     about: "The `transparent_proxy` block: which traffic is redirected to the proxy.",
     fields: &[
         text("uid", "The ID of the user that Envoy runs as."),
-        integer("outboundPort", "The port on which Envoy takes outbound traffic."),
+        port("outboundPort", "The port on which Envoy takes outbound traffic."),
         texts("excludeInboundPorts", "Ports, by label or number, whose inbound traffic goes around the proxy."),
-        field("excludeOutboundPorts", Kind::List(&Kind::Integer), "Ports to which traffic goes around the proxy."),
+        field("excludeOutboundPorts", Kind::List(&Kind::PORT), "Ports to which traffic goes around the proxy."),
         texts("excludeOutboundCidrs", "Address ranges to which traffic goes around the proxy."),
         texts("excludeUids", "The IDs of users whose traffic goes around the proxy."),
         flag("noDns", "Keeps Consul from being the group's name server."),

@@ -22,7 +22,8 @@ static PROXY: Block = Block {
         duration("connectTimeout", "How long a connection to an upstream may take. Defaults to `5s`."),
         flag("envoyGatewayBindTaggedAddresses", "Also listens on the service's tagged addresses."),
         flag("envoyGatewayNoDefaultBind", "Doesn't listen on the service's own address."),
-        text("envoyDnsDiscoveryType", "How Envoy resolves host names: `LOGICAL_DNS` or `STRICT_DNS`."),
+        text("envoyDnsDiscoveryType", "How Envoy resolves host names: `LOGICAL_DNS` or `STRICT_DNS`.")
+            .among("LOGICAL_DNS STRICT_DNS"),
         labelled("envoyGatewayBindAddresses", &BIND_ADDRESS, "More addresses to listen on, by name.")
             .hcl("envoy_gateway_bind_addresses"),
         free("config", "Settings that Consul passes on to Envoy, under Consul's own names."),
@@ -32,7 +33,10 @@ static PROXY: Block = Block {
 static BIND_ADDRESS: Block = Block {
     name: "BindAddress",
     about: "An `envoy_gateway_bind_addresses` block.",
-    fields: &[text("address", "The address to listen on."), integer("port", "The port to listen on.")],
+    fields: &[
+        text("address", "The address to listen on."),
+        integer("port", "The port to listen on.").within(-1, 65_535),
+    ],
 };
 
 static INGRESS: Block = Block {
@@ -48,8 +52,8 @@ static LISTENER: Block = Block {
     name: "Listener",
     about: "A `listener` block of an ingress gateway.",
     fields: &[
-        integer("port", "The port to listen on."),
-        text("protocol", "`tcp` (the default), `http`, `http2` or `grpc`."),
+        integer("port", "The port to listen on.").within(1, 65_535),
+        text("protocol", "`tcp` (the default), `http`, `http2` or `grpc`.").among("tcp http http2 grpc"),
         repeated("services", &INGRESS_SERVICE, "The services behind the port. A TCP listener has one."),
     ],
 };
@@ -60,9 +64,10 @@ static INGRESS_SERVICE: Block = Block {
     fields: &[
         text("name", "The service's name, or `*` for all."),
         texts("hosts", "The host names whose requests go to the service."),
-        integer("maxConnections", "The most connections that the gateway opens to the service."),
-        integer("maxPendingRequests", "The most requests that may wait for a connection."),
-        integer("maxConcurrentRequests", "The most requests that may be under way at once."),
+        integer("maxConnections", "The most connections that the gateway opens to the service.")
+            .within(0, u32::MAX as i64),
+        integer("maxPendingRequests", "The most requests that may wait for a connection.").within(0, u32::MAX as i64),
+        integer("maxConcurrentRequests", "The most requests that may be under way at once.").within(0, u32::MAX as i64),
         one("tls", &TLS, "TLS for this service."),
         one("requestHeaders", &HEADERS, "Changes to the headers of requests."),
         one("responseHeaders", &HEADERS, "Changes to the headers of responses."),

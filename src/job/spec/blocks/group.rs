@@ -13,7 +13,7 @@ pub static GROUP: Block = Block {
     name: "Group",
     about: "A `group` block: tasks that run together on one node.",
     fields: &[
-        integer("count", "How many allocations to run. Defaults to `scaling.min`, or to 1."),
+        integer("count", "How many allocations to run. Defaults to `scaling.min`, or to 1.").at_least(0),
         duration(
             "shutdownDelay",
             "How long to wait between deregistering the group's services and stopping its tasks.",
@@ -50,15 +50,18 @@ pub static UPDATE: Block = Block {
     name: "Update",
     about: "The `update` block: how a new version of the job is rolled out.",
     fields: &[
-        integer("maxParallel", "How many allocations are replaced at a time. Defaults to 1; with 0, all at once."),
-        text("healthCheck", "What makes an allocation healthy: `checks` (the default), `task_states` or `manual`."),
+        integer("maxParallel", "How many allocations are replaced at a time. Defaults to 1; with 0, all at once.")
+            .at_least(0),
+        text("healthCheck", "What makes an allocation healthy: `checks` (the default), `task_states` or `manual`.")
+            .among("checks task_states manual"),
         duration("minHealthyTime", "How long an allocation must stay healthy to count. Defaults to `10s`."),
         duration("healthyDeadline", "How long an allocation has to become healthy. Defaults to `5m`."),
         duration(
             "progressDeadline",
             "How long a deployment may go without a new healthy allocation. Defaults to `10m`.",
         ),
-        integer("canary", "How many allocations of the new version start beside the old ones, until promoted."),
+        integer("canary", "How many allocations of the new version start beside the old ones, until promoted.")
+            .at_least(0),
         flag("autoPromote", "Promotes the canaries once all are healthy."),
         flag("autoRevert", "Goes back to the last stable version if the deployment fails."),
         duration("stagger", "The pause between two batches of a system job's update. Defaults to `30s`."),
@@ -69,8 +72,9 @@ pub static MIGRATE: Block = Block {
     name: "Migrate",
     about: "The `migrate` block: how allocations leave a node that is draining.",
     fields: &[
-        integer("maxParallel", "How many allocations move at a time. Defaults to 1."),
-        text("healthCheck", "What makes a replacement healthy: `checks` (the default) or `task_states`."),
+        integer("maxParallel", "How many allocations move at a time. Defaults to 1.").at_least(0),
+        text("healthCheck", "What makes a replacement healthy: `checks` (the default) or `task_states`.")
+            .among("checks task_states"),
         duration("minHealthyTime", "How long a replacement must stay healthy to count. Defaults to `10s`."),
         duration("healthyDeadline", "How long a replacement has to become healthy. Defaults to `5m`."),
     ],
@@ -83,7 +87,8 @@ pub static RESCHEDULE: Block = Block {
         integer("attempts", "How many replacements are allowed within `interval`."),
         duration("interval", "The sliding window in which attempts are counted."),
         duration("delay", "The wait before the first replacement."),
-        text("delayFunction", "How the wait grows: `constant`, `exponential` or `fibonacci`."),
+        text("delayFunction", "How the wait grows: `constant`, `exponential` or `fibonacci`.")
+            .among("constant exponential fibonacci"),
         duration("maxDelay", "The longest that the wait grows to."),
         flag("unlimited", "Replaces failed allocations without end."),
     ],
@@ -100,7 +105,8 @@ static DISCONNECT: Block = Block {
             "reconcile",
             "Which allocation stays when the node is back: `best_score` (the default), `keep_original`, \
              `keep_replacement` or `longest_running`.",
-        ),
+        )
+        .among("best_score keep_original keep_replacement longest_running"),
     ],
 };
 
@@ -108,7 +114,7 @@ static EPHEMERAL_DISK: Block = Block {
     name: "EphemeralDisk",
     about: "The `ephemeral_disk` block: an allocation's own disk space.",
     fields: &[
-        integer("size", "The space to reserve, in MB. Defaults to 300.").api("SizeMB"),
+        integer("size", "The space to reserve, in MB. Defaults to 300.").at_least(10).api("SizeMB"),
         flag("sticky", "Tries to put a replacement on the same node, and hands it the data."),
         flag("migrate", "Tries to copy the data to a replacement on another node."),
     ],
@@ -118,13 +124,16 @@ static VOLUME: Block = Block {
     name: "Volume",
     about: "A `volume` block: a volume that a group asks for.",
     fields: &[
-        text("type", "`host` or `csi`."),
+        text("type", "`host` or `csi`.").among("host csi"),
         text("source", "The name of the host volume, or the ID of the CSI volume."),
         flag("readOnly", "Asks only to read the volume."),
         flag("sticky", "Gives a replacement the same dynamic host volume as the allocation before it."),
         flag("perAlloc", "Adds the allocation's index to the source, as in `data[0]`."),
-        text("accessMode", "Who may use the volume at the same time, such as `single-node-writer`."),
-        text("attachmentMode", "`file-system` or `block-device`."),
+        text("accessMode", "Who may use the volume at the same time, such as `single-node-writer`.").among(
+            "single-node-reader-only single-node-writer single-node-single-writer single-node-multi-writer \
+             multi-node-reader-only multi-node-single-writer multi-node-multi-writer",
+        ),
+        text("attachmentMode", "`file-system` or `block-device`.").among("file-system block-device"),
         one("mountOptions", &MOUNT_OPTIONS, "How to mount a CSI volume's file system."),
     ],
 };

@@ -16,8 +16,10 @@ pub static JOB: Block = Block {
         text("name", "The name that Nomad shows. Defaults to the ID."),
         text("namespace", "The job's namespace. Defaults to the resource's `namespace`, and then to `default`."),
         text("region", "The region to run in. Defaults to that of the agent."),
-        text("type", "The scheduler: `service` (the default), `batch`, `system` or `sysbatch`."),
-        integer("priority", "Jobs with a higher number are scheduled first, and may evict others. Defaults to 50."),
+        text("type", "The scheduler: `service` (the default), `batch`, `system` or `sysbatch`.")
+            .among("service batch system sysbatch"),
+        integer("priority", "Jobs with a higher number are scheduled first, and may evict others. Defaults to 50.")
+            .within(0, 32_766),
         flag("allAtOnce", "Places either all allocations of a plan or none of them."),
         texts("datacenters", "The datacenters to run in, with `*` as a wildcard. Defaults to all."),
         text("nodePool", "The node pool to run in."),
@@ -55,7 +57,8 @@ static PARAMETERIZED: Block = Block {
     name: "Parameterized",
     about: "The `parameterized` block: what a dispatch of the job may carry.",
     fields: &[
-        text("payload", "Whether a payload is `optional` (the default), `required` or `forbidden`."),
+        text("payload", "Whether a payload is `optional` (the default), `required` or `forbidden`.")
+            .among("optional required forbidden"),
         texts("metaRequired", "The meta keys that a dispatch must give."),
         texts("metaOptional", "The meta keys that a dispatch may give."),
     ],
@@ -78,7 +81,8 @@ static STRATEGY: Block = Block {
         text(
             "onFailure",
             "What one region's failure fails: `fail_all` or `fail_local`. By default, it and the later ones.",
-        ),
+        )
+        .among("fail_all fail_local"),
     ],
 };
 

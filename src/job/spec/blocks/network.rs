@@ -1,6 +1,6 @@
 //! The `network` block.
 
-use crate::job::spec::shape::{Block, Kind, MapSyntax, field, flag, integer, map, one, text, texts};
+use crate::job::spec::shape::{Block, Kind, MapSyntax, field, flag, integer, map, one, port, text, texts};
 
 const UNUSED: &str = "Nomad chooses this itself; remove it.";
 
@@ -28,8 +28,8 @@ static PORT: Block = Block {
     name: "Port",
     about: "A `port` block. An empty one asks for any free port.",
     fields: &[
-        integer("static", "The port on the node. By default Nomad picks a free one.").api("Value"),
-        integer("to", "The port inside the network namespace or the container."),
+        port("static", "The port on the node. By default Nomad picks a free one.").api("Value"),
+        integer("to", "The port inside the network namespace or the container.").within(-1, 65_535),
         text("hostNetwork", "The node's host network to take the address from."),
         flag("ignoreCollision", "Allows a node where the static port is taken, for programs that share it."),
     ],

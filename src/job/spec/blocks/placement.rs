@@ -17,7 +17,10 @@ pub static CONSTRAINT: Block = Block {
     about: "A `constraint` block: a condition that a node must meet.",
     fields: &[
         ATTRIBUTE,
-        OPERATOR,
+        OPERATOR.among(
+            "= != > >= < <= regexp version semver set_contains set_contains_all set_contains_any \
+             is_set is_not_set distinct_hosts distinct_property",
+        ),
         VALUE,
         flag("distinctHosts", "Puts no two allocations on the same node.").shorthand(),
         text("distinctProperty", "An attribute of which each value gets at most `value` allocations, or one.")
@@ -34,9 +37,10 @@ pub static AFFINITY: Block = Block {
     about: "An `affinity` block: a condition that makes a node more or less likely to be chosen.",
     fields: &[
         ATTRIBUTE,
-        OPERATOR,
+        OPERATOR.among("= != > >= < <= regexp version semver set_contains set_contains_all set_contains_any"),
         VALUE,
-        integer("weight", "From -100, which avoids such nodes, to 100, which prefers them. Defaults to 50."),
+        integer("weight", "From -100, which avoids such nodes, to 100, which prefers them. Defaults to 50.")
+            .within(-100, 100),
         REGEXP,
         VERSION,
         SEMVER,
@@ -51,7 +55,8 @@ pub static SPREAD: Block = Block {
     about: "A `spread` block: shares allocations out among the values of a node attribute.",
     fields: &[
         text("attribute", "The attribute to spread over, such as `${node.datacenter}`."),
-        integer("weight", "How much this counts beside other spreads and affinities, up to 100. Defaults to 50."),
+        integer("weight", "How much this counts beside other spreads and affinities, up to 100. Defaults to 50.")
+            .within(1, 100),
         field("targets", Kind::Labelled(&TARGET, "Value"), "A share for each value. Without any, the shares are even.")
             .api("SpreadTarget"),
     ],
@@ -60,5 +65,5 @@ pub static SPREAD: Block = Block {
 static TARGET: Block = Block {
     name: "SpreadTarget",
     about: "A `target` block of a spread.",
-    fields: &[integer("percent", "The percentage of allocations to put on nodes with this value.")],
+    fields: &[integer("percent", "The percentage of allocations to put on nodes with this value.").within(0, 100)],
 };

@@ -1,19 +1,26 @@
 //! The `task` block, and the blocks that stand only there.
 
 use super::{
+    containers::{DOCKER, PODMAN},
     placement::{AFFINITY, CONSTRAINT},
+    processes::{EXEC, JAVA, RAW_EXEC},
     service::SERVICE,
     workload::{CONSUL, IDENTITY, LOGS, RESOURCES, RESTART, SCALING, SECRET, VAULT, VOLUME_MOUNT},
 };
 use crate::job::spec::shape::{
-    Block, Kind, MapSyntax, duration, field, flag, free, integer, labelled, map, one, repeated, text, texts,
+    Block, Kind, MapSyntax, driver, duration, field, flag, free, integer, labelled, map, one, repeated, text, texts,
 };
 
 pub static TASK: Block = Block {
     name: "Task",
     about: "A `task` block: one process or container.",
     fields: &[
-        text("driver", "The task driver, such as `docker` or `exec`.").required(),
+        driver("docker", &DOCKER, "Runs a container with Docker. It takes the place of `driver` and `config`."),
+        driver("podman", &PODMAN, "Runs a container with Podman. It takes the place of `driver` and `config`."),
+        driver("exec", &EXEC, "Runs a program in a chroot. It takes the place of `driver` and `config`."),
+        driver("rawExec", &RAW_EXEC, "Runs a program with no isolation. It takes the place of `driver` and `config`."),
+        driver("java", &JAVA, "Runs a Java program. It takes the place of `driver` and `config`."),
+        text("driver", "The task driver. Give this or one of `docker`, `podman`, `exec`, `rawExec` and `java`."),
         text("user", "The user to run as."),
         flag("leader", "Stops the group's other tasks when this one ends."),
         duration("killTimeout", "How long the task has to stop before it is killed. Defaults to `5s`."),
@@ -21,7 +28,7 @@ pub static TASK: Block = Block {
         duration("shutdownDelay", "How long to wait between deregistering the task's services and stopping it."),
         text("kind", "Ties the task to a Connect service. Nomad sets this itself."),
         one("lifecycle", &LIFECYCLE, "Runs the task before or after the main tasks."),
-        free("config", "The driver's settings, under the driver's own names, such as `network_mode`."),
+        free("config", "The settings of `driver`, under the driver's own names, such as `network_mode`."),
         map("env", MapSyntax::Either, "Environment variables."),
         map("meta", MapSyntax::Either, "Metadata, laid over the group's."),
         repeated("constraints", &CONSTRAINT, "Conditions that a node must meet to run the task."),
@@ -50,7 +57,7 @@ static LIFECYCLE: Block = Block {
     name: "Lifecycle",
     about: "The `lifecycle` block: when a task runs, relative to the main tasks.",
     fields: &[
-        text("hook", "`prestart`, `poststart` or `poststop`.").required(),
+        text("hook", "`prestart`, `poststart` or `poststop`.").among("prestart poststart poststop").required(),
         flag("sidecar", "Keeps the task running for as long as the main tasks run."),
     ],
 };
@@ -61,7 +68,9 @@ static ARTIFACT: Block = Block {
     fields: &[
         text("source", "The URL, in go-getter's syntax.").api("GetterSource").required(),
         text("destination", "The path in the task's directory. Defaults to `local/`.").api("RelativeDest"),
-        text("mode", "Whether the destination is a `file`, a `dir`, or `any` (the default).").api("GetterMode"),
+        text("mode", "Whether the destination is a `file`, a `dir`, or `any` (the default).")
+            .among("any file dir")
+            .api("GetterMode"),
         flag("insecure", "Accepts any TLS certificate.").api("GetterInsecure"),
         flag("chown", "Makes the task's user the owner of the files."),
         map("options", MapSyntax::Block, "Options for go-getter, such as `checksum`.").api("GetterOptions"),
@@ -79,7 +88,8 @@ static TEMPLATE: Block = Block {
         text(
             "changeMode",
             "What a new result does to the task: `restart` (the default), `signal`, `script` or `noop`.",
-        ),
+        )
+        .among("restart signal script noop"),
         text("changeSignal", "The signal to send when `changeMode` is `signal`."),
         flag("once", "Renders the file once, and never again."),
         duration("splay", "The longest random wait before `changeMode` takes effect. Defaults to `5s`."),
@@ -128,7 +138,7 @@ static CSI_PLUGIN: Block = Block {
     about: "The `csi_plugin` block: how Nomad reaches a storage plugin.",
     fields: &[
         text("id", "The plugin's ID, which volumes refer to."),
-        text("type", "`node`, `controller` or `monolith`."),
+        text("type", "`node`, `controller` or `monolith`.").among("node controller monolith"),
         text("mountDir", "The directory in the task where the plugin makes its socket. Defaults to `/csi`."),
         text("stagePublishBaseDir", "The directory in the task where volumes are staged. Defaults to `/local/csi`."),
         duration("healthTimeout", "How long the plugin has to become healthy. Defaults to `30s`."),
