@@ -10,6 +10,8 @@ source "$(dirname "$0")/lib.sh"
 nomad_version=1.11.3
 # The newest that conda-forge has.
 python_host_version=3.125.0
+# What that host installs into each virtual environment.
+python_host_packages=(setuptools==80.9.0 wheel==0.45.1)
 linters=(actionlint=1.7.12 cargo-deny=0.19.0 ruff=0.16.9 shellcheck=0.11.0)
 
 tools=$PWD/.tools
@@ -150,8 +152,9 @@ download_python_host() {
 
 # Pulumi's language host for Python. It stays out of bin/, so that only the tests that ask for it get it.
 setup_python-host() {
-  local folder=$tools/python-host
-  is_current "$folder" <<< $python_host_version && return
+  local folder=$tools/python-host pins="$python_host_version ${python_host_packages[*]}"
+  is_current "$folder" <<< "$pins" && return
+  setup_python
   if have micromamba; then
     step "Installing Pulumi's Python host $python_host_version from conda-forge"
     conda "$folder" --no-deps "pulumi-sdk-python=$python_host_version"
@@ -159,7 +162,8 @@ setup_python-host() {
     step "Downloading Pulumi's Python host $python_host_version from Pulumi's releases"
     download_python_host $python_host_version "$folder"
   fi
-  filled "$folder" <<< $python_host_version
+  quietly "$tools/venv/bin/pip" install --upgrade --target "$folder/packages" "${python_host_packages[@]}"
+  filled "$folder" <<< "$pins"
 }
 
 setup_node() {
