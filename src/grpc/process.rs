@@ -7,7 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::{
+    Status,
+    body::Body,
+    codegen::http::Response,
+    transport::{Server, server::TcpIncoming},
+};
+use tower::util::MapResponse;
 
 use super::{instance::Instances, pb::resource_provider_server::ResourceProviderServer, service::Service};
 use crate::provider::Catalog;
@@ -26,12 +32,21 @@ pub async fn serve(catalog: Catalog, engine_address: Option<String>) -> Result<(
     let server = ResourceProviderServer::from_arc(Arc::clone(&service)).max_decoding_message_size(LARGEST_MESSAGE);
 
     let served = tokio::select! {
-        served = Server::builder().serve_with_incoming(server, incoming) => served,
+        served = Server::builder().serve_with_incoming(MapResponse::new(server, explain_depth), incoming) => served,
         Ok(()) = told_to_leave() => Ok(()),
         () = engine_is_gone(), if engine_address.is_some() => Ok(()),
     };
     service.instances.close();
     Ok(served?)
+}
+
+/// The decoder gives up on a deep message before any handler sees it, and lists each of its hundred levels.
+fn explain_depth(response: Response<Body>) -> Response<Body> {
+    const TOO_DEEP: &str = "the inputs nest deeper than the limit of 32 objects within each other\n\n\
+                            hint: nest the objects in `config` less deeply";
+    let status = Status::from_header_map(response.headers());
+    let is_too_deep = status.is_some_and(|status| status.message().ends_with(": recursion limit reached"));
+    if is_too_deep { Status::invalid_argument(TOO_DEEP).into_http() } else { response }
 }
 
 #[cfg(not(windows))]

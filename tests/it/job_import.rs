@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use pulumi_resource_nomad::project::Language;
+use pulumi_resource_nomad::{job::jobspec::respell, project::Language};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Api, JOB, Plugin, SERVE, Sandbox, Script, Stack, tools, unique};
+use crate::support::{Agent, Api, JOB, Plugin, SERVE, Sandbox, Script, Stack, data, tools, unique};
 
 /// The import of this job gives this text again, although Nomad doesn't keep it.
 const SHORT: &str = r#"job "ID" {
@@ -272,6 +272,26 @@ fn an_imported_job_survives_the_generator_of_each_language() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
+fn real_jobspecs_keep_their_text_but_for_what_a_generator_would_change() {
+    let parse = |text: &str| {
+        let reply = Agent::shared().request("PUT", "/v1/jobs/parse", Some(&json!({ "JobHCL": text })));
+        (reply.status == 200).then(|| reply.json())
+    };
+    let texts = data::jobspecs().into_iter().filter(|it| !it.json && !it.text.contains("uuidv4"));
+    let jobs: Vec<_> = texts.filter_map(|it| Some((parse(&it.text)?, it))).collect();
+    for (runtime, language) in &GENERATED[..2] {
+        let spoiled: Vec<_> = jobs.iter().filter(|(_, it)| !language.keeps(&it.text)).collect();
+        let texts: Vec<_> = spoiled.iter().map(|(_, it)| respell::hcl_for(*language, &it.text).unwrap()).collect();
+        let after = after_generation(runtime, &texts.iter().map(String::as_str).collect::<Vec<_>>());
+        let differing = spoiled.iter().zip(&after).filter(|((job, _), text)| parse(text).as_ref() != Some(job));
+        let differing: Vec<_> = differing.map(|((_, it), _)| &it.name).collect();
+        println!("{runtime}: {} of {} jobspecs are respelled", spoiled.len(), jobs.len());
+        assert!(spoiled.len() > 10 && differing.is_empty(), "{runtime}: {differing:?}");
+    }
+}
+
+#[test]
 fn an_import_warns_of_a_value_that_has_no_other_spelling() {
     let (nomad, project, path) = (Agent::shared(), Sandbox::new("project"), unique("settings"));
     let items = json!({ "dollar": "cd $HOME\nexit", "backslash": "a\\n\nb", "double": "$$", "plain": "$a \\n" });
@@ -335,7 +355,7 @@ fn a_job_that_could_not_be_read_back_is_refused_before_it_is_written() {
         let error = plugin.create(JOB, "deep", inputs).map(drop).unwrap_err().message;
         assert!(error.contains("deeper than the limit of 64 levels"), "{error}\nfor {inputs}");
     }
-    let error = plugin.create(JOB, "deep", &spec(&id, 60)).map(drop).unwrap_err().message;
-    assert!(error.contains("recursion limit"), "{error}");
+    let error = plugin.create(JOB, "deep", &spec(&id, 28)).map(drop).unwrap_err().message;
+    assert!(error.starts_with("the inputs nest deeper than the limit"), "{error}");
     assert_eq!(nomad.try_job(&id), None);
 }
