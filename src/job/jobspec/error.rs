@@ -203,8 +203,6 @@ impl From<Limit> for Error {
 pub enum Origin {
     #[default]
     Jobspec,
-    /// A jobspec of a program that asked for HCL1. It is read as HCL2 all the same, and an error says so.
-    Hcl1,
     /// We wrote it from `spec`, so its lines mean nothing to the user.
     Spec,
     VarFile(String),
@@ -239,9 +237,6 @@ impl Reporter {
                 "write the file as `nomad job run -var-file` takes it: `name = value` lines, or a JSON object"
                     .to_owned()
             }
-            (Some(Cause::Syntax(_) | Cause::Rejected { .. }), Origin::Hcl1) => {
-                "`hcl1` is set, but Nomad has dropped HCL1, so the text was read as HCL2: rewrite it in HCL2".to_owned()
-            }
             (cause, _) => cause.map(|cause| cause.hint(self.secret)).unwrap_or_default(),
         };
         Error { message: parts.join("\n"), hint }
@@ -253,7 +248,7 @@ impl Reporter {
             if self.origin == Origin::Spec && FIELD_SUMMARIES.contains(&summary.as_str()));
         let cause = finding.cause.describe(self.secret && !names_a_field);
         let subject = match &self.origin {
-            Origin::Jobspec | Origin::Hcl1 => "jobspec".to_owned(),
+            Origin::Jobspec => "jobspec".to_owned(),
             Origin::Spec => "`spec`".to_owned(),
             Origin::VarFile(path) => format!("variable file {path:?}"),
         };

@@ -56,11 +56,7 @@ impl Parse for Sources<'_> {
 
 impl Job {
     pub(super) fn read_jobspec(&self, cx: &Context) -> Result<Jobspec, jobspec::Error> {
-        let origin = match (&self.spec, self.hcl1) {
-            (Some(_), _) => Origin::Spec,
-            (None, Some(true)) => Origin::Hcl1,
-            (None, _) => Origin::Jobspec,
-        };
+        let origin = if self.spec.is_some() { Origin::Spec } else { Origin::Jobspec };
         Jobspec::read(&Source {
             text: self.spec.as_ref().map_or_else(|| self.jobspec.clone(), Spec::to_hcl),
             json: self.json == Some(true),

@@ -3,8 +3,6 @@
 use pulumi_resource_nomad::job::jobspec::{Form, Source};
 use serde_json::json;
 
-use pulumi_resource_nomad::job::jobspec::Origin;
-
 use super::{Bench, source, with_vars};
 
 const HCL: &str = r#"# Приклад 例
@@ -94,9 +92,6 @@ fn an_error_from_nomad_shows_the_line_and_no_more_of_the_text() {
     let want = "invalid jobspec, line 7: Unsupported argument; An argument named \"drivr\" is not expected here. \
                 Did you mean \"driver\"?\n  7 |       drivr = \"raw_exec\"\n    |       ^\n\nhint: correct the jobspec";
     assert!(error.starts_with(want), "{error}");
-
-    let old = bench.error(&Source { origin: Origin::Hcl1, ..source(&text) });
-    assert!(old.contains("`hcl1` is set") && old.contains("read as HCL2"), "{old}");
 
     let padding = "x".repeat(500);
     let one_line = json!({ "job": { "j": { "name": padding, "oops": 1, "region": padding } } }).to_string();
