@@ -1,4 +1,4 @@
-# `make demo` and `make test` are all that a fresh clone needs. docs/development.md has every target.
+# `make demo` and `make test` are all that a fresh clone needs. docs/contributing/development.md has every target.
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 # The official release that this one stands in for. SDKs ask the engine for that version.

@@ -1,7 +1,7 @@
 //! A Pulumi provider for HashiCorp Nomad.
 //!
 //! Calls come in through [`grpc`], pass the generic driver in [`provider`], reach one of the [`resources`] or
-//! [`functions`], and go out through [`nomad`]. `docs/architecture.md` has the whole picture.
+//! [`functions`], and go out through [`nomad`]. `docs/contributing/architecture.md` has the whole picture.
 
 pub mod cli;
 pub mod error;

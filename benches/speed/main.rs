@@ -1,7 +1,7 @@
 //! `make bench`: the plugin's cost beside the engine's own, with a real Nomad behind a relay that adds 20 ms.
 //!
-//! It prints the figures in `docs/performance.md`, each beside its target. Arguments pick the parts to run: `stack`,
-//! `mixed`, `typed`, `busy`, `growth`, `start`, `waits`, `verdict`.
+//! It prints the figures in `docs/reference/performance.md`, each beside its target. Arguments pick the parts to run:
+//! `stack`, `mixed`, `typed`, `busy`, `growth`, `start`, `waits`, `verdict`.
 
 // A measurement that goes wrong must stop the run, and the results go to standard output.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]

@@ -1,4 +1,4 @@
-//! Writes `docs/reference/` from the types that the schema comes from. It is compiled for tests alone.
+//! Writes the generated pages of `docs/reference/` from the schema's types. It is compiled for tests alone.
 
 use std::{collections::BTreeMap, env, fs, path::Path};
 
@@ -8,6 +8,16 @@ use crate::{
 };
 
 const NOTICE: &str = "<!-- Generated from the doc comments in src/ by `make schema`. -->\n\n";
+
+const TOPICS: &str = "\
+- [Commands](commands.md), and the supported versions
+- [Configuration](configuration.md), and [the provider's options](provider.md)
+- [Permissions](permissions.md)
+- [Jobspecs](jobspecs.md) and [typed jobs](typed-jobs.md)
+- [Differences from the official provider](official-provider.md)
+- [Troubleshooting](troubleshooting.md)
+- [Performance](performance.md)
+";
 
 const LEGEND: &str = "\
 Names are spelt as in TypeScript and YAML. Python has them in snake_case, and Go with a capital. `a[].b` is the field `b`
@@ -25,15 +35,16 @@ of each element of the list `a`. The order of a set never matters.
 fn the_checked_in_reference_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference");
     let wanted = pages(&super::catalog());
-    if env::var_os("UPDATE_SCHEMA").is_some() {
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).unwrap();
-        wanted.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
-    }
     let read =
         |entry: fs::DirEntry| (entry.file_name().into_string().unwrap(), fs::read_to_string(entry.path()).unwrap());
-    let found: BTreeMap<_, _> = fs::read_dir(folder).unwrap().flatten().map(read).collect();
-    assert!(found == wanted, "docs/reference/ is stale: run `make schema`");
+    let generated = || -> BTreeMap<_, _> {
+        fs::read_dir(&folder).unwrap().flatten().map(read).filter(|(_, text)| text.starts_with(NOTICE)).collect()
+    };
+    if env::var_os("UPDATE_SCHEMA").is_some() {
+        generated().keys().for_each(|name| fs::remove_file(folder.join(name)).unwrap());
+        wanted.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    }
+    assert!(generated() == wanted, "docs/reference/ is stale: run `make schema`");
 }
 
 fn pages(catalog: &Catalog) -> BTreeMap<String, String> {
@@ -44,12 +55,12 @@ fn pages(catalog: &Catalog) -> BTreeMap<String, String> {
     let sections: String = functions.iter().map(|it| function(it)).collect();
     let about = "Each result repeats the arguments, and has a string `id`. It is secret as a whole if an argument is.";
     pages.insert("functions.md".into(), format!("# Functions\n\n{about}\n{sections}"));
-    let about = "[Configuration](../configuration.md) explains how to set these, and how they work together.";
+    let about = "[Configuration](configuration.md) explains how to set these, and how they work together.";
     pages
         .insert("provider.md".into(), format!("# Provider\n\n{about}\n{}", inputs("Option", &Record::of::<Options>())));
     pages.insert("JobSpec.md".into(), named_types(&(catalog.named_types)()));
     let index = format!(
-        "# Reference\n\nThe [provider's options](provider.md), the resources and the functions.\n{}{}\n## Reading the tables\n\n{LEGEND}",
+        "# Reference\n\n{TOPICS}{}{}\n## Reading the tables\n\n{LEGEND}",
         contents("Resource", &resources, |name| format!("{name}.md")),
         contents("Function", &functions, |name| format!("functions.md#{}", name.to_lowercase())),
     );
@@ -80,7 +91,7 @@ fn named_types(types: &NamedTypes) -> String {
     let section = |(name, record): (&String, &Record)| {
         format!("\n## {name}\n\n{}\n{}", record.description, inputs("Field", record))
     };
-    let about = "The types of a [Job](Job.md)'s `spec`. [Typed jobs](../typed-jobs.md) explains how to use them.";
+    let about = "The types of a [Job](Job.md)'s `spec`. [Typed jobs](typed-jobs.md) explains how to use them.";
     format!("# Typed job reference\n\n{about}\n{}", types.iter().map(section).collect::<String>())
 }
 

@@ -1,4 +1,4 @@
-//! The structure that `docs/architecture.md` describes.
+//! The structure that `docs/contributing/architecture.md` describes.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

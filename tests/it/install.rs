@@ -1,4 +1,5 @@
-//! Each route in `docs/install.md`, and each trap, in a project outside the checkout whose plugin cache starts empty.
+//! Each route in `docs/reference/commands.md`, and each trap, in a project outside the checkout whose plugin cache
+//! starts empty.
 
 use std::{
     env, fs,

@@ -1,4 +1,4 @@
-//! Tokens with few rights. The policies come from `docs/permissions.md`, so that page can't go stale.
+//! Tokens with few rights. The policies come from `docs/reference/permissions.md`, so that page can't go stale.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ use crate::support::{
 
 /// The first HCL block under a heading of the page, for `namespace` in place of the page's `shop`.
 fn policy(heading: &str, namespace: &str) -> String {
-    let page = fs::read_to_string(tools::root().join("docs/permissions.md")).unwrap();
+    let page = fs::read_to_string(tools::root().join("docs/reference/permissions.md")).unwrap();
     let (_, section) = page.split_once(&format!("\n## {heading}\n")).expect(heading);
     let (_, rest) = section.split_once("```hcl\n").unwrap();
     rest.split_once("```").unwrap().0.replace("\"shop\"", &format!("{namespace:?}"))

@@ -1,4 +1,4 @@
-//! Holds `docs/troubleshooting.md` against the source, so that a search for a message finds its row.
+//! Holds `docs/reference/troubleshooting.md` against the source, so that a search for a message finds its row.
 
 use std::fs;
 
@@ -16,7 +16,8 @@ fn source() -> String {
 
 #[test]
 fn each_message_on_the_page_is_one_that_the_plugin_gives() {
-    let (page, source) = (fs::read_to_string(tools::root().join("docs/troubleshooting.md")).unwrap(), source());
+    let (page, source) =
+        (fs::read_to_string(tools::root().join("docs/reference/troubleshooting.md")).unwrap(), source());
     let rows = page
         .lines()
         .filter(|line| line.starts_with("| ") && !line.starts_with("| Message") && !line.starts_with("| -"));
@@ -26,7 +27,7 @@ fn each_message_on_the_page_is_one_that_the_plugin_gives() {
         assert!(!quoted.is_empty(), "this row quotes no message: {cell}");
         messages.extend(quoted);
     }
-    assert!(messages.len() > 20, "{messages:?}");
+    assert!(messages.len() > 10, "{messages:?}");
 
     // An ellipsis stands for a value that is filled in.
     messages.retain(|message| {

@@ -1,4 +1,4 @@
-//! How much a jobspec may ask for. `docs/jobspecs.md` states these.
+//! How much a jobspec may ask for. `docs/reference/jobspecs.md` states these.
 
 use std::fmt;
 

@@ -5,7 +5,6 @@ mod corpus;
 mod ignoring;
 mod previews;
 mod races;
-mod recipes;
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! What happens when the cluster, the way to it, or the plugin itself fails. `docs/faults.md` states the promises.
+//! What happens when the cluster, the way to it, or the plugin itself fails.
 
 mod chaos;
 mod flaky;

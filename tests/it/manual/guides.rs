@@ -21,8 +21,8 @@ fn switch() {
 }
 
 #[test]
-fn adopt_a_cluster() {
-    follow("docs/guides/adopt-a-cluster.md", &mut Playground::open());
+fn bring_your_jobspecs() {
+    follow("docs/guides/bring-your-jobspecs.md", &mut Playground::open());
 }
 
 #[test]
@@ -36,6 +36,6 @@ fn release() {
 }
 
 #[test]
-fn drift_in_ci() {
-    follow("docs/guides/drift-in-ci.md", &mut Playground::open());
+fn pipeline() {
+    follow("docs/guides/pipeline.md", &mut Playground::open());
 }

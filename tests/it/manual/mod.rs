@@ -2,6 +2,7 @@
 
 mod examples;
 mod guides;
+mod links;
 mod page;
 mod playground;
 
@@ -32,8 +33,9 @@ fn run_by_hand_it_says_what_it_is_and_how_to_install_it() {
 fn the_configuration_commands_give_the_header_and_the_login() {
     let server = Relay::fake(|_| Response::new(403, "Permission denied"));
     let stack = Stack::with_config(json!({}));
-    let script =
-        snippets("docs/configuration.md", "sh").concat().replace("https://nomad.example.com:4646", server.address());
+    let script = snippets("docs/reference/configuration.md", "sh")
+        .concat()
+        .replace("https://nomad.example.com:4646", server.address());
     let status = stack.command("sh").args(["-ec", &script]).env("TOKEN", "a-token").env("JWT", "a-jwt").status();
     assert!(status.unwrap().success());
 

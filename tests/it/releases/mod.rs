@@ -1,4 +1,4 @@
-//! `docs/releases.md`, and what a failed wait says, with tasks that really run.
+//! Promotions, dispatches and what a failed wait says, with tasks that really run.
 
 mod dispatch;
 mod failures;
@@ -48,11 +48,9 @@ pub fn latest_deployment(nomad: &Api, id: &str) -> Value {
 #[test]
 fn a_whole_release_stops_at_a_failing_smoke_test_and_goes_on_from_there() {
     let (nomad, stage, service) = (Agent::shared_with_client(), Stage::empty(), unique("web"));
-    let page = fs::read_to_string(tools::root().join("docs/releases.md")).unwrap();
-    let snippets: String = page.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
-    let snippets = snippets.replace("serviceName: web", &format!("serviceName: {service}"));
+    let program = fs::read_to_string(tools::root().join("tests/programs/release/Pulumi.yaml")).unwrap();
     let stack = Stack::new(nomad.address());
-    stack.write("Pulumi.yaml", format!("name: test\nruntime: yaml\n{snippets}outputs:\n  canaries: ${{canaries}}\n"));
+    stack.write("Pulumi.yaml", program.replace("serviceName: web", &format!("serviceName: {service}")));
 
     let migrate = Script::new("batch", &stage.count_run());
     let registration = format!("service {{\nprovider = \"nomad\"\nname = {service:?}\ncanary_tags = [\"canary\"]\n}}");

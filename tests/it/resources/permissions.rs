@@ -1,4 +1,4 @@
-//! The least policy for each resource and function, read from the tables in `docs/permissions.md`.
+//! The least policy for each resource and function, read from the tables in `docs/reference/permissions.md`.
 
 use std::fs;
 
@@ -21,7 +21,7 @@ operator { policy = "write" }
 
 /// The cells that follow the name in its row.
 fn row(name: &str) -> Vec<String> {
-    let page = fs::read_to_string(tools::root().join("docs/permissions.md")).unwrap();
+    let page = fs::read_to_string(tools::root().join("docs/reference/permissions.md")).unwrap();
     let mut rows = page.lines().filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |")?.split_once(" | "));
     let (_, cells) =
         rows.find(|(names, _)| names.contains(&format!("`{name}`"))).unwrap_or_else(|| panic!("no row for {name}"));

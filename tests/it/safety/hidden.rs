@@ -1,4 +1,4 @@
-//! What the engine doesn't tell a provider. Each case has its line in `docs/deletes.md`.
+//! What the engine doesn't tell a provider. Each case has its line in `docs/concepts/lifecycle.md`.
 
 use serde_json::json;
 
@@ -24,7 +24,10 @@ fn a_rename_under_target_and_one_with_ignored_drift() {
         .try_up(&targets.iter().flat_map(|urn| ["--target", urn]).collect::<Vec<_>>())
         .success();
     assert!(is_untouched(nomad, &both) && is_untouched(nomad, &only_new));
-    assert!(is_stopped(nomad, &only_old), "the engine now tells of untargeted resources; rewrite docs/deletes.md");
+    assert!(
+        is_stopped(nomad, &only_old),
+        "the engine now tells of untargeted resources; rewrite docs/concepts/lifecycle.md"
+    );
 
     // Create gets no `ignoreChanges`, so it can't tell this difference from someone else's job.
     nomad.edit(&drifted.id, |job| job["Priority"] = 70.into());

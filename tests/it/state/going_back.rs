@@ -1,4 +1,5 @@
-//! What we store keeps to the rules that let the official plugin open it. `docs/state.md` lists them by these numbers.
+//! What we store keeps to the rules that let the official plugin open it. `docs/contributing/state.md` lists them by
+//! these numbers.
 
 use std::collections::BTreeMap;
 
