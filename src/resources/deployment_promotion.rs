@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{
     error::{Error, Result},
     job::rollout::{Promotion, group_names, promote_command},
-    nomad::{self, Client, Condition, Deployment, Job, JobKey, WaitError},
+    nomad::{self, Client, Condition, Deployment, DeploymentStatus, Job, JobKey, WaitError},
     property::Object,
     provider::{Context, Identity, Resource, State, Stored, Written, operations::RolloutWait},
     schema,
@@ -67,7 +67,8 @@ pub struct DeploymentPromotion {
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("volatile" = true))]
 pub struct Promoted {
-    /// The deployment's status when the wait ended: `successful`, or `running` if other groups still await promotion.
+    /// The deployment's status when the wait ended: `successful`, `running` if other groups still await promotion,
+    /// or `cancelled` if the job was stopped first.
     /// Empty if the job had no deployment.
     status: String,
 }
@@ -96,6 +97,7 @@ impl Resource for DeploymentPromotion {
             return Ok(schema::encode(&outputs));
         }
         match self.find(cx).await {
+            Ok(target) if target.is_stopped => target.warn_of_stop(cx),
             Ok(Target { key, deployment, .. }) => match Promotion::of(&deployment, &self.groups) {
                 Promotion::Pending(groups) if self.manual => {
                     cx.info(format_args!("{key}: the run will wait for a person to promote {}", listed(&groups)));
@@ -142,6 +144,15 @@ struct Target {
     key: JobKey,
     deployment: Deployment,
     job: Option<Job>,
+    /// The job has been stopped, and the deployment had not succeeded by then.
+    is_stopped: bool,
+}
+
+impl Target {
+    /// The `Job` leaves a stopped job as it is, so an error here would fail every run until someone starts it.
+    fn warn_of_stop(&self, cx: &Context) {
+        cx.warn(format_args!("{} has been stopped, so nothing is promoted", self.key));
+    }
 }
 
 impl DeploymentPromotion {
@@ -172,7 +183,10 @@ impl DeploymentPromotion {
         let is_deployed = |job: &Job| {
             (job.version(), job.number("CreateIndex")) == (deployment.job_version, deployment.job_create_index)
         };
-        let job = cx.nomad.job_versions(&key, 0).await?.into_iter().find(is_deployed);
+        let versions = cx.nomad.job_versions(&key, 0).await?;
+        let is_stopped =
+            !deployment.is_successful() && versions.iter().max_by_key(|job| job.version()).is_some_and(Job::is_stopped);
+        let job = versions.into_iter().find(is_deployed);
         if let Some(known) = job.as_ref().map(group_names)
             && let Some(unknown) = self.groups.iter().find(|group| !known.contains(&group.as_str()))
         {
@@ -182,22 +196,23 @@ impl DeploymentPromotion {
                 error.hint(format_args!("set `groups` to some of `{}`", known.join("`, `"))),
             ));
         }
-        Ok(Target { key, deployment, job })
+        Ok(Target { key, deployment, job, is_stopped })
     }
 
     /// Returns the deployment's status in the end.
-    async fn promote(&self, cx: &Context, Target { key, deployment, job }: &Target) -> Result<String> {
+    async fn promote(&self, cx: &Context, target: &Target) -> Result<String> {
+        let Target { key, deployment, job, is_stopped } = target;
+        if *is_stopped {
+            target.warn_of_stop(cx);
+            return Ok(DeploymentStatus::Cancelled.to_string());
+        }
         let job = match (Promotion::of(deployment, &self.groups), job) {
             (Promotion::Successful, _) => return Ok(deployment.status.to_string()),
             (Promotion::Cancelled, _) | (_, None) => return Err(ended(key, deployment)),
             // The wait finds a failed deployment at its first look, and says why it failed.
             (_, Some(job)) => job,
         };
-        let wait = RolloutWait::new(
-            cx,
-            key,
-            cx.is_secret("deploymentId") || cx.run.job(key).is_some_and(|job| job.has_secret),
-        );
+        let wait = RolloutWait::on_behalf_of(cx, key, key, cx.is_secret("deploymentId"));
         // Nomad refuses to promote a canary that is not healthy yet.
         wait.until_healthy(job).await?;
         let deployment = cx.nomad.deployment(key, &self.deployment_id).await?;
@@ -283,5 +298,8 @@ fn cannot_promote(key: &JobKey, error: Error) -> Error {
 fn ended(key: &JobKey, deployment: &Deployment) -> Error {
     let Deployment { job_version, status_description, .. } = deployment;
     let error = Error::new(format_args!("the deployment of version {job_version} has ended: {status_description}"));
-    cannot_promote(key, error.hint("change the job and run again, which starts a new deployment"))
+    cannot_promote(
+        key,
+        error.hint("put the old program back to give the release up, or change the job to start a new one"),
+    )
 }

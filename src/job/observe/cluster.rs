@@ -15,8 +15,8 @@ type Region = Option<String>;
 #[derive(Default)]
 pub struct Cluster {
     jobs: ListCache<Region, JobKey, JobStub>,
-    /// The deployments that awaited promotion when this process first asked.
-    canaries: Mutex<HashMap<Region, Vec<Deployment>>>,
+    /// The deployments that had not succeeded when this process first asked.
+    deployments: Mutex<HashMap<Region, Vec<Deployment>>>,
     ahead: ReadAhead,
     pub(super) watches: SharedWatches,
 }
@@ -42,15 +42,13 @@ impl Cluster {
         self.ahead.content(nomad, key, listed, self.jobs.unasked(&key.region, has_moved).await).await
     }
 
-    /// The ID of the job's deployment, if its canaries await promotion. One request serves all jobs, and if it fails
-    /// there is none.
-    pub(super) async fn awaiting_promotion(&self, nomad: &Client, key: &JobKey) -> Option<String> {
-        let mut regions = self.canaries.lock().await;
+    /// The job's deployments that have not succeeded. One request serves all jobs, and if it fails there are none.
+    pub(super) async fn unsuccessful_deployments(&self, nomad: &Client, key: &JobKey) -> Vec<Deployment> {
+        let mut regions = self.deployments.lock().await;
         if !regions.contains_key(&key.region) {
-            let running = nomad.running_deployments(key.region.as_deref()).await;
-            regions.insert(key.region.clone(), running.into_iter().filter(Deployment::awaits_promotion).collect());
+            regions.insert(key.region.clone(), nomad.unsuccessful_deployments(key.region.as_deref()).await);
         }
-        let mut awaiting = regions.get(&key.region)?.iter();
-        awaiting.find(|it| it.job_id == key.id && it.namespace == key.namespace).map(|it| it.id.clone())
+        let all = regions.get(&key.region).into_iter().flatten();
+        all.filter(|it| it.job_id == key.id && it.namespace == key.namespace).cloned().collect()
     }
 }

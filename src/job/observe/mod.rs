@@ -112,7 +112,7 @@ impl<P: Parse> Observer<'_, P> {
                 let deployments = nomad.job_deployments(&key, None).await;
                 self.observed.deployments = Some(deployments.map(|list| list.items).unwrap_or_default());
             }
-            Need::Canaries(key) => self.observed.canaries = Some(cluster.awaiting_promotion(nomad, &key).await),
+            Need::Canaries(key) => self.observed.canaries = Some(cluster.unsuccessful_deployments(nomad, &key).await),
             Need::Running(key) => self.observed.running = Some(nomad.running_allocations(&key).await.ok()),
             Need::Children(key) => {
                 let jobs = nomad.jobs_in(&key.namespace, key.region.as_deref(), &format!("{}/", key.id)).await;

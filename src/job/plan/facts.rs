@@ -46,6 +46,8 @@ pub struct LastApplied {
     /// Whether any group's updates begin with canaries.
     pub has_canaries: bool,
     pub deployment_id: String,
+    /// Whether the last wait ended with canaries that awaited promotion.
+    pub left_canaries: bool,
     pub detach: bool,
     pub deregister_on_destroy: bool,
     pub purge_on_destroy: bool,
@@ -108,7 +110,7 @@ pub enum Need {
     Deployments(JobKey),
     /// The versions that Nomad still has.
     History(JobKey),
-    /// The deployment whose canaries await promotion.
+    /// The deployments that have not succeeded, which tell what has become of any canaries.
     Canaries(JobKey),
     /// How many allocations run or are starting.
     Running(JobKey),
@@ -127,8 +129,8 @@ pub struct Observed {
     pub rollout: Option<Verdict>,
     pub deployments: Option<Vec<Deployment>>,
     pub history: Option<Vec<Job>>,
-    /// In these two, `Some(None)` means that Nomad was asked and there is nothing to tell.
-    pub canaries: Option<Option<String>>,
+    pub canaries: Option<Vec<Deployment>>,
+    /// `Some(None)` means that Nomad was asked and there is nothing to tell.
     pub running: Option<Option<u64>>,
     pub children: Option<Vec<String>>,
     /// Set if the cluster can't be read: what the text alone says of where the job goes.

@@ -4,6 +4,7 @@
 //! print its answer. Create, Update and Delete carry it out, and a refresh stores what it has proved. Where it lacks a
 //! fact it returns a [`Need`], and [`observe`](super::observe) fetches that fact and calls it again.
 
+mod canaries;
 mod create;
 mod facts;
 mod identity;

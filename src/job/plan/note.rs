@@ -30,6 +30,7 @@ pub enum Note {
     MayRunAgain,
     RestartsRollout,
     AwaitsRollout,
+    ReleaseGivenUp,
     Reverted(AutoRevert),
     /// The job has the program's edit already, as after an update that was killed.
     NotHealthyYet,
@@ -125,6 +126,7 @@ impl Note {
             Self::RestartsRollout => {
                 detail("its last rollout failed and Nomad has given up, so it will be started anew")
             }
+            Self::ReleaseGivenUp => detail("the deployment that awaited promotion has ended without success"),
             Self::AwaitsRollout => detail("nothing will be written, and the update waits for the job to succeed"),
             Self::Reverted(revert) => (Placement::Detail, revert.to_string()),
             Self::NotHealthyYet => {

@@ -14,8 +14,8 @@ impl Planner<'_> {
             return Ok(notes);
         }
         if last.has_canaries {
-            let awaited = self.observed.canaries.as_ref().ok_or_else(|| Need::Canaries(last.key.clone()))?;
-            notes.extend(awaited.clone().map(Note::AwaitsPromotion));
+            let awaited = self.canaries(last)?.iter().find(|it| it.awaits_promotion());
+            notes.extend(awaited.map(|it| Note::AwaitsPromotion(it.id.clone())));
         }
         let has_instances = live.map_or(last.has_instances, |live| live.groups().any(|it| it.int("Count") > Some(0)));
         let is_idle = match (last.kind.as_str(), stub.running.or(self.observed.running.flatten())) {

@@ -61,7 +61,7 @@ impl Planner<'_> {
                 return Ok(Some(Plan::new(key, Action::Forget)));
             }
         }
-        if !is_cached || self.has_rollout_to_await(last) {
+        if !is_cached || self.has_rollout_to_await(last) || self.is_release_given_up(last, false)? {
             return Ok(None);
         }
         let stub = match (self.observed.live.get(&key), self.observed.stub) {
@@ -200,6 +200,13 @@ impl Planner<'_> {
             {
                 return Ok(Plan::new(key.clone(), Action::Forget));
             }
+            (Rule::UpToDate, Some(live)) if self.is_release_given_up(last, situation.program_changed)? => {
+                if !self.rollout(key, live)?.needs_restart() {
+                    let plan = Plan { waits: true, ..Plan::new(key.clone(), Action::Keep) };
+                    return Ok(plan.because(Cause::Rollout).noting([Note::ReleaseGivenUp, Note::AwaitsRollout]));
+                }
+                (Action::Restart(write()), Some(Note::RestartsRollout))
+            }
             (Rule::UpToDate | Rule::StaysStopped | Rule::Tolerated, _) => return self.keep(job),
             (Rule::Retry, _) if self.is_outcome_unknown(job)? => (Action::Refuse(Refusal::OutcomeUnknown), None),
             (Rule::Register, _) | (_, None) => register(),
@@ -220,7 +227,7 @@ impl Planner<'_> {
         };
         let cause = match situation.rule() {
             _ if situation.program_changed => Cause::Edit,
-            Rule::Retry => Cause::Rollout,
+            Rule::Retry | Rule::UpToDate => Cause::Rollout,
             _ => Cause::Drift,
         };
         let waits = !self.policy.detach && action.write().is_some();

@@ -53,9 +53,9 @@ impl Client {
     }
 
     /// Those of every namespace. Empty if it fails.
-    pub async fn running_deployments(&self, region: Option<&str>) -> Vec<Deployment> {
+    pub async fn unsuccessful_deployments(&self, region: Option<&str>) -> Vec<Deployment> {
         let request = Request::get(["deployments"]).region(region).namespace("*");
-        self.list_or_nothing(request.query("filter", r#"Status == "running""#)).await
+        self.list_or_nothing(request.query("filter", r#"Status != "successful""#)).await
     }
 
     pub async fn job_evaluations(

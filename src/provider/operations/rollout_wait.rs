@@ -16,17 +16,30 @@ use crate::{
 /// evaluation and five for the deployment, and Nomad's own default `progress_deadline` with time for its verdict.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60 + 30);
 
+const UNDECLARED: &str = "the job counts as secret, because this provider has not come to its `Job` in this run; \
+                          `nomad alloc status` and `nomad alloc logs` show the rest";
+
 /// All the waits of one step share its timeout, which counts from here.
 pub struct RolloutWait<'a> {
     cx: &'a Context,
     key: &'a JobKey,
     secret: bool,
+    /// Whether it counts as secret only because nothing says that it is not.
+    is_undeclared: bool,
     started: Instant,
 }
 
 impl<'a> RolloutWait<'a> {
     pub fn new(cx: &'a Context, key: &'a JobKey, secret: bool) -> Self {
-        Self { cx, key, secret, started: Instant::now() }
+        Self { cx, key, secret, is_undeclared: false, started: Instant::now() }
+    }
+
+    /// For a resource that runs the tasks of `declared`, which is another resource's job. Only that resource knows
+    /// whether the job holds a secret, and under `--target` or with another provider this process never sees it.
+    pub fn on_behalf_of(cx: &'a Context, key: &'a JobKey, declared: &JobKey, has_secret_input: bool) -> Self {
+        let has_secret = cx.run.job(declared).map(|job| job.has_secret);
+        let wait = Self::new(cx, key, has_secret_input || has_secret != Some(false));
+        Self { is_undeclared: has_secret.is_none() && !has_secret_input, ..wait }
     }
 
     pub fn time_left(&self) -> Duration {
@@ -49,6 +62,7 @@ impl<'a> RolloutWait<'a> {
                 () = cx.nomad.cancelled() => {}
                 () = diagnosis.add_to(&mut failure.findings) => {}
             }
+            failure.findings.hints.extend(self.is_undeclared.then(|| UNDECLARED.to_owned()));
         }
         outcome
     }

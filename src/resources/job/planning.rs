@@ -11,7 +11,7 @@ use crate::{
         observe::Observer,
         plan::{LastApplied, Observed, Plan, Policy, Source, Step},
     },
-    nomad::RegisterOptions,
+    nomad::{DeploymentStatus, RegisterOptions},
     provider::{self, Context, Stored},
     schema,
 };
@@ -71,6 +71,7 @@ pub fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
         has_instances: outputs.has_instances(),
         has_canaries: outputs.has_canaries(),
         deployment_id: outputs.deployment_id.clone(),
+        left_canaries: outputs.deployment_status == DeploymentStatus::Running.to_string(),
         detach: stored.inputs.detach,
         deregister_on_destroy: stored.inputs.deregister_on_destroy,
         purge_on_destroy: stored.inputs.purge_on_destroy == Some(true),

@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod failures;
+mod given_up;
 mod promotion;
 
 use std::fs;

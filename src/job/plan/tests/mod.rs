@@ -185,6 +185,25 @@ fn a_comment_never_decides_whether_the_update_waits() {
 }
 
 #[test]
+fn a_release_that_was_given_up_leaves_no_dead_deployment_in_the_state() {
+    const FOLLOWS: &str = "Keep waits Rollout / ReleaseGivenUp AwaitsRollout";
+    assert_rows(&[
+        ("awaits left-canaries", "Keep"),
+        ("awaits left-canaries promoted", "Keep"),
+        ("awaits left-canaries collected", "Keep"),
+        ("awaits left-canaries promoted edited caught-up", "Keep"),
+        ("awaits left-canaries given-up edited caught-up", FOLLOWS),
+        ("awaits left-canaries collected edited caught-up", FOLLOWS),
+        ("awaits left-canaries given-up moved", FOLLOWS),
+        ("awaits left-canaries given-up failing", "Restart waits Rollout / RestartsRollout"),
+        ("awaits left-canaries given-up failing ignores-index", "Keep"),
+        ("awaits left-canaries given-up failing refresh", "Keep"),
+        ("awaits left-canaries given-up stopped", "Keep / StaysStopped"),
+        ("left-canaries given-up failing", "Keep"),
+    ]);
+}
+
+#[test]
 fn create_takes_over_nobodys_job() {
     assert_rows(&[
         ("first-run gone", "Register"),

@@ -21,6 +21,7 @@ const WORDS: &str = "\
     autoscaled awaits detach-turned-off rerun keeps-old-id never-stops adopt-existing ignores-index read-only \
     last-failed last-unseen last-stopped unsettled-count no-cache no-address new-address had-secret \
     gone stopped dead drifted moved scaled caught-up sidecar reverted recreated twin other-type taken \
+    left-canaries given-up promoted collected \
     going failing vanished canary idle parent rejected no-pool \
     refresh delete retry recreate preview-recreate may-have-landed \
     sysbatch purges after-stop unparsable listed reads-allocations";
@@ -89,7 +90,9 @@ impl World {
                 key.into_iter().for_each(|key| observed.record_live(key.clone(), self.live(&key).into()));
             }
             Need::Content(key, _) => observed.content = self.live(&key).as_ref().map(content_digest),
-            Need::Canaries(_) => observed.canaries = Some(Some("new".into())),
+            Need::Canaries(_) => {
+                observed.canaries = Some(self.left().filter(|it| !it.is_successful()).into_iter().collect())
+            }
             Need::Running(_) => observed.running = Some(Some(1)),
             Need::Children(_) => observed.children = Some(vec!["web/dispatch-1".into()]),
             Need::HomeRegion => observed.home_region = Some("east".into()),
@@ -101,13 +104,25 @@ impl World {
                     "StatusDescription": "Failed due to unhealthy allocations - rolling back to job version 0",
                 });
                 let failed = self.has("reverted").then(|| serde_json::from_value(failed).unwrap());
-                observed.deployments = Some(failed.into_iter().collect());
+                observed.deployments = Some(failed.into_iter().chain(self.left()).collect());
             }
             Need::History(_) => {
                 let time = if self.has("twin") { 999 } else { 1_000 };
                 observed.history = Some(vec![job(json!({ "Version": 1, "SubmitTime": time }))]);
             }
         }
+    }
+
+    /// The deployment with canaries that the state names.
+    fn left(&self) -> Option<nomad::Deployment> {
+        let status = match () {
+            () if self.has("collected") => return None,
+            () if self.has("given-up") => "failed",
+            () if self.has("promoted") => "successful",
+            () => "running",
+        };
+        let groups = json!({ "web": { "DesiredCanaries": 1, "HealthyAllocs": 1 } });
+        serde_json::from_value(json!({ "ID": "old", "Status": status, "TaskGroups": groups })).unwrap()
     }
 
     fn last_job(&self) -> Value {
@@ -259,6 +274,7 @@ impl World {
             has_instances: true,
             has_canaries: self.has("canary"),
             deployment_id: "old".into(),
+            left_canaries: self.has("left-canaries"),
             detach: !self.has("awaits"),
             deregister_on_destroy: !self.has("never-stops"),
             purge_on_destroy: self.has("purges"),
