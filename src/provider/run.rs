@@ -24,13 +24,15 @@ pub struct Run {
     pub jobs: Cluster,
     /// The revisions of all other objects, by their noun, and then their name and namespace.
     pub(super) revisions: ListCache<&'static str, (String, Option<String>), String>,
-    /// The nouns of the types that need a management token, once Nomad has said that ours is none.
-    pub(super) forbidden: Mutex<HashSet<&'static str>>,
+    /// The nouns of the types that Nomad has said the token may read none of.
+    pub forbidden: Mutex<HashSet<&'static str>>,
     /// Set once the user has been told that drift was not checked.
     pub(super) warned_unchecked: OnceLock<()>,
     /// The IDs of the binding rules that no pending create can have made: those that were there before the first, and
     /// those made since. Nomad can't filter its list of rules, so to fetch it for each create would be quadratic.
     pub known_binding_rules: OnceCell<Mutex<HashSet<String>>>,
+    /// The IDs of the cluster's nodes, if the token may list them.
+    pub nodes: OnceCell<HashSet<String>>,
     turns: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::{
     error::{Error, Result},
-    nomad::{self, Request},
+    nomad::{self, JobStatus, Request},
     provider::{Context, operations::once_idle},
 };
 
@@ -28,7 +28,7 @@ struct Listed {
     #[serde(default)]
     stop: bool,
     #[serde(default)]
-    status: String,
+    status: JobStatus,
 }
 
 pub async fn remove(cx: &Context, namespace: &str) -> Result<()> {
@@ -62,7 +62,7 @@ async fn holders(cx: &Context, namespace: &str) -> Result<Vec<(&'static str, Vec
         ("CSI volume", Request::get(["volumes"]).query("type", "csi")),
     ] {
         let listed = cx.nomad.list::<Listed>(request.namespace(namespace)).await?.into_iter();
-        holders.push((kind, listed.filter(|it| !it.stop && it.status != "dead").map(|it| it.name).collect()));
+        holders.push((kind, listed.filter(|it| !it.stop && it.status != JobStatus::Dead).map(|it| it.name).collect()));
     }
     Ok(holders)
 }

@@ -70,6 +70,11 @@ impl Agent {
         self.server.kill();
     }
 
+    /// Kills the clients, whose nodes Nomad can then no longer reach.
+    pub fn kill_clients(&self) {
+        self.clients.iter().for_each(Process::kill);
+    }
+
     /// The Nomad CLI, pointed at this agent with its token.
     pub fn command(&self) -> Command {
         let mut command = self.sandbox.command(tools::nomad());

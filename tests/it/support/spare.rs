@@ -17,8 +17,8 @@ create:*refuse*)
   echo '{"error": "the disk is full"}'
   exit 1 ;;
 create:*)
-  mkdir -p "$DHV_VOLUMES_DIR/$DHV_VOLUME_ID"
-  printf '{"path": "%s"}' "$DHV_VOLUMES_DIR/$DHV_VOLUME_ID" ;;
+  mkdir -p "$DHV_VOLUMES_DIR/picky-$DHV_VOLUME_ID"
+  printf '{"path": "%s"}' "$DHV_VOLUMES_DIR/picky-$DHV_VOLUME_ID" ;;
 esac
 "#;
 

@@ -121,6 +121,22 @@ fn what_nomad_would_refuse_or_ignore_is_an_error() {
     ] {
         assert_refused(plugin.update(&state, &with(&inputs, edit), &[]), reason);
     }
+    // Nomad itself, asked for each of them.
+    let at = format!("/v1/volume/csi/{id}");
+    for (field, value) in [
+        ("Name", json!("other")),
+        ("PluginID", json!("other")),
+        ("ExternalID", json!("other")),
+        ("SnapshotID", json!("other")),
+        ("CloneID", json!("other")),
+        ("Parameters", json!({ "a": "2" })),
+        ("Parameters", json!({})),
+        ("RequestedTopologies", json!({ "Required": [{ "Segments": { "rack": "other" } }] })),
+    ] {
+        let before = csi.nomad.get(&at);
+        csi.nomad.request("PUT", &at, Some(&json!({ "Volumes": [with(&before, json!({ field: value }))] })));
+        assert_eq!(csi.nomad.get(&at)[field], before[field], "{field}");
+    }
     let namesake = with(&inputs, json!({ "name": null }));
     assert_refused(plugin.create(CREATED, "other", &namesake), "differs from the program\n  ~ name");
     let adopter = Plugin::with_config(&json!({ "address": csi.nomad.address(), "adoptExisting": true }));

@@ -84,11 +84,24 @@ fn what_nomad_would_refuse_or_ignore_is_an_error() {
     }
     for (edit, reason) in [
         (json!({ "namespace": "other" }), "Nomad can't change `namespace`"),
-        (json!({ "pluginId": "other" }), "Nomad can't change `pluginId`"),
         (json!({ "constraints": [with(&linux, json!({ "value": "plan9" }))] }), "Nomad can't change `constraints`"),
         (json!({ "nodeId": "5f0c2b1e" }), "`nodeId` is not the full ID of a node"),
     ] {
         assert_refused(plugin.update(&state, &with(&inputs, edit), &[]), reason);
+    }
+    // Nomad itself, asked for each of them.
+    let at = format!("/v1/volume/host/{}", state.id);
+    nomad.create_namespace(&name);
+    for (field, value) in [
+        ("Namespace", json!(name)),
+        ("NodeID", json!(other_node)),
+        ("NodePool", json!("all")),
+        ("Constraints", json!([{ "LTarget": "${attr.kernel.name}", "Operand": "is_set" }])),
+    ] {
+        let before = nomad.get(&at);
+        let body = json!({ "Volume": with(&before, json!({ field: value })) });
+        let reply = nomad.request("PUT", "/v1/volume/host/create", Some(&body));
+        assert_eq!((reply.status == 200, &nomad.get(&at)[field]), (field == "Constraints", &before[field]), "{field}");
     }
     assert_refused(plugin.create(HOST, "again", &inputs), &format!("import it as `{}@default`", state.id));
 

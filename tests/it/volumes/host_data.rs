@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use serde_json::json;
 
 use super::*;
-use crate::support::{Spare, Stack, resource, sleeper};
+use crate::support::{Declared, Op, Slot, Spare, Stack, resource, sleeper, wait_until};
 
 fn stack_on(nomad: &Agent) -> Stack {
     let stack = Stack::new(nomad.address());
@@ -71,4 +71,47 @@ fn a_plugin_that_refuses_is_run_once_and_is_quoted() {
     let inputs = with(&host_volume(&name), json!({ "pluginId": "picky", "parameters": { "refuse": "yes" } }));
     assert_refused(plugin.create(HOST, "data", &inputs), "the disk is full");
     assert_eq!(spare.refusals(&name), 1);
+}
+
+#[test]
+fn an_edit_moves_a_volume_to_another_plugin_and_drift_does_not() {
+    let (nomad, name) = (&Spare::shared().nomad, unique("moved"));
+    let run = || Plugin::with_config(&json!({ "address": nomad.address(), "secretId": nomad.token() }));
+    let made_by = |plugin: &str| Declared::new(HOST, "data", with(&host_volume(&name), json!({ "pluginId": plugin })));
+    let mut slot = Slot::default();
+    made_by("mkdir").up(&run(), &mut slot).success(Op::Create);
+    let before = slot.current.clone().unwrap();
+    let data = Path::new(&text(&before.outputs["hostPath"])).join("data");
+    fs::write(&data, "kept").unwrap();
+
+    made_by("picky").preview(&run(), &slot).success(Op::Update).assert_says("neither moves nor deletes the data");
+    made_by("picky").up(&run(), &mut slot).success(Op::Update);
+    let (live, after) = (nomad.get(&format!("/v1/volume/host/{}", before.id)), slot.current.clone().unwrap());
+    assert_eq!((&live["PluginID"], &live["HostPath"]), (&json!("picky"), &after.outputs["hostPath"]));
+    assert!(after.outputs["hostPath"] != before.outputs["hostPath"] && data.exists());
+
+    nomad.put("/v1/volume/host/create", json!({ "Volume": with(&live, json!({ "PluginID": "mkdir" })) }));
+    made_by("picky").up(&run(), &mut slot).success(Op::Same).assert_says("its data would stay behind");
+}
+
+#[test]
+fn a_volume_is_forgotten_once_its_node_is_gone_and_not_while_it_is_down() {
+    let nomad = Agent::builder().client().start();
+    let (node, run) = (node_id(&nomad), || Plugin::new(nomad.address()));
+    let (declared, mut slot) = (Declared::new(HOST, "data", host_volume("data")), Slot::default());
+    declared.up(&run(), &mut slot).success(Op::Create);
+    let state = slot.current.clone().unwrap();
+
+    nomad.kill_clients();
+    wait_until("Nomad to lose the node", || {
+        nomad.request("GET", &format!("/v1/client/stats?node_id={node}"), None).status == 404
+    });
+    assert_eq!(declared.preview(&run(), &slot).success(Op::Same).messages, "");
+    assert_refused(run().delete(&state), "run again once the node is up");
+    assert_eq!(host_volumes_named(&nomad, "data").len(), 1);
+
+    nomad.cli(&["operator", "api", "-X", "POST", &format!("/v1/node/{node}/purge")]);
+    declared.preview(&run(), &slot).success(Op::Same).assert_says("is gone from the cluster");
+    run().delete(&state).unwrap();
+    assert_eq!(host_volumes_named(&nomad, "data").len(), 0);
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    claims,
+    claims, node,
     spec::{Live, Spec},
 };
 use crate::{
@@ -103,7 +103,7 @@ pub async fn delete(cx: &Context, at: Address<'_>, volume: &Spec) -> Result<()> 
     let request = request.needs("host-volume-delete").since(SINCE).slow();
     once_idle(cx, || async {
         claims::refuse_if_claimed_per_alloc(cx, volume).await?;
-        Ok(cx.nomad.remove(request.clone()).await?)
+        node::delete_from(cx, volume.node_id.as_deref().unwrap_or_default(), request.clone()).await
     })
     .await
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::spec::Spec;
 use crate::{
-    nomad::{Error, Request},
+    nomad::{AllocationStatus, Error, Request},
     provider::Context,
 };
 
@@ -23,7 +23,7 @@ struct Listed {
     #[serde(rename = "NodeID")]
     node_id: String,
     task_group: String,
-    client_status: String,
+    client_status: AllocationStatus,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +63,10 @@ pub async fn refuse_if_claimed_per_alloc(cx: &Context, volume: &Spec) -> Result<
     let get = |request: Request| request.namespace(&volume.common.namespace).needs("read-job");
     let list = Request::get(["allocations"]).query("task_states", false).query("filter", format!("NodeID == {node:?}"));
     for listed in cx.nomad.list::<Listed>(get(list)).await? {
-        let has_ended = ["complete", "failed", "lost"].contains(&listed.client_status.as_str());
+        let has_ended = matches!(
+            listed.client_status,
+            AllocationStatus::Complete | AllocationStatus::Failed | AllocationStatus::Lost
+        );
         if has_ended || listed.node_id != *node || split_index(&listed.name).is_none_or(|(_, other)| other != index) {
             continue;
         }

@@ -45,7 +45,8 @@ pub trait Kind:
 pub struct DynamicHostVolume {
     #[serde(flatten)]
     common: Common,
-    /// The host volume plugin that makes the volume, such as the built-in `mkdir`. It can't be changed.
+    /// The host volume plugin that makes the volume, such as the built-in `mkdir`. A change is made in place: the new
+    /// plugin is asked to create the volume, and Nomad moves no data.
     plugin_id: String,
     /// The full ID of the node to make the volume on. Nomad chooses one when this is left out.
     #[schemars(extend("computed" = true, "replace" = true))]
@@ -70,6 +71,7 @@ pub struct Created {
     #[schemars(extend("volatile" = true))]
     capacity: String,
     /// Where the volume is on its node.
+    #[schemars(extend("volatile" = true))]
     host_path: String,
 }
 

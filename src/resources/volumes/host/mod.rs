@@ -4,6 +4,7 @@ mod api;
 mod claims;
 mod kinds;
 mod namesakes;
+mod node;
 mod spec;
 
 use schemars::JsonSchema;
@@ -23,8 +24,9 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    property::Object,
     provider::{Context, Diff, Drift, Identity, List, Objection, Resource, Scope, State, Stored, WhenGone, Written},
-    schema::keep_newer_fields,
+    schema::{self, keep_newer_fields},
     units::is_uuid,
 };
 
@@ -70,8 +72,11 @@ impl<K: Kind> Resource for Host<K> {
         dismiss_if_same(cx, diff, &["constraints"], new.is_placed_by(&history.stored));
     }
 
-    async fn diff(&self, cx: &Context, _: &Stored<Self>, diff: Diff) -> Result<Diff> {
+    async fn diff(&self, cx: &Context, stored: &Stored<Self>, diff: Diff) -> Result<Diff> {
         warn_of_data_loss(cx, &diff);
+        if let Some(node) = stored.inputs.0.node_id() {
+            node::warn_if_gone(cx, node).await;
+        }
         Ok(diff)
     }
 
@@ -99,7 +104,22 @@ impl<K: Kind> Resource for Host<K> {
             return Ok(namesakes::refusal(cx, &self.spec()).await?.map(Objection::Forbids));
         };
         let refusal = Self::admit(cx, &self.spec(), stored.map(History::of), &live).err().map(Objection::Forbids);
+        if K::OWNS_STORAGE && refusal.is_none() && self.spec().plugin_id != live.spec.plugin_id {
+            cx.warn_once(format_args!(
+                "a new plugin is asked to create `{}`, and Nomad neither moves nor deletes the data that plugin `{}` holds",
+                cx.name(),
+                live.spec.plugin_id
+            ));
+        }
         Ok(refusal.or_else(|| live.is_claimed().then(|| Objection::MayFail(fixed::in_use()))))
+    }
+
+    /// Only another plugin gives the volume another path.
+    async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
+        let keeps_plugin = |it: &&Stored<Self>| it.inputs.spec().plugin_id == self.spec().plugin_id;
+        let stored = stored.filter(keeps_plugin).filter(|_| !cx.is_unknown("pluginId"));
+        let outputs = stored.map(|stored| schema::encode(&stored.outputs)).unwrap_or_default();
+        Ok(outputs.into_iter().filter(|(name, _)| name == "hostPath").collect())
     }
 
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
@@ -167,7 +187,9 @@ impl<K: Kind> Host<K> {
         if !spec.has_capabilities_of(&wanted) {
             wanted.common.capabilities.clone_from(&spec.common.capabilities);
         }
-        if !K::OWNS_STORAGE {
+        if K::OWNS_STORAGE {
+            wanted.plugin_id.clone_from(&spec.plugin_id);
+        } else {
             wanted.host_path.clone_from(&spec.host_path);
         }
         // Nomad refuses even an update that changes nothing while the volume is in use.
@@ -187,10 +209,17 @@ impl<K: Kind> Host<K> {
             ("nodeId", new.node_id.is_none() || new.node_id == now.node_id),
             ("nodePool", new.node_pool.is_none() || new.node_pool == now.node_pool),
             ("constraints", new.is_placed_by(now)),
-            // Nomad would take this one, and leave the data behind with the old plugin.
-            ("pluginId", !K::OWNS_STORAGE || new.plugin_id == now.plugin_id),
         ];
         fixed::refuse_update(&fixed::differing(cx, &inputs), K::OWNS_STORAGE)?;
+        // The new plugin may start with an empty volume, so it takes an edit to the program, and drift is not enough.
+        let is_edited = history.as_ref().is_some_and(|history| history.declared.plugin_id != new.plugin_id);
+        if K::OWNS_STORAGE && new.plugin_id != now.plugin_id && !is_edited && !cx.is_unknown("pluginId") {
+            return Err(Error::new(format_args!(
+                "plugin `{}` has the volume, and its data would stay behind",
+                now.plugin_id
+            ))
+            .hint("give `pluginId` that value and run `pulumi up`; a later edit to it moves the volume"));
+        }
 
         let mut bytes = live.usage.bytes();
         let kept = history.as_ref().map(History::sizes).unwrap_or_default();
