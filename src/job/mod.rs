@@ -7,8 +7,9 @@
 //! | [`jobspec`] | Prepares a jobspec for Nomad's parser | yes |
 //! | [`diff`] | Finds the fields that differ, and merges in those that others own | yes |
 //! | [`rollout`] | Judges whether a version has succeeded | yes |
-//! | [`dispatch`] | Decides when a parameterized job is dispatched | yes |
 //! | [`state`] | Says what is stored between runs | yes |
+//! | [`dispatch`] | Decides when a parameterized job is dispatched | yes |
+//! | [`templates`] | Finds the tasks that read a variable | yes |
 //! | [`plan`] | Decides what to do | yes |
 //! | [`observe`] | Fetches what the plan needs | no |
 //! | [`apply`] | Carries a plan out: writes, waits and stops | no |
@@ -23,3 +24,4 @@ pub mod plan;
 pub mod rollout;
 pub mod spec;
 pub mod state;
+pub mod templates;

@@ -11,7 +11,7 @@ use tokio::sync::{OnceCell, OwnedMutexGuard};
 
 use super::{calls::Entry, identity::Identity, withheld::Withheld};
 use crate::{
-    job::{observe::Cluster, plan::Observed},
+    job::{observe::Cluster, plan::Observed, templates::Templates},
     list_cache::ListCache,
     nomad::{Job, JobKey},
 };
@@ -33,6 +33,8 @@ pub struct Run {
     pub known_binding_rules: OnceCell<Mutex<HashSet<String>>>,
     /// The IDs of the cluster's nodes, if the token may list them.
     pub nodes: OnceCell<HashSet<String>>,
+    /// The templates that read variables, by namespace.
+    pub templates: tokio::sync::Mutex<BTreeMap<String, Arc<Templates>>>,
     turns: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
 }
 

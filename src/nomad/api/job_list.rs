@@ -16,7 +16,7 @@ pub struct ListedJob {
     pub parent_id: String,
     namespace: String,
     #[serde(default)]
-    create_index: u64,
+    pub create_index: u64,
     job_modify_index: u64,
     submit_time: u64,
     modify_index: u64,
@@ -51,6 +51,11 @@ impl Client {
     pub async fn jobs_in(&self, namespace: &str, region: Option<&str>, prefix: &str) -> Result<Vec<ListedJob>, Error> {
         let request = Request::get(["jobs"]).namespace(namespace).region(region).query_opt("prefix", Some(prefix));
         self.list(request.needs("list-jobs")).await
+    }
+
+    /// All jobs of a namespace. Empty if it fails.
+    pub async fn jobs_or_nothing(&self, namespace: &str) -> Vec<ListedJob> {
+        self.list_or_nothing(Request::get(["jobs"]).namespace(namespace)).await
     }
 
     /// How many of a job's allocations run or are starting.

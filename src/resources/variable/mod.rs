@@ -2,6 +2,7 @@
 
 mod api;
 mod ownership;
+mod readers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,8 +17,8 @@ use self::{
 use crate::{
     error::{Error, Result},
     nomad::DEFAULT_NAMESPACE,
-    property::{Path, Properties, Step},
-    provider::{Context, Diff, Drift, List, Objection, Resource, State, Stored, Written, digest},
+    property::{Object, Path, Properties, Step},
+    provider::{self, Context, Diff, Drift, List, Objection, Resource, State, Stored, Written, digest},
     schema::ChangeKind,
     units::is_zero,
 };
@@ -28,6 +29,8 @@ type Items = BTreeMap<String, String>;
 ///
 /// The program owns the items that it declares. An update keeps those that other tools have added, and any lock.
 /// Deleting the resource removes its items, and the variable with the last of them. Import it as `<path>@<namespace>`.
+///
+/// The preview of a change names the tasks whose `template` reads the variable, among up to 200 jobs of its namespace.
 ///
 /// ```yaml
 /// resources:
@@ -62,7 +65,7 @@ pub struct Variable {
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Outputs {
-    /// The Raft index of the variable's last change, which is not secret. Put it into a job's `meta` to restart the job when the variable changes.
+    /// The Raft index of the variable's last change, which is not secret. Put it into a job's `restartTriggers` to roll the job when the variable changes.
     #[schemars(extend("volatile" = true))]
     modify_index: String,
     /// Digests of the keys in `itemsWo` when it was last written.
@@ -160,6 +163,22 @@ impl Resource for Variable {
             .map(Objection::Forbids))
     }
 
+    async fn preview(&self, cx: &Context, stored: Option<&Stored<Self>>) -> Result<Object> {
+        if let Some(stored) = stored {
+            let is_unknown = ["items", "itemsWo", "itemsWoVersion"].iter().any(|input| cx.is_unknown(input));
+            let is_written = |live: Live| {
+                let ownership = Ownership::of(Some(stored), live.modify_index);
+                self.wanted().is_ok_and(|items| self.merged(cx, &ownership, &live, &items) != live.items)
+            };
+            if is_unknown || api::fetch(cx, self).await.is_ok_and(|live| live.is_none_or(is_written)) {
+                readers::warn(cx, self, "writing").await;
+            }
+        } else if let Some(replaced) = &cx.replaced {
+            readers::warn(cx, &provider::load::<Self>(&replaced.entry)?.inputs, "replacing").await;
+        }
+        Ok(Object::new())
+    }
+
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
         let (id, items) = (stored.map_or_else(|| self.id(), |stored| stored.id.clone()), self.wanted()?);
         let written_keys = self.items_wo_version.map(|_| items.keys().map(|key| digest(key)).collect());
@@ -170,8 +189,7 @@ impl Resource for Variable {
             return Ok(Written::IdAndOutputs(id, outputs));
         };
         let ownership = Ownership::of(stored, live.modify_index);
-        let is_ignored = |key: &str| self.items.is_some() && cx.ignored.covers(&Path(vec!["items".into(), key.into()]));
-        let merged = ownership.merge(&live.items, &items, is_ignored);
+        let merged = self.merged(cx, &ownership, &live, &items);
         if merged != live.items {
             api::put(cx, self, &merged, Some(&live)).await?;
         }
@@ -218,6 +236,10 @@ impl Resource for Variable {
             |key: &str| ownership::is_imported(stored) && variable.items.iter().any(|it| it.contains_key(key));
         let mut others = live.items.clone();
         others.retain(|key, _| !(ownership.owns(key) || ownership.is_forgotten() || was_found(key)));
+        // The engine asks a provider nothing in the preview of a delete, so this is the first chance to say it.
+        if others.len() < live.items.len() {
+            readers::warn(cx, variable, "deleting").await;
+        }
         if others.is_empty() {
             return api::delete(cx, variable, &live).await;
         }
@@ -267,6 +289,12 @@ impl Variable {
                     .hint("remove one or the other"))
             }
         }
+    }
+
+    /// What a write of `items` leaves in the variable.
+    fn merged(&self, cx: &Context, ownership: &Ownership<'_>, live: &Live, items: &Items) -> Items {
+        let is_ignored = |key: &str| self.items.is_some() && cx.ignored.covers(&Path(vec!["items".into(), key.into()]));
+        ownership.merge(&live.items, items, is_ignored)
     }
 
     /// This variable with those live items whose keys are ours, or with none if they are write-only.

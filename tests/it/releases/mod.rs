@@ -4,6 +4,7 @@ mod dispatch;
 mod failures;
 mod given_up;
 mod promotion;
+mod variables;
 
 use std::fs;
 
