@@ -5,9 +5,9 @@
 //! | [`model`] | Knows the job's fields, and what a server adds to them | yes |
 //! | [`spec`] | Knows a job as typed data, and writes it as HCL | yes |
 //! | [`jobspec`] | Prepares a jobspec for Nomad's parser | yes |
+//! | [`state`] | Says what is stored between runs | yes |
 //! | [`diff`] | Finds the fields that differ, and merges in those that others own | yes |
 //! | [`rollout`] | Judges whether a version has succeeded | yes |
-//! | [`state`] | Says what is stored between runs | yes |
 //! | [`dispatch`] | Decides when a parameterized job is dispatched | yes |
 //! | [`templates`] | Finds the tasks that read a variable | yes |
 //! | [`plan`] | Decides what to do | yes |

@@ -25,10 +25,19 @@ pub struct JobState {
     /// An earlier version held a secret, and a revert may bring it back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub had_secret: bool,
+    /// Create found the job equal to the program's, and nothing showed that this stack had written it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub borrowed: bool,
+    /// The meta keys that updates have removed, newest first. A revert or a restored snapshot may bring one back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed_meta: Vec<RemovedMeta>,
     /// A digest of the provider's address when the job was last written or read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
 }
+
+/// A meta key's path, and a digest of the value that it had. Without one, it stands for any value.
+pub type RemovedMeta = (String, Option<String>);
 
 /// The version of the live job that was last shown to match the program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,10 +103,20 @@ impl From<LastRollout> for StoredRollout {
 
 impl JobState {
     /// It is stored as one string, because the engine's time grows with the number of values. A string that can't be read
-    /// may have told of a failure or of a secret.
+    /// may have told of a failure, of a secret, or that the job is borrowed.
     pub fn parse(text: Option<&str>) -> Self {
-        let unreadable = |_| Self { rollout: LastRollout::NotSeen, had_secret: true, ..Self::default() };
+        let unreadable =
+            |_| Self { rollout: LastRollout::NotSeen, had_secret: true, borrowed: true, ..Self::default() };
         text.map(|text| serde_json::from_str(text).unwrap_or_else(unreadable)).unwrap_or_default()
+    }
+
+    /// Keeps the newest, so that the state stays small.
+    pub fn add_removed(&mut self, mut removed: Vec<RemovedMeta>) {
+        const MOST: usize = 32;
+        self.removed_meta.retain(|earlier| earlier.1.is_some() && !removed.contains(earlier));
+        removed.append(&mut self.removed_meta);
+        removed.truncate(MOST);
+        self.removed_meta = removed;
     }
 
     pub fn print(&self) -> Option<String> {

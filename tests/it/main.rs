@@ -21,6 +21,7 @@ mod harness;
 mod install;
 mod job_import;
 mod job_outputs;
+mod job_owners;
 mod job_versions;
 mod jobspecs;
 mod lifecycle;

@@ -88,14 +88,14 @@ fn the_preview_of_a_new_id_tells_of_the_job_that_has_it() {
 }
 
 #[test]
-fn a_new_id_adopts_a_job_that_differs_only_in_an_ignored_field() {
+fn a_new_id_borrows_a_job_that_differs_only_in_an_ignored_field() {
     let nomad = Agent::shared();
     let (stack, old, new) = (Stack::new(nomad.address()), service(), service());
     let declare = |script: &Script| stack.resources(json!({ "web": script.resource().ignore(&["priority"]) }));
     nomad.register(&new.in_job("priority = 70").hcl());
     declare(&old).up();
 
-    declare(&new).preview().assert_says("will be adopted as it is");
+    declare(&new).preview().assert_says("is borrowed");
     stack.up();
     let adopted = nomad.job(&new.id);
     assert_eq!([&adopted["Version"], &adopted["Priority"]], [0, 70]);
@@ -263,7 +263,7 @@ fn at_a_new_address_other_peoples_jobs_are_left_alone() {
     stack.resources(program).up().assert_says("is left alone");
     assert_eq!([&clashing, &dropped, &equal].map(|script| new.version(&script.id)), [0; 3]);
     stack.destroy();
-    assert_eq!([&equal, &missing].map(|script| new.job(&script.id)["Stop"].take()), [true, true]);
+    assert_eq!([&equal, &missing].map(|script| new.job(&script.id)["Stop"].take()), [false, true]);
 }
 
 #[test]

@@ -64,7 +64,8 @@ pub async fn apply<P: Parse>(observer: &mut Observer<'_, P>) -> Result<Applied, 
                 Err(error) => Err(Failed { error, plan: Some(Box::new(plan)), writes: Writes::None }),
             };
         };
-        let mut registrar = Registrar::new(nomad, &plan.key, options, &write.merger);
+        let submission = observer.decide(|planner| planner.submission(&plan)).await.map_err(unwritten)?;
+        let mut registrar = Registrar::new(nomad, &plan.key, options, &write.merger, submission);
         let written = carry_out(&mut registrar, &plan, write, observer.policy.step).await;
         let Registrar { writes, nomad_warnings, warning, .. } = registrar;
         observer.observed.attempt = match written {

@@ -1,7 +1,10 @@
 //! Writes a job with check-and-set, and makes good the races that Nomad's check lets through.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -11,7 +14,7 @@ use crate::{
         diff::{Race, check_race, find_written, first_claim},
         plan::{Merger, Refusal, Writes},
     },
-    nomad::{self, Client, Job, JobKey, RegisterOptions},
+    nomad::{self, Client, Job, JobKey, RegisterOptions, Submission},
 };
 
 /// The most that a write waits for one that may have crossed it.
@@ -22,6 +25,7 @@ pub struct Registrar<'a> {
     pub(super) nomad: &'a Client,
     pub(super) key: &'a JobKey,
     options: RegisterOptions<'a>,
+    submission: Option<Submission>,
     pub(super) merger: &'a Merger,
     pub(super) writes: Writes,
     pub(super) nomad_warnings: String,
@@ -46,8 +50,23 @@ pub struct Landed {
 }
 
 impl<'a> Registrar<'a> {
-    pub fn new(nomad: &'a Client, key: &'a JobKey, options: RegisterOptions<'a>, merger: &'a Merger) -> Self {
-        Self { nomad, key, options, merger, writes: Writes::None, nomad_warnings: String::new(), warning: None }
+    pub fn new(
+        nomad: &'a Client,
+        key: &'a JobKey,
+        options: RegisterOptions<'a>,
+        merger: &'a Merger,
+        submission: Option<Submission>,
+    ) -> Self {
+        Self {
+            nomad,
+            key,
+            options,
+            submission,
+            merger,
+            writes: Writes::None,
+            nomad_warnings: String::new(),
+            warning: None,
+        }
     }
 
     /// Registers `job` over the version that was `read`, and mends whatever that write has crossed.
@@ -62,7 +81,7 @@ impl<'a> Registrar<'a> {
     /// Registers `job` over the version at `index`, and gives the `JobModifyIndex` of the reply. If a reply is lost, it
     /// looks before it writes again: an identical register can make a version, and a version reruns a batch job.
     pub(super) async fn register(&mut self, job: &Job, index: u64) -> Result<CasResult<u64>> {
-        let (nomad, key, options, submission) = (self.nomad, self.key, &self.options, &self.merger.parsed.submission);
+        let (nomad, key, options, submission) = (self.nomad, self.key, &self.options, &self.submission);
         let send = || async {
             let sent = Instant::now();
             let reply = nomad.register_job(key, job, submission.as_ref(), options, index).await?;
@@ -74,7 +93,9 @@ impl<'a> Registrar<'a> {
             Ok((Some(reply.job_modify_index), reply.warnings))
         };
         // A write whose reply was lost may have crossed another like any other, so it has to be found in the history.
+        let was_reply_lost = AtomicBool::new(false);
         let look = || async {
+            was_reply_lost.store(true, Ordering::Relaxed);
             if nomad.job(key).await?.map_or(0, |live| live.modify_index()) == index {
                 return Ok(None);
             }
@@ -87,6 +108,8 @@ impl<'a> Registrar<'a> {
                 Ok(CasResult::Landed(index))
             }
             Ok((None, _)) => Ok(CasResult::Unsure),
+            // The writer that came first may be our own first request, which was slow.
+            Err(nomad::Error::Conflict) if was_reply_lost.into_inner() => Ok(CasResult::Unsure),
             Err(nomad::Error::Conflict) => Ok(CasResult::Lost),
             Err(nomad::Error::Unconfirmed(cause)) => {
                 if self.writes == Writes::None {

@@ -13,6 +13,7 @@ use super::ignore::IgnoreRules;
 use super::ownership::{Keep, Merged, Ownership, undo_stopped_scaling};
 use super::place::{Patterns, Places};
 use super::warning::Warning;
+use crate::job::state::{RemovedMeta, digest};
 use crate::nomad::Job;
 
 #[derive(Clone, Debug)]
@@ -69,6 +70,12 @@ pub fn decide(program: &DesiredJob, last: Last<'_>, live: Option<&Job>, rules: &
 }
 
 impl Decision {
+    /// The meta keys that a write of the job takes away.
+    pub fn removed_meta(&self) -> Vec<RemovedMeta> {
+        let removals = self.changes.iter().filter(|change| change.new.is_none());
+        removals.filter_map(|it| Some((it.place.meta_key()?, Some(digest(it.old.as_ref()?, ""))))).collect()
+    }
+
     /// Whether registering the job would alter `current` in any field, owned or not.
     /// After a lost race, this tells whether there is anything to put back.
     pub fn would_alter(&self, current: &Job) -> bool {
@@ -107,7 +114,8 @@ fn update(program: &DesiredJob, last: Last<'_>, live_job: &Job, rules: &IgnoreRu
     undo_stopped_scaling(&mut live, &run.wanted);
 
     let draws = if run.is_unedited() == Some(true) { Keep::All } else { Keep::OtherDraws };
-    let owner = Ownership { program, wanted: &run.wanted, last: &run.declared, ignored: &run.ignored, draws };
+    let removed = &rules.removed_meta;
+    let owner = Ownership { program, wanted: &run.wanted, last: &run.declared, removed, ignored: &run.ignored, draws };
     let mut merged = owner.merge(&live, &like);
     let (mut changes, mut doubts) = run.changes(&merged);
     let program_unchanged = run.is_unedited().unwrap_or_else(|| changes.iter().all(Change::is_stop));

@@ -8,6 +8,7 @@ use super::suggest::{self, INPUTS};
 use super::warning::Warning;
 use crate::job::model::schema::{JOB, Kind, same_name};
 use crate::job::model::tree::Tree;
+use crate::job::state::RemovedMeta;
 use crate::nomad::Job;
 use crate::property::{Ignored, Path, Step, root_key};
 
@@ -21,6 +22,8 @@ pub struct IgnoreRules {
     modify_index: bool,
     preserve_counts: bool,
     preserve_resources: bool,
+    /// Meta keys that are the program's to remove, although it no longer declares them.
+    pub removed_meta: Vec<RemovedMeta>,
 }
 
 impl IgnoreRules {

@@ -9,11 +9,11 @@ use super::compare::{Difference, diff};
 use super::desired::{Declared, DesiredJob, as_job};
 use super::doubt::is_inside_injected_proxy;
 use super::graft::graft;
-use super::place::{Hop, Patterns};
+use super::place::Patterns;
 use crate::job::model::normal::is_stray_proxy;
 use crate::job::model::tree::Tree;
+use crate::job::state::{RemovedMeta, digest};
 use crate::nomad::Job;
-use crate::property::{Path, Step};
 
 /// In API JSON a grafted value can alter the defaults of others: a job's reach its groups, and a group's its tasks.
 const PASSES: usize = 3;
@@ -23,6 +23,7 @@ pub struct Ownership<'a> {
     /// The program's job in normal form.
     pub wanted: &'a Value,
     pub last: &'a Declared,
+    pub removed: &'a [RemovedMeta],
     pub ignored: &'a Patterns,
     pub draws: Keep,
 }
@@ -93,16 +94,13 @@ impl<'a> Ownership<'a> {
         std::iter::once(self.last).chain(&self.program.settled)
     }
 
-    /// A meta key that the program neither declares nor declared in its last run.
+    /// A meta key that the program neither declares nor declared in its last run, and that is not one which it has
+    /// removed and Nomad has brought back.
     fn is_stamp(&self, difference: &Difference) -> bool {
-        let declared = || {
-            let anywhere = |step| if let Step::Index(_) = step { Step::Any } else { step };
-            let path = Path(difference.place.path().0.into_iter().map(anywhere).collect()).to_string();
-            self.earlier_runs().any(|run| run.meta.contains(&path))
-        };
-        matches!(difference.place.0.as_slice(), [.., meta, Hop::Key(_)] if meta.is_field("Meta"))
-            && difference.new.is_none()
-            && !declared()
+        let Some(path) = difference.place.meta_key().filter(|_| difference.new.is_none()) else { return false };
+        let value = difference.old.as_ref().map(|value| digest(value, ""));
+        let is_back = |(removed, was): &RemovedMeta| *removed == path && (was.is_none() || *was == value);
+        !self.earlier_runs().any(|run| run.meta.contains(&path)) && !self.removed.iter().any(is_back)
     }
 
     /// The count belongs to the autoscaler, except in the run that edits a stated count.

@@ -98,6 +98,13 @@ impl Place {
         within("Tasks", rest).map(|(task, rest)| (group, task, rest))
     }
 
+    /// The path of the meta key that this is, with `*` for positions, which may shift.
+    pub fn meta_key(&self) -> Option<String> {
+        let anywhere = |hop: &Hop| if let Hop::Item(_) = hop { Step::Any } else { hop.step() };
+        matches!(self.0.as_slice(), [.., meta, Hop::Key(_)] if meta.is_field("Meta"))
+            .then(|| Path(self.0.iter().map(anywhere).collect()).to_string())
+    }
+
     /// The group whose count this is.
     pub fn count_of(&self) -> Option<&str> {
         self.in_group().filter(|(_, rest)| matches!(rest, [only] if only.is_field("Count"))).map(|(group, _)| group)

@@ -107,6 +107,10 @@ impl<P: Parse> Observer<'_, P> {
             }
             Need::Rollout(key, job) => self.observed.rollout = Some(look(nomad, &key, &job, true).await?),
             Need::History(key) => self.observed.history = Some(nomad.job_versions(&key, 0).await?),
+            Need::Submission(key, version) => {
+                let submitted = nomad.job_submission(&key, version).await?;
+                self.observed.submissions.insert((key, version), submitted.map(|it| it.variables));
+            }
             // The rest serve only a note, so a failure to read them is passed over.
             Need::Deployments(key) => {
                 let deployments = nomad.job_deployments(&key, None).await;

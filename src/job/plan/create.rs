@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Action, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Step, Write, identity::new_key, rejection,
+    Action, Attempt, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Step, Write, identity::new_key,
+    rejection,
 };
 use crate::nomad::{Job, JobKey};
 
@@ -11,7 +12,7 @@ impl Planner<'_> {
     pub(super) fn create(&self) -> Result<Plan, Need> {
         let parsed = self.parsed(None)?;
         let key = new_key(&parsed.desired, self.policy);
-        self.claim(parsed, &key, self.live(&key)?)
+        self.claim(parsed, &key, self.live(&key)?, false)
     }
 
     /// The Create of a replacement, which may find the job of the resource that it replaces.
@@ -21,18 +22,19 @@ impl Planner<'_> {
         let live = self.live(&key)?;
         let is_namesake = (&key.id, &key.namespace) == (&last.key.id, &last.key.namespace)
             && (key.region.is_none() || last.key.region.is_none() || key.region == last.key.region);
-        let Some(old) = live.filter(|_| is_namesake) else { return self.claim(parsed, &key, live) };
+        let Some(old) = live.filter(|_| is_namesake) else { return self.claim(parsed, &key, live, false) };
         if self.is_foreign(last, &key, old)? {
-            return self.claim(parsed, &key, live);
+            return Ok(self.claim(parsed, &key, live, false)?.because(Cause::Cluster));
         }
         let shape = parsed.desired.job().shape();
-        if self.policy.step == Step::PreviewRecreate && last.deregister_on_destroy && self.is_ours(last, &key, old)? {
+        let is_stopped_first = last.deregister_on_destroy && !last.state.borrowed;
+        if self.policy.step == Step::PreviewRecreate && is_stopped_first && self.is_ours(last, &key, old)? {
             // Diff has told of a change of type.
             let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
             return Ok(Plan::new(key, Action::Undecided).noting(note));
         }
         if old.is_over() || old.shape() != shape {
-            return self.claim(parsed, &key, live);
+            return self.claim(parsed, &key, live, true);
         }
         let mut plan = self.overwrite(self.merger(parsed, false), &key, old)?;
         // Diff has listed the changes.
@@ -40,18 +42,32 @@ impl Planner<'_> {
         Ok(plan.noting([Note::TakesOverFromPredecessor]))
     }
 
-    /// Adopts a job that is the program's already, which is also how a killed run recovers. Registers if the ID is
-    /// free, or its job is over.
-    pub(super) fn claim(&self, parsed: &Arc<Parsed>, key: &JobKey, live: Option<&Arc<Job>>) -> Result<Plan, Need> {
+    /// Registers if the ID is free, or its job is over. A job that equals the program's is adopted if it is known to be
+    /// this stack's, which is also how a killed run recovers, and borrowed otherwise.
+    pub(super) fn claim(
+        &self,
+        parsed: &Arc<Parsed>,
+        key: &JobKey,
+        live: Option<&Arc<Job>>,
+        is_own: bool,
+    ) -> Result<Plan, Need> {
         let merger = self.merger(parsed, true);
         let Some(live) = live else { return self.register_fresh(merger, key, None, Action::Register) };
+        let is_granted = is_own || self.policy.adopt_existing || live.is_stopped();
+        let is_own = match if is_granted { None } else { self.marked_by(key, live)? } {
+            Some(stack) if stack != self.policy.stack => {
+                return Ok(Plan::new(key.clone(), Action::Refuse(Refusal::OtherStack(stack))));
+            }
+            mark => mark.is_some() || is_granted || self.observed.attempt == Attempt::MayHaveLanded,
+        };
         let shape = live.shape();
         let is_same_shape = shape == parsed.desired.job().shape();
         let is_over = live.is_over();
         if is_same_shape && !live.is_stopped() {
             let plan = self.overwrite(merger.clone(), key, live)?;
             match plan.action {
-                Action::Adopt => return Ok(plan.noting([Note::Adopts])),
+                Action::Adopt if is_own => return Ok(plan.noting([Note::Adopts])),
+                Action::Adopt => return Ok(Plan { is_borrowed: true, ..plan }.noting([Note::Borrows])),
                 _ if self.policy.adopt_existing && !is_over => return Ok(plan.noting([Note::Overwrites])),
                 _ => {}
             }

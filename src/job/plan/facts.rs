@@ -5,12 +5,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use super::mark::Stack;
 use crate::{
     job::{
         diff::{Decision, Declared, DesiredJob, DryRun, IgnoreRules, Last, decide},
         jobspec::Digests,
         rollout::Verdict,
-        state::JobState,
+        state::{JobState, RemovedMeta},
     },
     nomad::{self, Deployment, Job, JobKey, JobStub, Submission},
 };
@@ -74,6 +75,7 @@ pub struct Policy {
     pub region: Option<String>,
     /// A digest of the provider's address.
     pub address: String,
+    pub stack: Stack,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +112,8 @@ pub enum Need {
     Deployments(JobKey),
     /// The versions that Nomad still has.
     History(JobKey),
+    /// The Submission of this version.
+    Submission(JobKey, u64),
     /// The deployments that have not succeeded, which tell what has become of any canaries.
     Canaries(JobKey),
     /// How many allocations run or are starting.
@@ -129,6 +133,8 @@ pub struct Observed {
     pub rollout: Option<Verdict>,
     pub deployments: Option<Vec<Deployment>>,
     pub history: Option<Vec<Job>>,
+    /// The variables of each version's Submission, if it has one.
+    pub submissions: BTreeMap<(JobKey, u64), Option<String>>,
     pub canaries: Option<Vec<Deployment>>,
     /// `Some(None)` means that Nomad was asked and there is nothing to tell.
     pub running: Option<Option<u64>>,
@@ -236,6 +242,15 @@ pub struct Merger {
     pub is_first_run: bool,
 }
 
+impl LastApplied {
+    /// An index that has gone backwards comes from a restored snapshot, in which a removed key may have any value.
+    pub fn removed_meta(&self, live: &Job) -> Vec<RemovedMeta> {
+        let is_restored = live.modify_index() < self.seen.job_modify_index;
+        let removed = self.state.removed_meta.iter().cloned();
+        removed.map(|(path, value)| (path, value.filter(|_| !is_restored))).collect()
+    }
+}
+
 impl Merger {
     pub fn merge(&self, live: Option<&Job>) -> Decision {
         if self.is_first_run {
@@ -285,7 +300,7 @@ impl Observed {
         let version = |live: &Live| live.job().map(|job| (job.modify_index(), job.number("SubmitTime")));
         if self.live.get(&key).is_some_and(|before| version(before) != version(&live)) {
             self.forget_comparisons();
-            self.history = None;
+            (self.history, self.submissions) = Default::default();
         }
         self.was_rolling_out |= matches!(self.rollout, Some(Verdict::Going(_) | Verdict::Failed(_)));
         (self.stub, self.rollout, self.deployments) = (None, None, None);

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     job::diff::{DesiredJob, Last, Origin, decide},
     nomad::{Job, JobKey},
+    ownership::{Evidence, Provenance},
 };
 
 /// In a job, this name stands for whichever region the agent is in.
@@ -85,11 +86,11 @@ impl Planner<'_> {
         let old = self.observed.live.get(&last.key).and_then(Live::job).map(Arc::as_ref);
         let notes = [vec![self.move_note(last, &key)], self.lost_counts(&parsed.desired, old)].concat();
         if self.leaves_behind(last, &key) {
-            return Ok(self.claim(parsed, &key, self.live(&key)?)?.because(Cause::Edit).noting(notes));
+            return Ok(self.claim(parsed, &key, self.live(&key)?, false)?.because(Cause::Edit).noting(notes));
         }
         // The preview of the replacement's Create tells the rest. Only a refusal must be known before anything is deleted.
         let policy = Policy { explains: false, ..self.policy.clone() };
-        let action = match (Planner { policy: &policy, ..*self }).claim(parsed, &key, self.live(&key)?)?.action {
+        let action = match (Planner { policy: &policy, ..*self }).claim(parsed, &key, self.live(&key)?, false)?.action {
             Action::Refuse(refusal) => return Ok(Plan::new(key, Action::Refuse(refusal)).because(Cause::Identity)),
             _ => Action::Replace,
         };
@@ -104,7 +105,8 @@ impl Planner<'_> {
     }
 
     pub(super) fn move_note(&self, last: &LastApplied, key: &JobKey) -> Note {
-        Note::Moves { from: last.key.clone(), stops_old: last.deregister_on_destroy && !self.leaves_behind(last, key) }
+        let stops_old = last.deregister_on_destroy && !last.state.borrowed && !self.leaves_behind(last, key);
+        Note::Moves { from: last.key.clone(), stops_old }
     }
 
     /// State from before `2.6.1+rs.002` has no address, so it is not known to be new.
@@ -112,9 +114,21 @@ impl Planner<'_> {
         last.state.address.as_ref().is_some_and(|address| *address != self.policy.address)
     }
 
-    /// Whether the provider has a new address, and the job there is not the one that the state knows.
+    fn provenance(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<Provenance, Need> {
+        if self.is_taken_over(last, key, live)? {
+            return Ok(Provenance::Foreign);
+        }
+        let evidence =
+            if self.descends_from_stored(last, key, live)? { Evidence::Proves } else { Evidence::Contradicts };
+        Ok(Provenance::of(evidence, self.has_new_address(last)))
+    }
+
+    /// Whether the job is someone else's: at a new address, or because another stack has taken its ID.
     pub(super) fn is_foreign(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<bool, Need> {
-        Ok(self.has_new_address(last) && !self.descends_from_stored(last, key, live)?)
+        if !self.has_new_address(last) {
+            return self.is_taken_over(last, key, live);
+        }
+        Ok(self.provenance(last, key, live)?.is_foreign() == Some(true))
     }
 
     /// Whether `live` is the version in the state, or a later version of that very job.
@@ -138,14 +152,15 @@ impl Planner<'_> {
         Ok(self.history(key)?.iter().find(|job| job.version() == last.version).is_none_or(is_stored))
     }
 
-    /// What is at the provider's new address is treated as Create would treat it.
+    /// Someone else's job is treated as Create would treat it.
     pub(super) fn foreign(&self, parsed: &Arc<Parsed>, key: &JobKey, live: &Arc<Job>) -> Result<Plan, Need> {
         if self.policy.step == Step::Refresh {
             return Ok(Plan::new(key.clone(), Action::Keep).because(Cause::Cluster).noting([Note::SomeoneElses]));
         }
-        let plan = self.claim(parsed, key, Some(live))?;
+        let plan = self.claim(parsed, key, Some(live), false)?;
         Ok(match plan.action {
-            Action::Refuse(_) => Plan::new(key.clone(), Action::Refuse(Refusal::NotTheStoredJob)),
+            Action::Refuse(Refusal::Taken) => Plan::new(key.clone(), Action::Refuse(Refusal::NotTheStoredJob)),
+            Action::Refuse(_) => plan,
             _ => Plan { order: Order::DeleteFirst, ..plan },
         }
         .because(Cause::Cluster))
@@ -154,11 +169,8 @@ impl Planner<'_> {
     /// Whether `live` is the job that the state knows. At the same address, so is the last run's job registered anew.
     /// Delete leaves any other running, which a plan that counts on a delete must know.
     pub(super) fn is_ours(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<bool, Need> {
-        if self.descends_from_stored(last, key, live)? {
-            return Ok(true);
-        }
-        if self.has_new_address(last) {
-            return Ok(false);
+        if let Some(is_ours) = self.provenance(last, key, live)?.may_delete() {
+            return Ok(is_ours);
         }
         let parsed = self.parsed(None)?;
         let (job, run) = match &parsed.previous {
@@ -182,6 +194,7 @@ impl Planner<'_> {
         Ok(match stopped {
             Some(stopped) if live.is_stop_of(stopped) => plan(Action::Purge),
             Some(_) => plan(Action::Keep).noting([Note::RegisteredAfterStop]),
+            None if self.is_borrowed(last, key, live)? => plan(Action::Keep).noting([Note::LeavesBorrowed]),
             None if !self.is_ours(last, key, live)? => plan(Action::Keep).noting([Note::SomeoneElses]),
             None => {
                 // A purge hides the allocations, so it comes after the wait.

@@ -8,8 +8,10 @@ mod canaries;
 mod create;
 mod facts;
 mod identity;
+mod mark;
 mod note;
 mod outcome;
+mod owner;
 mod record;
 mod restart;
 mod situation;
@@ -24,6 +26,7 @@ pub use facts::{
     Against, Attempt, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Observed, Outline, Parsed, Policy,
     Previous, Source, Step, Writes,
 };
+pub use mark::Stack;
 pub use note::{Note, Placement, Refusal};
 pub use outcome::{Action, Cause, Order, Plan, Proof, Write};
 pub use record::Reading;
@@ -54,7 +57,14 @@ impl<'a> Planner<'a> {
             (Some(last), Step::Deploy | Step::Retry | Step::Refresh) => self.update(last)?,
         }
         .purging_a_sysbatch_job();
-        plan.is_stored_job = last.is_some_and(|it| it.key.id == plan.key.id) && !plan.causes.contains(&Cause::Cluster);
+        let is_namesake =
+            |last: &&LastApplied| (&last.key.id, &last.key.namespace) == (&plan.key.id, &plan.key.namespace);
+        if let Some(last) = last.filter(is_namesake).filter(|_| !plan.causes.contains(&Cause::Cluster)) {
+            plan.is_stored_job = true;
+            if last.state.borrowed {
+                plan = self.respecting_lender(last, plan)?;
+            }
+        }
         if *self.source == Source::WithStandIns {
             plan = without_certainty(plan);
         }

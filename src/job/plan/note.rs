@@ -1,14 +1,19 @@
 //! What a plan has to tell besides the fields that change, and the words for it.
 
+use super::mark::Stack;
 use crate::{
     error::Error,
     job::{diff::Warning, rollout::AutoRevert},
     nomad::{self, JobKey},
+    ownership::{BORROWED, BORROWED_DIFFERS, BORROWED_STAYS, WAYS_TO_OWN},
 };
 
 #[derive(Clone, Debug)]
 pub enum Note {
     Adopts,
+    Borrows,
+    BecomesOwn,
+    LeavesBorrowed,
     PurgesOtherType,
     PurgesLastRun,
     Overwrites,
@@ -74,6 +79,8 @@ pub enum Refusal {
     Taken,
     /// The same, where the state does know a job of that ID.
     NotTheStoredJob,
+    OtherStack(Stack),
+    Borrowed,
     /// A change of type needs a stop, and Delete leaves a job that is not the stack's running.
     ForeignOfOtherType,
     /// A one-shot may have succeeded, and nobody saw it.
@@ -93,6 +100,9 @@ impl Note {
             Self::Adopts => {
                 (Placement::Info, format!("{key} exists and matches the program, so it will be adopted as it is"))
             }
+            Self::Borrows => (Placement::Info, format!("{key} {BORROWED}\n\nhint: {WAYS_TO_OWN}")),
+            Self::BecomesOwn => detail("it was borrowed, and `adoptExisting` makes it this stack's own"),
+            Self::LeavesBorrowed => warning(format!("{key} {BORROWED_STAYS}"), WAYS_TO_OWN),
             Self::PurgesOtherType => {
                 detail("a stopped or finished job of another type has this ID, and will be purged with its history")
             }
@@ -178,7 +188,8 @@ impl Note {
             ),
             Self::SomeoneElses => warning(
                 format!("{key} is not the job that this stack deployed, so it is left alone"),
-                "if the provider's address has changed, the stack's own job may still be running at the old one",
+                "another stack may have taken its ID. If the provider's address has changed, this stack's own job may \
+                 still be running at the old one",
             ),
             Self::RegisteredAfterStop => warning(
                 format!("{key} was stopped, and someone has registered a job with that ID since, so it is not purged"),
@@ -223,6 +234,12 @@ impl Refusal {
                 "check that the provider's address leads to the right cluster. To manage that job as it is, remove \
                  this resource with `pulumi state delete` and import `{id}@{namespace}`. {overwrite}"
             )),
+            Self::OtherStack(stack) => Error::new(format_args!("a job with that ID belongs to {stack}")).hint(format_args!(
+                "check the provider's address and the job's namespace, or give the job another ID. To move it to this \
+                 stack, or after `pulumi stack rename`, import it as `{id}@{namespace}`; a resource that is renamed \
+                 needs an alias. {overwrite}"
+            )),
+            Self::Borrowed => Error::new(BORROWED_DIFFERS).hint(WAYS_TO_OWN),
             Self::OutcomeUnknown => {
                 Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
                     .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run")

@@ -28,6 +28,8 @@ pub struct Plan {
     pub proof: Option<Proof>,
     /// Whether this is the job in the state, so that what is stored about it still holds.
     pub is_stored_job: bool,
+    /// Whether the job goes into the state as one that the stack must neither write nor delete.
+    pub is_borrowed: bool,
     /// How the engine must order a replacement, also one that the program forces.
     pub order: Order,
 }
@@ -73,8 +75,10 @@ pub enum Cause {
     /// There is a rollout to wait for, or a failed one to settle.
     Rollout,
     Region,
-    /// The provider leads to another job of the same ID.
+    /// Another job has the ID, in another cluster or because another stack has taken it.
     Cluster,
+    /// A borrowed job becomes the stack's own.
+    Ownership,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +109,7 @@ impl Plan {
             live: None,
             proof: None,
             is_stored_job: false,
+            is_borrowed: false,
             order: Order::CreateFirst,
         }
     }

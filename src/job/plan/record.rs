@@ -33,6 +33,7 @@ impl Planner<'_> {
         }
         let live = self.live(key)?;
         let (proof, notes) = match self.observed.is_unparsable {
+            _ if live.map_or(Ok(false), |live| self.is_taken_over(last, key, live))? => return Ok(Reading::Foreign),
             true if self.has_new_address(last) => return Ok(Reading::Foreign),
             true => (None, Vec::new()),
             false => match self.update(last)? {

@@ -122,7 +122,8 @@ impl Planner<'_> {
         key: &JobKey,
         live: Option<&Arc<Job>>,
     ) -> Result<Plan, Need> {
-        let (merger, shape) = (self.merger(parsed, false), parsed.desired.job().shape());
+        let (mut merger, shape) = (self.merger(parsed, false), parsed.desired.job().shape());
+        merger.rules.removed_meta = live.map(|live| last.removed_meta(live)).unwrap_or_default();
         let comparison = self.compare(&merger, live);
         let situation = Situation {
             is_one_shot: shape.is_one_shot(),

@@ -98,6 +98,7 @@ async fn if_true(
     inputs: Job,
 ) -> Result<Option<(Job, Option<Proof>)>> {
     let mut observer = planning::observer(cx, &inputs, None, Step::Deploy);
+    observer.policy.adopt_existing = true;
     let region = live.region().map(str::to_owned);
     for region in [None, region] {
         observer.observed.record_live(JobKey { region, ..key.clone() }, Live::Found(Arc::clone(live)));

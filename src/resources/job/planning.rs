@@ -9,7 +9,7 @@ use crate::{
     error::Result,
     job::{
         observe::Observer,
-        plan::{LastApplied, Observed, Plan, Policy, Source, Step},
+        plan::{LastApplied, Observed, Plan, Policy, Source, Stack, Step},
     },
     nomad::{DeploymentStatus, RegisterOptions},
     provider::{self, Context, Stored},
@@ -37,6 +37,7 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
         rules: inputs.rules(&cx.ignore_changes),
         region: cx.nomad.region().map(str::to_owned),
         address: provider::digest(cx.nomad.address()),
+        stack: Stack::of_urn(cx.urn()),
     };
     let options = RegisterOptions {
         policy_override: inputs.policy_override == Some(true),

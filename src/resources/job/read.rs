@@ -26,6 +26,7 @@ pub async fn refresh(cx: &Context, stored: &Stored<Job>) -> Result<Option<State<
     match reading {
         Reading::Current => {}
         Reading::Found(live, proof) => {
+            record.state.removed_meta = last.removed_meta(&live);
             record.read(&live).await?;
             proof.into_iter().for_each(|proof| record.prove(&live, observer.observed.parsed.as_deref(), proof));
         }

@@ -71,9 +71,15 @@ impl<'a> Record<'a> {
     /// After a revert, the outputs may show a secret that the program no longer has.
     pub fn finish(mut self, inputs: Job) -> State<Job> {
         self.outputs.memo = self.state.print();
-        let JobState { had_secret, cache, .. } = self.state;
+        let JobState { had_secret, cache, removed_meta, .. } = self.state;
         let is_programs = cache.is_verbatim && self.outputs.modify_index == cache.index.to_string();
-        let secret_outputs: &[&str] = if had_secret && !is_programs { &Outputs::CONTENT } else { &[] };
+        let secret_outputs: &[&str] = match (had_secret, removed_meta.is_empty(), is_programs) {
+            (false, ..) | (_, true, true) => &[],
+            (_, true, false) => &Outputs::CONTENT,
+            // The digest of a removed meta value would let a reader of the state test guesses at it.
+            (_, false, true) => &["__memo"],
+            (_, false, false) => &["__memo", "constraints", "datacenters", "periodicConfigs", "taskGroups"],
+        };
         State { secret_outputs, ..State::new(self.key.id, inputs, self.outputs) }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         apply::{self, Applied, Failed, Outcome},
         diff::nomad_warnings,
         model::Dropped,
-        plan::Plan,
+        plan::{Note, Plan},
         state::LastRollout,
     },
     nomad::{self, JobKey},
@@ -24,10 +24,18 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut handover = Handover::take(cx);
     let mut observer = handover.observer(cx, inputs, stored, false);
     let applied = apply::apply(&mut observer).await;
-    let record = |plan: &Plan| Record::new(&observer, &plan.key, stored.filter(|_| plan.is_stored_job));
+    let record = |plan: &Plan| {
+        let mut record = Record::new(&observer, &plan.key, stored.filter(|_| plan.is_stored_job));
+        record.state.borrowed = plan.is_borrowed;
+        plan.action.write().iter().for_each(|write| record.state.add_removed(write.comparison.decision.removed_meta()));
+        record
+    };
     let (record, result, key) = match applied {
         Ok(applied) => {
             let (mut record, key) = (record(&applied.plan), applied.plan.key.clone());
+            // No Diff has printed the plan of a Create, and this must be said in a run with no preview too.
+            let borrows = applied.plan.notes.iter().filter(|note| stored.is_none() && matches!(note, Note::Borrows));
+            borrows.for_each(|note| drop(report::say(cx, &key, note)));
             let result = conclude(&observer, &mut record, applied).await;
             (record, result, key)
         }

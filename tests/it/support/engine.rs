@@ -3,6 +3,7 @@
 use super::{
     Failure, Plugin, State, pulumirpc as pb,
     rpc::{from_struct, to_struct},
+    urn,
 };
 use serde_json::Value;
 
@@ -11,6 +12,7 @@ use serde_json::Value;
 pub struct Declared {
     pub token: &'static str,
     pub name: String,
+    pub stack: &'static str,
     pub inputs: Value,
     pub ignore: Vec<String>,
     /// `customTimeouts` in seconds, or 0.
@@ -46,7 +48,7 @@ pub struct Report {
 
 impl Declared {
     pub fn new(token: &'static str, name: &str, inputs: Value) -> Self {
-        Self { token, name: name.to_owned(), inputs, ignore: Vec::new(), timeout: 0.0 }
+        Self { token, name: name.to_owned(), stack: "dev", inputs, ignore: Vec::new(), timeout: 0.0 }
     }
 
     pub fn preview(&self, plugin: &Plugin, slot: &Slot) -> Report {
@@ -96,8 +98,8 @@ impl Phase<'_> {
     }
 
     fn step(&mut self) -> Result<(), Failure> {
-        let Declared { token, name, inputs, ignore, .. } = self.declared;
-        let blank = State::new(token, name);
+        let Declared { token, name, stack, inputs, ignore, .. } = self.declared;
+        let blank = State { urn: urn(token, name).replacen("dev", stack, 1), ..State::default() };
         let Some(old) = self.slot.current.clone() else {
             let inputs = self.plugin.check(&blank, inputs)?;
             self.op = Some(Op::Create);

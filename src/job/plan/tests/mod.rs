@@ -25,6 +25,7 @@ fn summary(plan: &Plan) -> String {
     };
     let mut words = vec![action];
     words.extend(plan.waits.then(|| "waits".to_owned()));
+    words.extend(plan.is_borrowed.then(|| "borrowed".to_owned()));
     words.extend(plan.causes.iter().map(name));
     words.extend((!plan.notes.is_empty()).then(|| "/".to_owned()));
     words.extend(plan.notes.iter().map(name));
@@ -68,11 +69,13 @@ fn the_first_row_that_fits_decides_whether_a_job_has_changed() {
         ("new-address", "Keep"),
         ("new-address drifted", "Register Drift"),
         ("new-address recreated drifted", "Refuse(NotTheStoredJob) Cluster"),
-        ("new-address recreated autoscaled scaled unsettled-count", "Adopt Cluster / Adopts"),
+        ("new-address recreated autoscaled scaled unsettled-count", "Adopt borrowed Cluster / Borrows"),
         ("new-address recreated drifted ignores-index", "Refuse(NotTheStoredJob) Cluster"),
         ("new-address twin drifted", "Refuse(NotTheStoredJob) Cluster"),
         ("new-address recreated drifted adopt-existing", "Register Cluster / Overwrites"),
-        ("new-address recreated", "Adopt Cluster / Adopts"),
+        ("new-address recreated", "Adopt borrowed Cluster / Borrows"),
+        ("new-address recreated our-mark", "Adopt Cluster / Adopts"),
+        ("new-address recreated their-mark", "Refuse(OtherStack) Cluster"),
         ("new-address recreated stopped", "Register Cluster / Starts"),
         ("new-address gone", "Register Drift / RegistersAgain"),
         ("new-address gone one-shot", "Keep / NeverRanHere"),
@@ -208,8 +211,23 @@ fn create_takes_over_nobodys_job() {
     assert_rows(&[
         ("first-run gone", "Register"),
         ("first-run gone awaits", "Register waits"),
-        ("first-run", "Adopt / Adopts"),
-        ("first-run one-shot dead", "Adopt / Adopts"),
+        ("first-run", "Adopt borrowed / Borrows"),
+        ("first-run one-shot dead", "Adopt borrowed / Borrows"),
+        ("first-run our-mark", "Adopt / Adopts"),
+        ("first-run our-mark one-shot dead", "Adopt / Adopts"),
+        ("first-run our-mark early-mark moved", "Adopt / Adopts"),
+        ("first-run our-mark early-mark retaken", "Adopt borrowed / Borrows"),
+        ("first-run our-mark drifted", "Refuse(Taken)"),
+        ("first-run may-have-landed", "Adopt / Adopts"),
+        ("first-run adopt-existing", "Adopt / Adopts"),
+        ("first-run their-mark", "Refuse(OtherStack)"),
+        ("first-run their-mark early-mark drifted", "Refuse(OtherStack)"),
+        ("first-run their-mark one-shot dead drifted", "Refuse(OtherStack)"),
+        ("first-run their-mark may-have-landed", "Refuse(OtherStack)"),
+        ("first-run their-mark first-was-ours moved", "Refuse(OtherStack)"),
+        ("first-run their-mark stopped", "Register / Starts"),
+        ("first-run their-mark drifted adopt-existing", "Register / Overwrites"),
+        ("new-id taken their-mark", "Refuse(OtherStack) Identity"),
         ("first-run drifted", "Refuse(Taken)"),
         ("first-run sidecar", "Refuse(Taken)"),
         ("first-run other-type adopt-existing", "Refuse(Taken)"),
@@ -221,6 +239,75 @@ fn create_takes_over_nobodys_job() {
 }
 
 #[test]
+fn a_borrowed_job_is_neither_written_nor_deleted() {
+    assert_rows(&[
+        ("borrowed", "Keep borrowed"),
+        ("borrowed comment", "Keep borrowed"),
+        ("borrowed edited", "Refuse(Borrowed) Edit"),
+        ("borrowed drifted", "Refuse(Borrowed) Drift"),
+        ("borrowed stopped", "Keep borrowed / StaysStopped"),
+        ("borrowed stopped rerun", "Refuse(Borrowed) Drift"),
+        ("borrowed one-shot sysbatch dead edited", "Refuse(Borrowed) Edit"),
+        ("borrowed awaits last-failed failing", "Refuse(Borrowed) Rollout"),
+        ("borrowed new-type", "Refuse(Borrowed) Identity"),
+        ("borrowed new-id", "Replace(CreateFirst) Edit / Moves"),
+        ("borrowed gone", "Register Drift / RegistersAgain"),
+        ("borrowed may-have-landed recreated", "Keep"),
+        ("borrowed adopt-existing", "Keep Ownership / BecomesOwn"),
+        ("borrowed adopt-existing edited", "Register Edit / BecomesOwn"),
+        ("borrowed our-mark edited", "Register Edit"),
+        ("borrowed recreate", "Adopt borrowed / TakesOverFromPredecessor"),
+        ("borrowed preview-recreate edited", "Refuse(Borrowed)"),
+        ("borrowed refresh drifted", "Register Drift"),
+        ("borrowed delete purges", "Keep / LeavesBorrowed"),
+        ("borrowed delete our-mark", "Stop"),
+    ]);
+}
+
+#[test]
+fn another_stack_that_has_taken_the_id_keeps_its_job() {
+    assert_rows(&[
+        ("their-mark recreated drifted", "Refuse(OtherStack) Cluster"),
+        ("their-mark retaken edited", "Refuse(OtherStack) Cluster"),
+        ("their-mark retaken delete", "Keep / SomeoneElses"),
+        ("their-mark recreated delete", "Keep / SomeoneElses"),
+        // An imported job has its old stack's mark, and so has a version that inherits the first one's source.
+        ("their-mark edited", "Register Edit"),
+        ("their-mark drifted delete", "Stop"),
+        ("their-mark retaken had-source delete", "Stop"),
+        ("our-mark retaken edited", "Register Edit"),
+    ]);
+}
+
+#[test]
+fn no_version_carries_the_source_of_another() {
+    for (words, source) in [
+        ("edited had-source", Some(1)),
+        ("edited secret", None),
+        ("edited secret had-source", Some(83)),
+        ("edited secret had-source gone", None),
+        ("edited secret had-source one-shot sysbatch dead", None),
+        ("edited large", Some(1_000_000)),
+        ("edited large had-source", Some(83)),
+    ] {
+        let sent = World::new(words).ask(|planner, last| planner.submission(&planner.plan(Some(last))?)).0;
+        assert!(sent.iter().all(|it| it.variables.contains(r#""stack":"dev""#)), "{words}");
+        assert_eq!(sent.map(|it| it.source.len()), source, "{words}");
+    }
+}
+
+#[test]
+fn a_meta_key_that_the_program_has_removed_stays_its_to_remove() {
+    assert_rows(&[
+        ("key-back", "Keep"),
+        ("key-back removed-key", "Register Drift"),
+        ("key-back removed-key other-value", "Keep"),
+        ("key-back removed-key other-value restored", "Register Drift"),
+        ("key-back restored", "Keep"),
+    ]);
+}
+
+#[test]
 fn the_create_of_a_replacement_knows_what_it_replaces() {
     assert_rows(&[
         ("preview-recreate edited", "Undecided / StopsAndStarts"),
@@ -228,12 +315,13 @@ fn the_create_of_a_replacement_knows_what_it_replaces() {
         ("preview-recreate edited recreated drifted", "Register / TakesOverFromPredecessor"),
         ("recreate edited recreated drifted", "Register / TakesOverFromPredecessor"),
         ("preview-recreate new-type", "Undecided"),
+        ("recreate one-shot dead their-mark", "Adopt / Adopts"),
         ("recreate edited stopped", "Register / Starts"),
         ("recreate new-type stopped", "PurgeAndRegister / PurgesOtherType"),
         ("preview-recreate edited never-stops", "Register / TakesOverFromPredecessor"),
         ("recreate edited never-stops", "Register / TakesOverFromPredecessor"),
         ("recreate never-stops", "Adopt / TakesOverFromPredecessor"),
-        ("recreate never-stops new-address recreated drifted", "Refuse(Taken)"),
+        ("recreate never-stops new-address recreated drifted", "Refuse(Taken) Cluster"),
         ("preview-recreate new-id taken stopped other-type", "PurgeAndRegister / PurgesOtherType"),
     ]);
 }
@@ -290,6 +378,7 @@ fn a_refresh_stores_what_it_has_proved_of_our_own_job() {
         ("refresh moved unparsable", "Found"),
         ("refresh moved unparsable new-address", "Foreign"),
         ("refresh new-address recreated", "Foreign"),
+        ("refresh their-mark retaken", "Foreign"),
         ("refresh gone", "Forget"),
         ("refresh gone one-shot last-failed", "Gone"),
         ("refresh gone last-failed", "Gone unmatched"),
@@ -415,6 +504,8 @@ fn the_cheap_path_stays_cheap() {
         ("autoscaled scaled drifted", "Stub Content Parsed DryRun Deployments"),
         ("ignores-index edited", "Parsed DryRun"),
         ("first-run gone", "Parsed Live DryRun"),
+        ("first-run our-mark", "Parsed Live Submission"),
+        ("borrowed", "Stub"),
         ("delete", "Live"),
         ("refresh gone", ""),
     ] {

@@ -8,11 +8,11 @@ use crate::{
     job::{
         diff::{DesiredJob, IgnoreRules},
         model::defaults,
-        plan::*,
+        plan::{mark::Mark, *},
         rollout::{DeploymentRef, Failure, Findings, Health, Progress, Verdict},
-        state::{JobState, LastRollout, SyncCache, content_digest},
+        state::{JobState, LastRollout, SyncCache, content_digest, digest},
     },
-    nomad::{self, DeploymentStatus, Job, JobKey, JobStub},
+    nomad::{self, DeploymentStatus, Job, JobKey, JobStub, Submission},
 };
 
 /// Every word that a case may use. With none, a service was deployed, and nothing has changed since.
@@ -24,7 +24,12 @@ const WORDS: &str = "\
     left-canaries given-up promoted collected \
     going failing vanished canary idle parent rejected no-pool \
     refresh delete retry recreate preview-recreate may-have-landed \
-    sysbatch purges after-stop unparsable listed reads-allocations";
+    sysbatch purges after-stop unparsable listed reads-allocations \
+    our-mark their-mark early-mark first-was-ours retaken borrowed secret large had-source \
+    removed-key key-back other-value restored";
+
+const OURS: &str = "urn:pulumi:dev::shop";
+const THEIRS: &str = "urn:pulumi:prod::shop";
 
 pub struct World(&'static str);
 
@@ -86,7 +91,9 @@ impl World {
                     Source::AsLastRun(_) => Previous::Same,
                     _ => Previous::Other(Box::new(DesiredJob::from_json(last))),
                 };
-                observed.parsed = Some(Arc::new(Parsed { desired, previous, submission: None, files: [].into() }));
+                let source = "#".repeat(if self.has("large") { 1_000_000 } else { 1 });
+                let submission = (!self.has("secret")).then(|| Submission { source, ..Submission::default() });
+                observed.parsed = Some(Arc::new(Parsed { desired, previous, submission, files: [].into() }));
                 key.into_iter().for_each(|key| observed.record_live(key.clone(), self.live(&key).into()));
             }
             Need::Content(key, _) => observed.content = self.live(&key).as_ref().map(content_digest),
@@ -108,7 +115,22 @@ impl World {
             }
             Need::History(_) => {
                 let time = if self.has("twin") { 999 } else { 1_000 };
-                observed.history = Some(vec![job(json!({ "Version": 1, "SubmitTime": time }))]);
+                let stop = self.has("retaken").then(|| job(json!({ "Version": 2, "Stop": true })));
+                observed.history =
+                    Some([job(json!({ "Version": 1, "SubmitTime": time }))].into_iter().chain(stop).collect());
+            }
+            Need::Submission(key, version) => {
+                let is_marked =
+                    if self.has("early-mark") { version == 1 } else { version > 0 || self.has("had-source") };
+                let stack = [("our-mark", OURS), ("their-mark", THEIRS)].into_iter().find(|(word, _)| self.has(word));
+                let mark = match stack.filter(|_| is_marked) {
+                    _ if self.has("first-was-ours") && version != 1 => Some((OURS, 0)),
+                    stack => stack.map(|(_, urn)| (urn, if self.has("had-source") { 0 } else { version })),
+                };
+                let mark = mark.map(|(urn, version)| Mark { by: Stack::of_urn(urn), version });
+                let mark = mark.map(|mark| mark.add_to(Submission::default()));
+                let variables = mark.map(|it| it.variables).or(self.has("had-source").then(String::new));
+                observed.submissions.insert((key, version), variables);
             }
         }
     }
@@ -177,13 +199,19 @@ impl World {
             live["Type"] = "sysbatch".into();
         }
         defaults::fill(&mut live, None);
-        let changes = ["drifted", "moved", "scaled", "caught-up", "sidecar", "reverted", "stopped", "twin"];
-        let step = u64::from(changes.iter().any(|word| self.has(word)));
+        let changes = ["drifted", "moved", "scaled", "caught-up", "sidecar", "reverted", "stopped", "twin", "key-back"];
+        let step = if self.has("retaken") { 2 } else { u64::from(changes.iter().any(|word| self.has(word))) };
         let created = if self.has("recreated") { 77 } else { 10 };
         (live["CreateIndex"], live["Version"]) = (created.into(), (1 + step).into());
         (live["JobModifyIndex"], live["SubmitTime"]) = ((created + 10 + step).into(), (990 + created + step).into());
         (live["Stop"], live["Region"]) = (self.has("stopped").into(), "east".into());
         live["Status"] = if self.has("stopped") || self.has("dead") { "dead" } else { "running" }.into();
+        if self.has("restored") {
+            (live["JobModifyIndex"], live["Version"]) = (15.into(), 0.into());
+        }
+        if self.has("key-back") {
+            live["Meta"] = json!({ "owner": if self.has("other-value") { "bo" } else { "ann" } });
+        }
         if self.has("idle") {
             live["Status"] = "pending".into();
         }
@@ -254,6 +282,10 @@ impl World {
             },
             one_shot: self.has("one-shot") && !self.has("no-cache"),
             had_secret: self.has("had-secret"),
+            borrowed: self.has("borrowed"),
+            removed_meta: Vec::from_iter(
+                self.has("removed-key").then(|| ("meta.owner".into(), Some(digest(&"ann".into(), "")))),
+            ),
             address: (!self.has("no-address")).then(|| "old".into()),
             ..JobState::default()
         };
@@ -303,6 +335,7 @@ impl World {
             rules: IgnoreRules::new(&ignore_changes),
             ignore_changes,
             region: None,
+            stack: Stack::of_urn(OURS),
             address: if self.has("new-address") { "new" } else { "old" }.into(),
         }
     }
