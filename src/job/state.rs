@@ -31,6 +31,9 @@ pub struct JobState {
     /// The meta keys that updates have removed, newest first. A revert or a restored snapshot may bring one back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub removed_meta: Vec<RemovedMeta>,
+    /// The job's restart token after the last Create or Update.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restart_token: Option<String>,
     /// A digest of the provider's address when the job was last written or read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,

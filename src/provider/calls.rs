@@ -37,6 +37,7 @@ pub struct DiffCall {
 }
 
 /// A Create, or with `old` an Update.
+#[derive(Clone)]
 pub struct WriteCall {
     pub urn: String,
     pub old: Option<Entry>,

@@ -52,6 +52,8 @@ pub struct Replaced {
     pub entry: Entry,
     /// True if no Diff has found a change, so the user has asked for the replacement, as with `replacementTrigger`.
     pub is_forced: bool,
+    /// True if only the old resource's Delete has shown it, as under `--replace`. The result of this call is not stored.
+    pub is_late: bool,
     /// What the Diff was given.
     pub ignore_changes: Vec<String>,
 }

@@ -9,7 +9,11 @@ use std::{
 
 use tokio::sync::{OnceCell, OwnedMutexGuard};
 
-use super::{calls::Entry, identity::Identity, withheld::Withheld};
+use super::{
+    calls::{Entry, WriteCall},
+    identity::Identity,
+    withheld::Withheld,
+};
 use crate::{
     job::{observe::Cluster, plan::Observed, templates::Templates},
     list_cache::ListCache,
@@ -48,7 +52,13 @@ pub struct Record {
     /// Its stored state, until a Diff finds no change. The Create of a replacement is given none by the engine.
     pub(super) old: Option<Entry>,
     /// Its `ignoreChanges`, which the engine doesn't give to that Create either.
-    pub(super) ignore_changes: Vec<String>,
+    pub ignore_changes: Vec<String>,
+    /// What a failed Create or Update has left. An `onError` hook may have the engine make the same call again.
+    pub(super) failed: Option<Entry>,
+    /// Whether its Create has found nothing to do, and would have had something if it had known of a forced replacement.
+    pub has_adopted: bool,
+    /// That Create, to be made again if the Delete of an old resource shows that it was one.
+    pub(super) adoption: Option<WriteCall>,
     pub(super) withheld: Withheld,
     /// The ID of the object that the program declares under this name, once that is known.
     pub id: Option<String>,

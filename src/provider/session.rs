@@ -63,6 +63,7 @@ impl Session {
         let withheld = checked.as_mut().map(|inputs| Withheld::take_from(fields, inputs)).unwrap_or_default();
         cx.record(|record| {
             (record.stage, record.before_diff, record.withheld) = (Some(stage), Some(Before::Check), withheld);
+            (record.failed, record.has_adopted, record.adoption) = (None, false, None);
             if !old.outputs.values.is_empty() {
                 record.old = Some(old);
             }
@@ -100,17 +101,49 @@ impl Session {
         Ok(diff)
     }
 
-    pub async fn write(&self, call: WriteCall) -> Result<Saved> {
-        let WriteCall { urn, old, mut inputs, ignore_changes, timeout, is_preview } = call;
+    /// A call that follows a failed one goes on from the state which that one has left, as the next run would.
+    pub async fn write(&self, mut call: WriteCall) -> Result<Saved> {
+        let urn = call.urn.clone();
+        let failed = self.run.record(&urn, |record| {
+            if call.old.is_none() && record.failed.is_some() {
+                call.ignore_changes.clone_from(&record.ignore_changes);
+            }
+            record.failed.take()
+        });
+        let is_retry = failed.is_some();
+        call.old = failed.or(call.old);
+        let saved = match (self.write_once(&call).await, &call.old) {
+            // After a plain error the engine would store nothing of the earlier call.
+            (Err(error), Some(old)) if is_retry => {
+                Saved { id: old.id.clone(), outputs: old.outputs.clone(), failure: Some(error) }
+            }
+            (saved, _) => saved?,
+        };
+        self.run.record(&urn, |record| {
+            if saved.failure.is_some() {
+                let inputs = call.old.map_or(call.inputs, |old| old.inputs);
+                record.failed = Some(Entry { id: saved.id.clone(), inputs, outputs: saved.outputs.clone() });
+            } else if record.has_adopted && call.old.is_none() {
+                record.adoption = Some(call);
+            }
+        });
+        Ok(saved)
+    }
+
+    async fn write_once(&self, call: &WriteCall) -> Result<Saved> {
+        let WriteCall { urn, old, mut inputs, ignore_changes, timeout, is_preview } = call.clone();
         let resource = self.catalog.resource(&urn)?;
         let nomad = if is_preview { self.nomad.brief() } else { self.nomad.clone() };
         let replaced = self.run.record(&urn, |record| {
             record.withheld.restore(&mut inputs);
-            // An `onError` hook may have the engine make the same call again.
             let entry = record.old.as_ref().filter(|_| old.is_none())?.clone();
-            Some(Replaced { entry, is_forced: !record.has_changed, ignore_changes: record.ignore_changes.clone() })
+            let (is_forced, is_late) = (!record.has_changed, record.has_adopted);
+            Some(Replaced { entry, is_forced, is_late, ignore_changes: record.ignore_changes.clone() })
         });
-        let stored = old.iter().flat_map(|old| [&old.inputs, &old.outputs]);
+        let stored = old
+            .iter()
+            .chain(replaced.iter().map(|replaced| &replaced.entry))
+            .flat_map(|old| [&old.inputs, &old.outputs]);
         let mut cx = self.context(nomad, &urn, stored.chain([&inputs]));
         cx.note_program(&inputs, ignore_changes);
         (cx.timeout, cx.replaced) = (timeout, replaced);
@@ -165,14 +198,36 @@ impl Session {
         let mut cx = self.context(self.nomad.clone(), urn, [&old.inputs, &old.outputs]);
         cx.timeout = timeout;
         let deleted = match self.guard.judge(urn, &identity).await {
+            Ok(Verdict::Keep) if let Some(create) = cx.record(|record| record.adoption.clone()) => {
+                return self.replace_late(create, old).await;
+            }
             Ok(Verdict::Keep) => {
                 cx.warn(format_args!("{identity} stays in place, because the program still declares it"));
                 Ok(())
             }
-            Ok(Verdict::Delete) => resource.delete(&cx, &old).await,
+            Ok(Verdict::Delete) => {
+                // Under `--replace` with `deleteBeforeReplace`, nothing else shows the Create what it replaces.
+                cx.record(|record| {
+                    if matches!(record.stage, Some(Stage::New(_))) {
+                        record.old = Some(old.clone());
+                    }
+                });
+                resource.delete(&cx, &old).await
+            }
             Err(error) => Err(error),
         };
         cx.finish(deleted.map_err(|error| error.during(format_args!("delete {identity}")))).await
+    }
+
+    /// Under `--replace`, a Create looks like any other until the Delete for the same URN follows it.
+    async fn replace_late(&self, create: WriteCall, old: Entry) -> Result<()> {
+        let urn = create.urn.clone();
+        self.run.record(&urn, |record| record.old = Some(old));
+        if let Some(failure) = self.write(create).await?.failure {
+            return Err(failure.hint("the state doesn't record this failure; to try again, run with `--replace` again"));
+        }
+        self.run.record(&urn, |record| record.adoption = None);
+        Ok(())
     }
 
     pub async fn invoke(&self, token: &str, arguments: Properties) -> Result<Properties> {

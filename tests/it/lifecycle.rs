@@ -33,7 +33,7 @@ fn create_takes_nothing_over_unless_it_is_told_to() {
     assert_eq!((nomad.version(&same.id), &stack.state("same")["id"]), (0, &json!(same.id)));
     assert_eq!((count(&stopped), &nomad.job(&stopped.id)["Stop"]), (json!(1), &json!(false)));
 
-    stack.env("PULUMI_NOMAD_ADOPT_EXISTING", "true").up().assert_changes(&[("theirs", "create")]);
+    stack.env("PULUMI_NOMAD_ADOPT_EXISTING", "true").up().assert_changes(&[("theirs", "create"), ("same", "update")]);
     assert_eq!(count(&theirs), 1);
     stack.assert_no_changes();
 }

@@ -36,6 +36,7 @@ mod releases;
 mod replacement;
 mod requests;
 mod resources;
+mod restarts;
 mod safety;
 mod scenarios;
 mod schema;

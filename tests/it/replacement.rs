@@ -57,9 +57,9 @@ impl SameJobs {
     }
 
     #[track_caller]
-    fn assert_all_run(&self) {
+    fn assert_all_run(&self, forced_version: u64) {
         // `replaceOnChanges` deletes first, which is a stop and a start.
-        let want = [UNTOUCHED, (2, false), UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED];
+        let want = [(forced_version, false), (2, false), UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED];
         assert_eq!(self.jobs.each_ref().map(|script| standing(self.nomad, script)), want);
     }
 
@@ -78,7 +78,7 @@ fn a_job_replaced_by_itself_is_running_afterwards() {
     let run =
         same.stack.resources(same.program("new")).pulumi(&["up", "--yes", "--replace", &urn(JOB, "forced")]).success();
     assert!(run.messages("renamed-old").contains("still declares"), "{run}");
-    same.assert_all_run();
+    same.assert_all_run(1);
     same.assert_destroy_stops_all();
 }
 
@@ -95,7 +95,8 @@ fn a_replacement_that_is_cut_short_is_finished_by_the_next_run() {
     let run = same.stack.resources(same.program("new")).up();
     assert_eq!(run.ops("renamed-old"), ["delete"]);
     assert!(run.ops("forced").iter().any(|op| op.starts_with("delete")), "{run}");
-    same.assert_all_run();
+    // The run that restarts a job is the one that was asked to.
+    same.assert_all_run(0);
     same.assert_destroy_stops_all();
 }
 

@@ -17,7 +17,10 @@ const SECTIONS: [&str; 3] = ["resources", "functions", "types"];
 const ADDITIONS: &[(&str, &[&str])] = &[
     ("config", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
     ("provider", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
-    ("nomad:index/job:Job", &["spec", "namespace", "preserveResources", "hcl1", "consulToken", "vaultToken"]),
+    (
+        "nomad:index/job:Job",
+        &["spec", "namespace", "preserveResources", "restartTriggers", "hcl1", "consulToken", "vaultToken"],
+    ),
     ("nomad:index/JobHcl2:JobHcl2", &["varFiles", "baseDir", "enabled"]),
     ("nomad:index/variable:Variable", &["modifyIndex"]),
     ("nomad:index/csiVolume:CsiVolume", &["secretsWo", "secretsWoVersion"]),

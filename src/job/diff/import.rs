@@ -6,6 +6,7 @@ use super::compare::{alike, diff};
 use super::desired::{as_job, likeness, stored_form};
 use super::graft::graft;
 use super::place::Patterns;
+use super::restart::RESTART_KEY;
 use crate::job::model::normal::{normalize, remove_injected_proxies};
 use crate::job::model::schema::{JOB, prune};
 use crate::job::model::tree::Tree;
@@ -18,7 +19,8 @@ const PASSES: usize = 3;
 ///
 /// Identities that come from the server's configuration stay in, since nothing tells them from declared ones.
 pub fn importable(live: &Job) -> Job {
-    let live = stored_form(live);
+    let mut live = stored_form(live);
+    live.block_mut("Meta").into_iter().for_each(|meta| drop(meta.unset(RESTART_KEY)));
     let mut job = live.clone();
     prune(&mut job, JOB);
     keep_update_out_of_groups(&mut job);

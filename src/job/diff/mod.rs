@@ -20,6 +20,7 @@ mod place;
 mod race;
 mod random;
 mod reply;
+mod restart;
 mod secrecy;
 mod suggest;
 #[cfg(test)]
@@ -34,5 +35,6 @@ pub use import::{importable, importable_on_same_cluster};
 pub use message::{describe, describe_in_part, nomad_warnings};
 pub use race::{Race, check_race, find_written, first_claim};
 pub use reply::DryRun;
+pub use restart::{RESTART_KEY, restart_token};
 pub use secrecy::{Secrecy, SecretFields};
 pub use warning::Warning;

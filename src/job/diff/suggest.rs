@@ -7,7 +7,7 @@ use crate::job::model::tree::Tree;
 use crate::property::{Path, Step};
 
 /// The resource's inputs, which the engine itself ignores when it is told to.
-pub(super) const INPUTS: [&str; 15] = [
+pub(super) const INPUTS: [&str; 16] = [
     "consulToken",
     "deregisterOnDestroy",
     "deregisterOnIdChange",
@@ -22,6 +22,7 @@ pub(super) const INPUTS: [&str; 15] = [
     "purgeOnDestroy",
     "readAllocationIds",
     "rerunIfDead",
+    "restartTriggers",
     "vaultToken",
 ];
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Action, Attempt, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Step, Write, identity::new_key,
-    rejection,
+    Action, Attempt, Cause, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Restart, Step, Write,
+    identity::new_key, rejection,
 };
 use crate::nomad::{Job, JobKey};
 
@@ -20,23 +20,27 @@ impl Planner<'_> {
         let parsed = self.parsed(None)?;
         let key = new_key(&parsed.desired, self.policy);
         let live = self.live(&key)?;
-        let is_namesake = (&key.id, &key.namespace) == (&last.key.id, &last.key.namespace)
-            && (key.region.is_none() || last.key.region.is_none() || key.region == last.key.region);
-        let Some(old) = live.filter(|_| is_namesake) else { return self.claim(parsed, &key, live, false) };
+        let Some(old) = live.filter(|_| last.is_at(&key)) else { return self.claim(parsed, &key, live, false) };
         if self.is_foreign(last, &key, old)? {
             return Ok(self.claim(parsed, &key, live, false)?.because(Cause::Cluster));
         }
-        let shape = parsed.desired.job().shape();
-        let is_stopped_first = last.deregister_on_destroy && !last.state.borrowed;
+        let (shape, is_forced) = (parsed.desired.job().shape(), self.policy.trigger.is_forced());
+        // Only a Diff can ask for the delete to come first.
+        let is_stopped_first = last.deregister_on_destroy && !last.state.borrowed && !is_forced;
         if self.policy.step == Step::PreviewRecreate && is_stopped_first && self.is_ours(last, &key, old)? {
             // Diff has told of a change of type.
             let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
             return Ok(Plan::new(key, Action::Undecided).noting(note));
         }
-        if old.is_over() || old.shape() != shape {
+        if old.is_stopped() || (old.is_over() && !is_forced) || old.shape() != shape {
             return self.claim(parsed, &key, live, true);
         }
-        let mut plan = self.overwrite(self.merger(parsed, false), &key, old)?;
+        let merger = Merger { restart: self.restart(last, &key, Some(old))?, ..self.merger(parsed, false) };
+        let mut plan = self.overwrite(merger, &key, old)?;
+        if is_forced {
+            plan.changes.iter_mut().for_each(|change| change.is_secret |= last.state.had_secret);
+            return Ok(plan);
+        }
         // Diff has listed the changes.
         plan.changes.clear();
         Ok(plan.noting([Note::TakesOverFromPredecessor]))
@@ -89,6 +93,8 @@ impl Planner<'_> {
         live: Option<&Arc<Job>>,
         action: fn(Write) -> Action,
     ) -> Result<Plan, Need> {
+        let restart = self.policy.token.clone().map(|token| Restart { token: Some(token), is_edit: false });
+        let merger = Merger { restart, ..merger };
         let comparison = self.compare(&merger, None);
         self.dry_run(key, comparison, None)?;
         let write = Write { comparison: Arc::clone(comparison), merger, yields: !self.policy.adopt_existing };

@@ -76,6 +76,22 @@ pub struct Policy {
     /// A digest of the provider's address.
     pub address: String,
     pub stack: Stack,
+    pub trigger: Trigger,
+    /// The restart token for the program's `restartTriggers`, if it has any.
+    pub token: Option<String>,
+}
+
+/// What asks for a restart. All but `Forced` say how `restartTriggers` compares with the last run's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    Same,
+    Changed,
+    Unknown,
+    Forced {
+        token: String,
+        /// Only the Delete of the old resource has shown it, so nothing of this step is stored.
+        is_late: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -240,9 +256,24 @@ pub struct Merger {
     pub rules: IgnoreRules,
     /// Whether the live job is one that the last run knew nothing of.
     pub is_first_run: bool,
+    pub restart: Option<Restart>,
+}
+
+/// The restart token that a job must have, whatever the live one is.
+#[derive(Clone)]
+pub struct Restart {
+    pub token: Option<String>,
+    /// Whether it counts as an edit to the program's job, which also starts one that is over.
+    pub is_edit: bool,
 }
 
 impl LastApplied {
+    /// Whether `key` names the job in the state. One with no region may be in any.
+    pub(super) fn is_at(&self, key: &JobKey) -> bool {
+        (&key.id, &key.namespace) == (&self.key.id, &self.key.namespace)
+            && (key.region.is_none() || self.key.region.is_none() || key.region == self.key.region)
+    }
+
     /// An index that has gone backwards comes from a restored snapshot, in which a removed key may have any value.
     pub fn removed_meta(&self, live: &Job) -> Vec<RemovedMeta> {
         let is_restored = live.modify_index() < self.seen.job_modify_index;
@@ -253,6 +284,15 @@ impl LastApplied {
 
 impl Merger {
     pub fn merge(&self, live: Option<&Job>) -> Decision {
+        let mut decision = self.merge_fields(live);
+        if let Some(Restart { token, is_edit }) = &self.restart {
+            decision.set_restart_token(token.as_deref(), live);
+            decision.program_unchanged &= !is_edit;
+        }
+        decision
+    }
+
+    fn merge_fields(&self, live: Option<&Job>) -> Decision {
         if self.is_first_run {
             // What earlier runs declared says nothing of a job that they didn't write.
             return decide(&self.parsed.desired.clone().with_settled(None), Last::None, live, &self.rules);
@@ -262,6 +302,12 @@ impl Merger {
             _ => self.parsed.last(),
         };
         decide(&self.parsed.desired, last, live, &self.rules)
+    }
+}
+
+impl Trigger {
+    pub fn is_forced(&self) -> bool {
+        matches!(self, Self::Forced { .. })
     }
 }
 

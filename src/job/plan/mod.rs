@@ -18,19 +18,21 @@ mod situation;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod trigger;
 mod update;
 
 use std::sync::Arc;
 
 pub use facts::{
     Against, Attempt, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Observed, Outline, Parsed, Policy,
-    Previous, Source, Step, Writes,
+    Previous, Restart, Source, Step, Trigger, Writes,
 };
 pub use mark::Stack;
 pub use note::{Note, Placement, Refusal};
 pub use outcome::{Action, Cause, Order, Plan, Proof, Write};
 pub use record::Reading;
 pub use restart::{Remedy, remedies};
+pub use trigger::FORCED;
 
 use crate::{
     job::{
@@ -65,6 +67,7 @@ impl<'a> Planner<'a> {
                 plan = self.respecting_lender(last, plan)?;
             }
         }
+        plan = self.telling_of_restart(plan);
         if *self.source == Source::WithStandIns {
             plan = without_certainty(plan);
         }
@@ -116,7 +119,7 @@ impl<'a> Planner<'a> {
     }
 
     fn merger(&self, parsed: &Arc<Parsed>, is_first_run: bool) -> Merger {
-        Merger { parsed: Arc::clone(parsed), rules: self.policy.rules.clone(), is_first_run }
+        Merger { parsed: Arc::clone(parsed), rules: self.policy.rules.clone(), is_first_run, restart: None }
     }
 
     /// The local comparison, as corrected by a dry run if there has been one.

@@ -4,7 +4,7 @@ use super::mark::Stack;
 use crate::{
     error::Error,
     job::{diff::Warning, rollout::AutoRevert},
-    nomad::{self, JobKey},
+    nomad::{self, JobKey, Shape},
     ownership::{BORROWED, BORROWED_DIFFERS, BORROWED_STAYS, WAYS_TO_OWN},
 };
 
@@ -33,6 +33,8 @@ pub enum Note {
     RunsAgain,
     /// The job is over, and whether it runs again depends on values that are not known yet.
     MayRunAgain,
+    Restarts(Reason, Shape),
+    MayRestart,
     RestartsRollout,
     AwaitsRollout,
     ReleaseGivenUp,
@@ -62,6 +64,14 @@ pub enum Note {
     Rejected(nomad::Error),
 }
 
+/// Why a job gets a new restart token.
+#[derive(Clone, Copy, Debug)]
+pub enum Reason {
+    Triggers,
+    Replaced,
+    Undone,
+}
+
 /// Where a note is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
@@ -81,6 +91,7 @@ pub enum Refusal {
     NotTheStoredJob,
     OtherStack(Stack),
     Borrowed,
+    RestartOfBorrowed,
     /// A change of type needs a stop, and Delete leaves a job that is not the stack's running.
     ForeignOfOtherType,
     /// A one-shot may have succeeded, and nobody saw it.
@@ -97,9 +108,13 @@ impl Note {
         let detail = |text: &str| (Placement::Detail, text.to_owned());
         let warning = |text: String, hint: &str| (Placement::Warning, format!("{text}\n\nhint: {hint}"));
         match self {
-            Self::Adopts => {
-                (Placement::Info, format!("{key} exists and matches the program, so it will be adopted as it is"))
-            }
+            Self::Adopts => (
+                Placement::Info,
+                format!(
+                    "{key} exists and matches the program, so it will be adopted as it is. Under `--replace`, it is \
+                     restarted or run again at the end of the run"
+                ),
+            ),
             Self::Borrows => (Placement::Info, format!("{key} {BORROWED}\n\nhint: {WAYS_TO_OWN}")),
             Self::BecomesOwn => detail("it was borrowed, and `adoptExisting` makes it this stack's own"),
             Self::LeavesBorrowed => warning(format!("{key} {BORROWED_STAYS}"), WAYS_TO_OWN),
@@ -133,6 +148,20 @@ impl Note {
             Self::MayRunAgain => {
                 detail("it has finished or was stopped, and will run again if an unknown value changes it")
             }
+            Self::Restarts(reason, shape) => {
+                let reason = match reason {
+                    Reason::Triggers => "`restartTriggers` has changed",
+                    Reason::Replaced => "the resource is being replaced",
+                    Reason::Undone => "the job is no longer at its last restart",
+                };
+                let effect = match shape {
+                    _ if shape.is_parent() => "so it gets a new version, which restarts none of its children",
+                    _ if shape.is_one_shot() => "so it will run again",
+                    _ => "so its allocations will be replaced, as its `update` block says",
+                };
+                detail(&format!("{reason}, {effect}"))
+            }
+            Self::MayRestart => detail("`restartTriggers` is not known yet, so the job may restart"),
             Self::RestartsRollout => {
                 detail("its last rollout failed and Nomad has given up, so it will be started anew")
             }
@@ -240,6 +269,9 @@ impl Refusal {
                  needs an alias. {overwrite}"
             )),
             Self::Borrowed => Error::new(BORROWED_DIFFERS).hint(WAYS_TO_OWN),
+            Self::RestartOfBorrowed => {
+                Error::new("it is due for a restart, and this stack has only borrowed it").hint(WAYS_TO_OWN)
+            }
             Self::OutcomeUnknown => {
                 Error::new("the last run stopped waiting for it, and Nomad no longer knows how it ended")
                     .hint("set `rerunIfDead` to run it again, or `detach: true` to accept that it has run")

@@ -145,4 +145,8 @@ impl Write {
     pub fn job(&self) -> &Job {
         &self.comparison.decision.job
     }
+
+    pub(super) fn changes(&self) -> &[Change] {
+        &self.comparison.decision.changes
+    }
 }

@@ -1,6 +1,8 @@
 //! Whose a job is: this stack's, another's, or borrowed.
 
-use super::{Action, Attempt, Cause, LastApplied, Need, Note, Plan, Planner, Refusal, Stack, Step, mark::Mark};
+use super::{
+    Action, Attempt, Cause, LastApplied, Need, Note, Plan, Planner, Refusal, Stack, Step, Trigger, mark::Mark,
+};
 use crate::nomad::{Job, JobKey, Submission};
 
 /// The default of Nomad's `job_max_source_size`. A larger Submission is discarded.
@@ -19,7 +21,9 @@ impl Planner<'_> {
         let mark = Mark { by: self.policy.stack.clone(), version };
         let own = self.parsed(None)?.submission.clone().map(|submission| mark.add_to(submission));
         let is_kept = own.as_ref().is_some_and(|submission| submission.size() <= LARGEST_SUBMISSION);
-        if is_kept || before.is_none() || self.variables(&plan.key, 0)?.is_none() {
+        // The Create has stored a job with no mark as borrowed, and only a mark can still correct that.
+        let needs_mark = matches!(self.policy.trigger, Trigger::Forced { is_late: true, .. });
+        if is_kept || before.is_none() || (!needs_mark && self.variables(&plan.key, 0)?.is_none()) {
             return Ok(own);
         }
         Ok(Some(mark.add_to(Submission { source: NO_SOURCE.into(), format: "hcl2", ..Submission::default() })))
@@ -88,7 +92,9 @@ impl Planner<'_> {
             (Action::Keep | Action::Adopt, _) => Plan { is_borrowed: !adopts, ..plan },
             // A change of type begins with a delete, which would leave the job running.
             (action, Some(live)) if action.changes_job() && self.is_borrowed(last, &plan.key, live)? => {
-                let refusal = Plan::new(plan.key.clone(), Action::Refuse(Refusal::Borrowed));
+                let only_restarts = action.write().is_some_and(|it| matches!(it.changes(), [one] if one.is_restart()));
+                let refusal = if only_restarts { Refusal::RestartOfBorrowed } else { Refusal::Borrowed };
+                let refusal = Plan::new(plan.key.clone(), Action::Refuse(refusal));
                 match action {
                     Action::Replace => refusal.because(Cause::Identity),
                     _ if adopts => plan.noting([Note::BecomesOwn]),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{Action, Note, Plan};
 use crate::{
-    job::{model::tree::Tree, rollout::Observation},
+    job::{diff::Change, model::tree::Tree, rollout::Observation},
     nomad::{Deployment, Job},
 };
 
@@ -30,6 +30,8 @@ pub enum Remedy {
 impl Plan {
     pub(super) fn purging_a_sysbatch_job(self) -> Self {
         match self.action {
+            // A new token changes every task.
+            Action::Restart(ref write) if write.changes().iter().any(Change::is_restart) => self,
             Action::Restart(write) if write.job().shape().kind == "sysbatch" => {
                 Self { action: Action::PurgeAndRegister(write), ..self }.noting([Note::PurgesLastRun])
             }
@@ -42,7 +44,7 @@ impl Plan {
 /// deployments and allocations, after the scheduler has dealt with that register.
 pub fn remedies(before: &Job, job: &Job, seen: Option<&Observation>) -> Option<Vec<Remedy>> {
     let (kind, is_same_version) = (job.shape().kind, job.version() == before.version());
-    if kind == "batch" {
+    if kind.ends_with("batch") {
         return Some(Vec::from_iter(is_same_version.then_some(Remedy::NewVersion)));
     }
     let seen = seen?;

@@ -124,6 +124,7 @@ impl Planner<'_> {
     ) -> Result<Plan, Need> {
         let (mut merger, shape) = (self.merger(parsed, false), parsed.desired.job().shape());
         merger.rules.removed_meta = live.map(|live| last.removed_meta(live)).unwrap_or_default();
+        merger.restart = self.restart(last, key, live.map(Arc::as_ref))?;
         let comparison = self.compare(&merger, live);
         let situation = Situation {
             is_one_shot: shape.is_one_shot(),
@@ -315,7 +316,10 @@ impl Planner<'_> {
         }
 
         let may_be_reverted = rule == Rule::Retry || (job.situation.differs && (is_written || rule == Rule::Tolerated));
-        let revert = if may_be_reverted { self.revert(job)? } else { None };
+        let revert = match job.live {
+            Some(live) if may_be_reverted => self.revert(job.last, job.key, live)?,
+            _ => None,
+        };
         if is_written {
             plan.changes = self.attributed_changes(job, revert)?;
             plan.notes.extend(rejection(job.comparison));
@@ -343,10 +347,12 @@ impl Planner<'_> {
     }
 
     /// Whether Nomad has rolled our version back.
-    fn revert(&self, job: &InPlace<'_>) -> Result<Option<AutoRevert>, Need> {
-        let written = Some(job.last.state.cache.index).filter(|index| *index != 0);
-        let Some(live) = job.live.filter(|live| written != Some(live.modify_index())) else { return Ok(None) };
-        let deployments = self.observed.deployments.as_ref().ok_or_else(|| Need::Deployments(job.key.clone()))?;
+    pub(super) fn revert(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<Option<AutoRevert>, Need> {
+        let written = Some(last.state.cache.index).filter(|index| *index != 0);
+        if written == Some(live.modify_index()) {
+            return Ok(None);
+        }
+        let deployments = self.observed.deployments.as_ref().ok_or_else(|| Need::Deployments(key.clone()))?;
         Ok(auto_revert(live, deployments, written))
     }
 

@@ -7,6 +7,7 @@ use super::{
     inputs::Files,
     secrets,
     source::{self, SPEC},
+    triggers,
 };
 use crate::{
     error::{Error, Result},
@@ -36,6 +37,7 @@ pub async fn run(cx: &Context, job: &Job, declared: Option<&Job>, inputs: &mut P
         );
     }
     one_source(inputs)?;
+    triggers::check(cx, declared, inputs)?;
     let checked;
     let job = match inputs.values.get_mut(SPEC) {
         Some(value) => {

@@ -6,6 +6,7 @@ use super::{
     report, secrets,
     source::{SOURCES, SPEC},
     stored::StoredJob,
+    triggers,
 };
 use crate::{
     error::{Error, Result},
@@ -16,7 +17,7 @@ use crate::{
 };
 
 /// Inputs that matter only through the job that they give, or that nothing is done about.
-const NO_CHANGE_ALONE: [&str; 11] = [
+const NO_CHANGE_ALONE: [&str; 12] = [
     "jobspec",
     SPEC,
     "namespace",
@@ -24,6 +25,7 @@ const NO_CHANGE_ALONE: [&str; 11] = [
     check::KEEPS_ORDER,
     "json",
     files::KEY,
+    triggers::SALT,
     "__imported",
     "hcl1",
     "consulToken",
@@ -122,7 +124,7 @@ impl Differ<'_> {
             .changes
             .extend(self.edits.drain(..).filter(|edit| edited.contains(&edit.key()) && edit.key() != files::KEY));
         edited.iter().for_each(|key| self.diff.update(if *key == files::KEY { "files" } else { key }));
-        if edited.is_empty() {
+        if edited.is_empty() && !self.diff.touches(triggers::KEY) {
             self.diff.update(self.source());
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::job::{jobspec::Digests, spec::Spec};
 
@@ -77,6 +78,10 @@ pub struct Job {
     /// Starts the job on each run if someone has stopped it, or if it is a batch job that has finished.
     #[serde(default)]
     pub(super) rerun_if_dead: bool,
+    /// Any values, secret or not. When they change, the job's allocations are replaced as its `update` block says, and a
+    /// batch or sysbatch job runs again. Adding the first trigger to a job is such a change, and so is removing the
+    /// last. The job keeps a digest of them in its meta key `pulumi_restart`, which gives no secret away.
+    pub(super) restart_triggers: Option<Vec<Value>>,
     /// Fills the output `allocationIds`.
     #[serde(default)]
     #[schemars(extend("deprecated" = "Use `getAllocations`, which gives the allocations as they are now."))]
@@ -96,6 +101,10 @@ pub struct Job {
     /// Added by Check from a move away from `spec` until the jobspec is edited, so that the move reorders nothing.
     #[serde(rename = "__keepsOrder")]
     pub(super) keeps_order: Option<bool>,
+    /// Added by Check if a trigger is secret.
+    #[serde(rename = "__salt")]
+    #[schemars(extend("secret" = true))]
+    pub(super) salt: Option<String>,
     /// Set by an import, until the first run stores the program's own inputs.
     #[serde(rename = "__imported")]
     pub(super) imported: Option<bool>,
@@ -154,12 +163,14 @@ impl Job {
             preserve_counts: false,
             preserve_resources: None,
             rerun_if_dead: false,
+            restart_triggers: None,
             read_allocation_ids: false,
             hcl1: None,
             consul_token: None,
             vault_token: None,
             files: None,
             keeps_order: None,
+            salt: None,
             imported: None,
         }
     }

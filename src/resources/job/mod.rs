@@ -19,6 +19,7 @@ mod report;
 mod secrets;
 mod source;
 mod stored;
+mod triggers;
 mod write;
 
 pub use inputs::Job;

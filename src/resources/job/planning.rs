@@ -4,12 +4,13 @@ use super::{
     Job, report,
     source::{self, Sources},
     stored::StoredJob,
+    triggers,
 };
 use crate::{
     error::Result,
     job::{
         observe::Observer,
-        plan::{LastApplied, Observed, Plan, Policy, Source, Stack, Step},
+        plan::{LastApplied, Observed, Plan, Policy, Source, Stack, Step, Trigger},
     },
     nomad::{DeploymentStatus, RegisterOptions},
     provider::{self, Context, Stored},
@@ -19,9 +20,10 @@ use crate::{
 pub type JobObserver<'a> = Observer<'a, Sources<'a>>;
 
 pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<Job>>, step: Step) -> JobObserver<'a> {
+    let trigger = triggers::trigger(cx, inputs, stored);
     let source = match stored {
         _ if source::is_unknown(cx) => Source::Unknown,
-        Some(stored) if inputs.has_source_of(stored.last_run()) => {
+        Some(stored) if inputs.has_source_of(stored.last_run()) && trigger != Trigger::Changed => {
             Source::AsLastRun(inputs.digest(cx, inputs.file_digests()))
         }
         _ => Source::Edited,
@@ -38,6 +40,8 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
         region: cx.nomad.region().map(str::to_owned),
         address: provider::digest(cx.nomad.address()),
         stack: Stack::of_urn(cx.urn()),
+        trigger,
+        token: triggers::token(inputs, stored),
     };
     let options = RegisterOptions {
         policy_override: inputs.policy_override == Some(true),
@@ -87,9 +91,26 @@ pub fn ignore(observer: &mut JobObserver<'_>, paths: Vec<String>) {
     observer.policy.ignore_changes = paths;
 }
 
+/// The engine gives a forced replacement no ignore list, so that one leaves all drift to the next run.
+pub async fn spare_drift(observer: &mut JobObserver<'_>) -> Result<()> {
+    let is_forced = observer.policy.trigger.is_forced() && observer.source != Source::Unknown;
+    if let Some(last) = observer.last.clone().filter(|_| is_forced) {
+        let drifted = observer.decide(|planner| planner.drifted_paths(&last)).await?;
+        let paths = [last.state.cache.ignored, drifted].concat();
+        observer.inputs.cx.record(|record| record.ignore_changes.clone_from(&paths));
+        ignore(observer, paths);
+    }
+    Ok(())
+}
+
 /// For Diff and the previews. The same stack may be what builds or repairs the cluster, so they go on without it.
 pub async fn plan_or_compare_inputs(observer: &mut JobObserver<'_>) -> Result<Plan> {
-    match observer.plan().await {
+    match async {
+        spare_drift(observer).await?;
+        observer.plan().await
+    }
+    .await
+    {
         Err(error) if error.nomad().is_some() => {
             let Sources { cx, inputs, .. } = observer.inputs;
             report::unchecked(cx, &error);
@@ -117,7 +138,7 @@ impl Handover {
     }
 
     pub fn take(cx: &Context) -> Self {
-        let replaced = cx.replaced.as_ref().filter(|replaced| !replaced.is_forced);
+        let replaced = cx.replaced.as_ref();
         Self {
             replaced: replaced.and_then(|it| Some((provider::load(&it.entry).ok()?, it.ignore_changes.clone()))),
             observed: cx.record(|record| record.observed.take()),

@@ -38,7 +38,9 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     }
     match (&plan.action, stored) {
         // No error yet: a replacement that the engine doesn't tell of may remove the job that is in the way.
-        (Action::Refuse(refusal @ Refusal::Taken), None) if observer.last.is_none() => {
+        (Action::Refuse(refusal @ Refusal::Taken), None)
+            if observer.last.is_none() || observer.policy.trigger.is_forced() =>
+        {
             cx.warn(
                 refusal.to_error(key).during(format_args!("create {key} unless this run deletes the old one first")),
             );

@@ -6,7 +6,7 @@ use super::{Job, stored::StoredJob};
 use crate::{
     error::{Error, Result},
     job::{
-        diff::{Declared, DesiredJob, IgnoreRules},
+        diff::{Declared, DesiredJob, IgnoreRules, RESTART_KEY, restart_token},
         jobspec::{self, Digests, Form, Jobspec, Origin, Source},
         observe::{Parse, parser},
         plan::{Outline, Parsed, Previous},
@@ -118,6 +118,10 @@ impl Job {
                 "Nomad can neither read nor delete a job whose ID ends in `/{ending}`"
             ))
             .hint("give the job another ID"));
+        }
+        if restart_token(desired.job()).is_some() {
+            return Err(Error::new(format_args!("the meta key `{RESTART_KEY}` is the provider's own"))
+                .hint("take it out of the job, and use `restartTriggers` to restart the job"));
         }
         if jobspec.calls_files() && !self.allows_fs() && !cx.is_refresh {
             cx.warn_once(format_args!(

@@ -2,7 +2,7 @@
 
 use super::{
     Job,
-    planning::{Handover, JobObserver},
+    planning::{self, Handover, JobObserver},
     record::Record,
     report, secrets,
     stored::StoredJob,
@@ -11,9 +11,9 @@ use crate::{
     error::{Error, Result},
     job::{
         apply::{self, Applied, Failed, Outcome},
-        diff::nomad_warnings,
+        diff::{nomad_warnings, restart_token},
         model::Dropped,
-        plan::{Note, Plan},
+        plan::{Action, Note, Plan, Write},
         state::LastRollout,
     },
     nomad::{self, JobKey},
@@ -23,19 +23,23 @@ use crate::{
 pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Result<Written<Job>> {
     let mut handover = Handover::take(cx);
     let mut observer = handover.observer(cx, inputs, stored, false);
+    planning::spare_drift(&mut observer).await?;
     let applied = apply::apply(&mut observer).await;
     let record = |plan: &Plan| {
         let mut record = Record::new(&observer, &plan.key, stored.filter(|_| plan.is_stored_job));
         record.state.borrowed = plan.is_borrowed;
         plan.action.write().iter().for_each(|write| record.state.add_removed(write.comparison.decision.removed_meta()));
+        if let Some(job) = plan.action.write().map(Write::job).or(plan.live.as_deref()) {
+            record.state.restart_token = restart_token(job).map(str::to_owned);
+        }
         record
     };
     let (record, result, key) = match applied {
         Ok(applied) => {
             let (mut record, key) = (record(&applied.plan), applied.plan.key.clone());
-            // No Diff has printed the plan of a Create, and this must be said in a run with no preview too.
-            let borrows = applied.plan.notes.iter().filter(|note| stored.is_none() && matches!(note, Note::Borrows));
-            borrows.for_each(|note| drop(report::say(cx, &key, note)));
+            if stored.is_none() {
+                note_create(&observer, &applied.plan);
+            }
             let result = conclude(&observer, &mut record, applied).await;
             (record, result, key)
         }
@@ -59,6 +63,17 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
         Ok(()) => Written::State(state),
         Err(error) => Written::Failed(state, report::concealed(cx, error).during(format_args!("deploy {key}"))),
     })
+}
+
+/// No Diff has printed the plan of a Create, and a run with no preview must tell of a restart or a borrowed job too.
+fn note_create(observer: &JobObserver<'_>, plan: &Plan) {
+    let cx = observer.inputs.cx;
+    if observer.policy.trigger.is_forced() {
+        return report::print(cx, plan, &[]);
+    }
+    let borrows = plan.notes.iter().filter(|note| matches!(note, Note::Borrows));
+    borrows.for_each(|note| drop(report::say(cx, &plan.key, note)));
+    cx.record(|record| record.has_adopted = observer.last.is_none() && matches!(plan.action, Action::Adopt));
 }
 
 async fn conclude(observer: &JobObserver<'_>, record: &mut Record<'_>, applied: Applied) -> Result<()> {

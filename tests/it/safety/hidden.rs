@@ -59,14 +59,14 @@ if round == "1":
 "#;
 
 #[test]
-fn a_replacement_without_a_diff_restarts_a_job_only_if_it_deletes_first() {
+fn a_replacement_without_a_diff_stops_a_job_only_if_it_deletes_first() {
     let nomad = Agent::shared();
     let stack = Stack::python(json!({ "nomad:address": nomad.address() }));
-    // A stop and a start are a version each.
+    // A restart, a stop and a start are a version each.
     let jobs = [
-        ("triggered", 0),
-        ("follower", 0),
-        ("tied", 0),
+        ("triggered", 1),
+        ("follower", 1),
+        ("tied", 1),
         ("restarted", 2),
         ("restarted-follower", 2),
         ("dropped", 1),

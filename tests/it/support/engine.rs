@@ -17,6 +17,18 @@ pub struct Declared {
     pub ignore: Vec<String>,
     /// `customTimeouts` in seconds, or 0.
     pub timeout: f64,
+    pub force: Option<Force>,
+    /// How often an `onError` hook has a failed Create or Update made again.
+    pub retries: usize,
+}
+
+/// How the user forces a replacement. The engine then asks for no Diff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Force {
+    Trigger,
+    /// `--replace`.
+    Flag,
+    FlagDeletingFirst,
 }
 
 /// What the state holds for one resource.
@@ -48,7 +60,20 @@ pub struct Report {
 
 impl Declared {
     pub fn new(token: &'static str, name: &str, inputs: Value) -> Self {
-        Self { token, name: name.to_owned(), stack: "dev", inputs, ignore: Vec::new(), timeout: 0.0 }
+        Self {
+            token,
+            name: name.to_owned(),
+            stack: "dev",
+            inputs,
+            ignore: Vec::new(),
+            timeout: 0.0,
+            force: None,
+            retries: 0,
+        }
+    }
+
+    pub fn forced(&self, force: Force) -> Self {
+        Self { force: Some(force), ..self.clone() }
     }
 
     pub fn preview(&self, plugin: &Plugin, slot: &Slot) -> Report {
@@ -105,6 +130,12 @@ impl Phase<'_> {
             self.op = Some(Op::Create);
             return self.create(State { inputs, ..blank });
         };
+        if let Some(force) = self.declared.force {
+            if force == Force::Trigger {
+                self.plugin.check(&old, inputs)?;
+            }
+            return self.replace(&old, blank, force == Force::FlagDeletingFirst);
+        }
         let checked = self.plugin.check(&old, inputs)?;
         let request = pb::DiffRequest {
             id: old.id.clone(),
@@ -117,13 +148,7 @@ impl Phase<'_> {
         let diff = self.plugin.rpc(async |client| client.diff(request).await)?;
         let is_replacing = |change: &pb::PropertyDiff| change.kind().as_str_name().ends_with("_REPLACE");
         if !diff.replaces.is_empty() || diff.detailed_diff.values().any(is_replacing) {
-            self.op = Some(Op::Replace);
-            let inputs = self.plugin.check(&blank, inputs)?;
-            if diff.delete_before_replace && !self.is_preview {
-                self.plugin.delete(&old)?;
-                self.slot.current = None;
-            }
-            return self.create(State { inputs, ..blank });
+            return self.replace(&old, blank, diff.delete_before_replace);
         }
         if diff.changes() == pb::diff_response::DiffChanges::DiffSome {
             self.op = Some(Op::Update);
@@ -134,6 +159,20 @@ impl Phase<'_> {
         Ok(())
     }
 
+    fn replace(&mut self, old: &State, blank: State, deletes_first: bool) -> Result<(), Failure> {
+        self.op = Some(Op::Replace);
+        let inputs = self.plugin.check(&blank, &self.declared.inputs)?;
+        if deletes_first && !self.is_preview {
+            self.plugin.delete(old)?;
+            self.slot.current = None;
+        }
+        self.create(State { inputs, ..blank })
+    }
+
+    fn retrying<T>(&self, call: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
+        (0..self.declared.retries).fold(call(), |result, _| result.or_else(|_| call()))
+    }
+
     fn create(&mut self, new: State) -> Result<(), Failure> {
         let request = pb::CreateRequest {
             urn: new.urn.clone(),
@@ -141,13 +180,14 @@ impl Phase<'_> {
             timeout: self.declared.timeout,
             preview: self.is_preview,
         };
-        let (id, outputs, result) = match self.plugin.rpc(async |client| client.create(request).await) {
-            Ok(created) => (created.id, from_struct(created.properties), Ok(())),
-            Err(failure) => match failure.partial.clone() {
-                Some(partial) => (partial.id, partial.outputs, Err(failure)),
-                None => return Err(failure),
-            },
-        };
+        let (id, outputs, result) =
+            match self.retrying(|| self.plugin.rpc(async |client| client.create(request.clone()).await)) {
+                Ok(created) => (created.id, from_struct(created.properties), Ok(())),
+                Err(failure) => match failure.partial.clone() {
+                    Some(partial) => (partial.id, partial.outputs, Err(failure)),
+                    None => return Err(failure),
+                },
+            };
         self.slot.replaced.extend(self.slot.current.replace(State { id, outputs, ..new }));
         result
     }
@@ -164,7 +204,7 @@ impl Phase<'_> {
             timeout: self.declared.timeout,
             preview: self.is_preview,
         };
-        let updated = self.plugin.rpc(async |client| client.update(request).await);
+        let updated = self.retrying(|| self.plugin.rpc(async |client| client.update(request.clone()).await));
         self.slot.current = Some(match &updated {
             Ok(updated) => State { inputs, outputs: from_struct(updated.properties.clone()), ..old },
             Err(Failure { partial: Some(partial), .. }) => State { outputs: partial.outputs.clone(), ..old },

@@ -49,7 +49,7 @@ use std::{
 pub use agent::{Agent, AgentBuilder};
 pub use api::Api;
 pub use csi::Csi;
-pub use engine::{Declared, Op, Report, Slot};
+pub use engine::{Declared, Force, Op, Report, Slot};
 pub use http::{Request, Response, encode};
 pub use plugin::{Diff, Failure, Plugin, State, urn};
 pub use program::{JOB, NAMESPACE, Resource, job, literal, provider, resource, sleeper};

@@ -153,7 +153,8 @@ impl Plugin {
     /// Check alone. For a new resource, `old` is a [`State::new`].
     pub fn check(&self, old: &State, inputs: &Value) -> Result<Value> {
         let (urn, olds, news) = (old.urn.clone(), to_struct(&old.inputs), to_struct(inputs));
-        let request = pb::CheckRequest { urn, olds, news, random_seed: vec![7; 32], ..Default::default() };
+        let (old_outputs, random_seed) = (to_struct(&old.outputs), vec![7; 32]);
+        let request = pb::CheckRequest { urn, olds, old_outputs, news, random_seed, ..Default::default() };
         let checked = self.rpc(async |client| client.check(request).await)?;
         refuse(&checked.failures).map(|()| from_struct(checked.inputs))
     }

@@ -177,6 +177,11 @@ impl Stage {
         format!("echo >> {}", self.file("$NOMAD_JOB_ID").display())
     }
 
+    /// A shell expression for how many runs of its job have been counted.
+    pub fn runs_so_far(&self) -> String {
+        format!("$(wc -l < {})", self.file("$NOMAD_JOB_ID").display())
+    }
+
     pub fn runs(&self, job: &Script) -> usize {
         fs::read(self.file(&job.id)).map_or(0, |lines| lines.len())
     }

@@ -287,6 +287,8 @@ fn no_version_carries_the_source_of_another() {
         ("edited secret had-source", Some(83)),
         ("edited secret had-source gone", None),
         ("edited secret had-source one-shot sysbatch dead", None),
+        ("recreate forced secret", None),
+        ("recreate forced late secret", Some(83)),
         ("edited large", Some(1_000_000)),
         ("edited large had-source", Some(83)),
     ] {
@@ -305,6 +307,58 @@ fn a_meta_key_that_the_program_has_removed_stays_its_to_remove() {
         ("key-back removed-key other-value restored", "Register Drift"),
         ("key-back restored", "Keep"),
     ]);
+}
+
+#[test]
+fn a_trigger_restarts_a_job_once() {
+    assert_rows(&[
+        ("triggered", "Register Edit / Restarts"),
+        ("triggered has-old-token awaits", "Register waits Edit / Restarts"),
+        ("triggered ignores-index", "Register Edit / Restarts"),
+        ("triggered one-shot dead", "Restart Edit / RunsAgain Restarts"),
+        ("triggered one-shot sysbatch dead", "Restart Edit / RunsAgain Restarts"),
+        ("triggered one-shot gone", "Register Edit / RegistersAgain"),
+        ("triggered borrowed", "Refuse(RestartOfBorrowed) Edit"),
+        ("unknown-triggers", "Undecided Edit / MayRestart"),
+        ("unknown-triggers edited", "Register Edit / MayRestart"),
+        // A killed run has written the token already.
+        ("triggered has-new-token moved", "Keep"),
+        ("triggered has-new-token moved one-shot dead", "Keep"),
+        ("triggered has-new-token moved awaits going", "Keep waits Rollout / NotHealthyYet"),
+        // The triggers are as they were, and the live token is not.
+        ("triggers moved", "Keep"),
+        ("triggers moved has-forced-token", "Keep"),
+        ("triggers moved has-old-token", "Register Drift / Restarts"),
+        ("triggers moved has-old-token ignores-index", "Keep"),
+        ("triggers moved has-old-token one-shot dead", "Keep"),
+        ("triggers moved has-old-token borrowed", "Keep borrowed"),
+        ("triggers moved awaits last-failed", "Register waits Rollout / Restarts"),
+        ("triggers reverted", "Register Drift / Reverted Restarts"),
+        ("moved has-old-token", "Keep"),
+        ("first-run triggers our-mark has-old-token", "Adopt / Adopts"),
+    ]);
+}
+
+#[test]
+fn a_forced_replacement_restarts_a_job_once_and_never_stops_it() {
+    assert_rows(&[
+        ("recreate forced", "Register / Restarts"),
+        ("preview-recreate forced edited awaits", "Register waits / Restarts"),
+        ("recreate forced one-shot sysbatch dead", "Register / Restarts"),
+        ("recreate forced one-shot dead has-forced-token", "Adopt"),
+        ("recreate forced one-shot stopped", "Restart / RunsAgain"),
+        ("recreate forced gone", "Register"),
+        ("recreate forced borrowed", "Refuse(RestartOfBorrowed)"),
+        ("recreate forced their-mark recreated", "Refuse(OtherStack) Cluster"),
+    ]);
+    for (words, drifted) in [
+        ("recreate forced edited scaled", &["taskGroups.web.count"][..]),
+        ("recreate forced stopped", &[]),
+        ("recreate forced new-id scaled", &[]),
+        ("recreate forced new-address recreated scaled", &[]),
+    ] {
+        assert_eq!(World::new(words).ask(|planner, last| planner.drifted_paths(last)).0, drifted, "{words}");
+    }
 }
 
 #[test]

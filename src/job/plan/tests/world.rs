@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     job::{
-        diff::{DesiredJob, IgnoreRules},
+        diff::{DesiredJob, IgnoreRules, RESTART_KEY},
         model::defaults,
         plan::{mark::Mark, *},
         rollout::{DeploymentRef, Failure, Findings, Health, Progress, Verdict},
@@ -26,6 +26,7 @@ const WORDS: &str = "\
     refresh delete retry recreate preview-recreate may-have-landed \
     sysbatch purges after-stop unparsable listed reads-allocations \
     our-mark their-mark early-mark first-was-ours retaken borrowed secret large had-source \
+    triggers triggered unknown-triggers forced late has-old-token has-new-token has-forced-token \
     removed-key key-back other-value restored";
 
 const OURS: &str = "urn:pulumi:dev::shop";
@@ -200,6 +201,10 @@ impl World {
         }
         defaults::fill(&mut live, None);
         let changes = ["drifted", "moved", "scaled", "caught-up", "sidecar", "reverted", "stopped", "twin", "key-back"];
+        let tokens = [("has-old-token", "old"), ("has-new-token", "new"), ("has-forced-token", "replaced-1")];
+        if let Some((_, token)) = tokens.into_iter().find(|(word, _)| self.has(word)) {
+            live["Meta"] = json!({ RESTART_KEY: token });
+        }
         let step = if self.has("retaken") { 2 } else { u64::from(changes.iter().any(|word| self.has(word))) };
         let created = if self.has("recreated") { 77 } else { 10 };
         (live["CreateIndex"], live["Version"]) = (created.into(), (1 + step).into());
@@ -264,6 +269,7 @@ impl World {
         match () {
             () if self.has("unknown") => Source::Unknown,
             () if self.has("stand-ins") => Source::WithStandIns,
+            () if self.has("triggered") => Source::Edited,
             () if self.has("comment") || self.has("first-run") || self.desired() != self.last_job() => Source::Edited,
             () => Source::AsLastRun("source".into()),
         }
@@ -283,6 +289,7 @@ impl World {
             one_shot: self.has("one-shot") && !self.has("no-cache"),
             had_secret: self.has("had-secret"),
             borrowed: self.has("borrowed"),
+            restart_token: self.has("triggers").then(|| "new".into()),
             removed_meta: Vec::from_iter(
                 self.has("removed-key").then(|| ("meta.owner".into(), Some(digest(&"ann".into(), "")))),
             ),
@@ -336,6 +343,13 @@ impl World {
             ignore_changes,
             region: None,
             stack: Stack::of_urn(OURS),
+            trigger: match () {
+                () if self.has("forced") => Trigger::Forced { token: "replaced-1".into(), is_late: self.has("late") },
+                () if self.has("triggered") => Trigger::Changed,
+                () if self.has("unknown-triggers") => Trigger::Unknown,
+                () => Trigger::Same,
+            },
+            token: (self.has("triggers") || self.has("triggered")).then(|| "new".into()),
             address: if self.has("new-address") { "new" } else { "old" }.into(),
         }
     }

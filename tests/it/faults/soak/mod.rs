@@ -6,13 +6,16 @@
 mod model;
 mod promise;
 
-use std::{collections::BTreeMap, fmt::Debug};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+};
 
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{chaos::Chaos, setting};
-use crate::support::{Agent, Declared, JOB, Op, Plugin, Relay, Slot, State, unique};
+use crate::support::{Agent, Declared, Force, JOB, Op, Plugin, Relay, Slot, State, sleeper, unique};
 use model::{COUNT, Expected, Fields, IMAGE, Live, MODIFY_INDEX, Memory, OWNER, Program, RELEASE, SCALING, STAMP};
 
 /// Enough for the plugin to answer from the job list.
@@ -23,9 +26,9 @@ fn the_contract_holds_after_every_step() {
     let (steps, seed) = (setting("SOAK_STEPS", 120), setting("SOAK_SEED", 1));
     let (nomad, mut dice) = (Agent::shared_with_acl(), Rng::with_seed(seed));
     let reader = nomad.mint_token(r#"namespace "default" { capabilities = ["read-job", "parse-job"] }"#);
-    let cluster = Cluster { nomad, relay: Relay::to(nomad.address()), reader };
+    let cluster = Cluster { nomad, relay: Relay::to(nomad.address()), reader, triggers: triggers(nomad) };
     let (relay, chaos) = (&cluster.relay, Chaos::new(seed).without_stalls());
-    let mut subjects: Vec<Subject> = (0..JOBS).map(|number| Subject::new(&cluster, number < 2, dice.fork())).collect();
+    let mut subjects: Vec<Subject> = (0..JOBS).map(|number| Subject::new(&cluster, number, dice.fork())).collect();
     let mut tally = BTreeMap::<&str, usize>::new();
     subjects.iter_mut().for_each(|subject| assert_eq!(subject.up(), "create"));
 
@@ -48,11 +51,22 @@ fn the_contract_holds_after_every_step() {
     eprintln!("{steps} steps from seed {seed}, {} faults: {tally:?}", chaos.faults());
 }
 
+/// The triggers that programs choose from, each with the token that it gives a job.
+fn triggers(nomad: &Agent) -> [Option<(u8, String)>; 3] {
+    let plugin = Plugin::with_config(&json!({ "address": nomad.address(), "secretId": nomad.token() }));
+    let token = |trigger: u8| {
+        let inputs = json!({ "jobspec": sleeper(&unique("soak")), "restartTriggers": [trigger] });
+        Live::read(&nomad.job(&plugin.create(JOB, "any", &inputs).unwrap().id)).token.unwrap()
+    };
+    [None, Some((1, token(1))), Some((2, token(2)))]
+}
+
 struct Cluster {
     nomad: &'static Agent,
     relay: Relay,
     /// A token that can't write, or ask Nomad for a plan.
     reader: String,
+    triggers: [Option<(u8, String)>; 3],
 }
 
 impl Cluster {
@@ -67,6 +81,25 @@ impl Cluster {
     fn live(&self, id: &str) -> Option<Live> {
         self.nomad.try_job(id).as_ref().map(Live::read)
     }
+
+    fn is_marked(&self, id: &str) -> bool {
+        let submission = |version| self.nomad.try_get(&format!("/v1/job/{id}/submission?version={version}"));
+        (0..=self.nomad.version(id)).filter_map(submission).any(|it| it.to_string().contains("Registered by Pulumi"))
+    }
+
+    /// Fails the deployment of a job with canaries, after which Nomad reverts to the version before.
+    fn reject_canaries(&self, id: &str) -> bool {
+        self.nomad.wait_for_evaluations(id);
+        let deployment = self.nomad.get(&format!("/v1/job/{id}/deployment"));
+        let is_current = deployment["Status"] == "running" && deployment["JobVersion"] == self.nomad.version(id);
+        let before = deployment["JobVersion"].as_u64().and_then(|version| version.checked_sub(1));
+        let Some(before) = before.filter(|_| is_current) else { return false };
+        self.nomad.put(&format!("/v1/job/{id}/stable"), json!({ "JobID": id, "JobVersion": before, "Stable": true }));
+        let deployment = deployment["ID"].as_str().unwrap();
+        self.nomad.put(&format!("/v1/deployment/fail/{deployment}"), json!({ "DeploymentID": deployment }));
+        self.nomad.wait_for_evaluations(id);
+        true
+    }
 }
 
 /// One resource: its program, its state, and what the model makes of them.
@@ -77,25 +110,39 @@ struct Subject<'a> {
     dice: Rng,
     program: Program,
     comment: u8,
+    has_canaries: bool,
     slot: Slot,
     memory: Option<Memory>,
     history: Vec<String>,
 }
 
 impl<'a> Subject<'a> {
-    fn new(cluster: &'a Cluster, is_batch: bool, mut dice: Rng) -> Self {
+    fn new(cluster: &'a Cluster, number: usize, mut dice: Rng) -> Self {
+        let (is_batch, has_canaries) = (number < 2, number > 2);
         let ids = [unique("soak"), unique("soak")];
         let program = Program { id: ids[0].clone(), is_batch, fields: any_fields(&mut dice), ..Program::default() };
-        Self { cluster, ids, dice, program, comment: 0, slot: Slot::default(), memory: None, history: Vec::new() }
+        Self {
+            cluster,
+            ids,
+            dice,
+            program,
+            comment: 0,
+            has_canaries,
+            slot: Slot::default(),
+            memory: None,
+            history: Vec::new(),
+        }
     }
 
     fn act(&mut self, step: u64) -> &'static str {
         self.history.push(format!("before step {step}: {:?}\n  {:?}", self.program, self.live()));
-        let action = match self.dice.u8(..40) {
+        let action = match self.dice.u8(..46) {
             0..=11 => self.up(),
             12..=15 => self.refresh(),
             16 => self.destroy(),
-            17..=29 => self.edit_program(),
+            17..=30 => self.edit_program(),
+            31..=33 => self.force(),
+            34..=36 if self.live().is_some() && self.cluster.reject_canaries(&self.program.id) => "reject the canaries",
             _ => self.meddle(),
         };
         self.history.push(format!("  {action}"));
@@ -104,8 +151,8 @@ impl<'a> Subject<'a> {
 
     fn edit_program(&mut self) -> &'static str {
         let (dice, live) = (&mut self.dice.fork(), self.live());
-        let Program { id, is_batch, fields, ignored, rerun_if_dead, waits } = &mut self.program;
-        match (dice.u8(..18), live) {
+        let Program { id, is_batch, fields, ignored, rerun_if_dead, waits, trigger } = &mut self.program;
+        match (dice.u8(..22), live) {
             (0..=3, _) => {
                 let path = dice.choice([MODIFY_INDEX, COUNT, IMAGE, RELEASE]).unwrap();
                 if !ignored.remove(path) && ignored.len() < 2 {
@@ -127,6 +174,10 @@ impl<'a> Subject<'a> {
             (10..=12, _) => {
                 *waits = !*waits;
                 return "change detach";
+            }
+            (13..=16, _) => {
+                trigger.clone_from(dice.choice(&self.cluster.triggers).unwrap());
+                return "edit the triggers";
             }
             _ => {
                 let path = dice.choice([COUNT, IMAGE, SCALING, RELEASE, OWNER]).unwrap();
@@ -173,7 +224,7 @@ impl<'a> Subject<'a> {
     }
 
     fn expected(&self) -> Expected {
-        self.program.up(self.memory.as_ref(), self.live().as_ref())
+        self.program.up(self.memory.as_ref(), self.live().as_ref(), || self.cluster.is_marked(&self.program.id))
     }
 
     fn diff(&self, plugin: &Plugin) {
@@ -226,6 +277,12 @@ impl<'a> Subject<'a> {
             let version = before.as_ref().filter(|old| old.created == new.created).map_or(0, |old| old.version + 1);
             self.expect("the version after one write", new.version, version);
         }
+        let kept = self.memory.clone().filter(|_| matches!(up.op, Some(Op::Same | Op::Update)));
+        if let (Some(memory), Some(old), Some(new), Expected::Write(_)) = (&kept, &before, &after, &expected)
+            && let Some(token) = self.program.token(memory, old)
+        {
+            self.expect("the restart token", &new.token, &token);
+        }
         // The job under the other ID is stopped once its successor has succeeded, and never before.
         let predecessor = old.current.iter().chain(&old.replaced).find(|state| state.id == *other_id);
         match predecessor.filter(|_| up.failure.is_none()) {
@@ -250,7 +307,19 @@ impl<'a> Subject<'a> {
         let saw_it_stopped = seen.unwrap_or(self.memory.as_ref().is_some_and(|memory| memory.saw_it_stopped));
         let unsettled = self.memory.take().filter(|_| wait_failed && up.op == Some(Op::Update));
         let settled = unsettled.map_or_else(|| self.program.clone(), |memory| memory.settled);
-        self.memory = Some(Memory { last_run: self.program.clone(), settled, saw_it_stopped, wait_failed });
+        let (mut is_borrowed, mut token, mut removed) =
+            kept.clone().map(|it| (it.is_borrowed && before == after, it.token, it.removed)).unwrap_or_default();
+        if up.messages.contains("is borrowed") {
+            is_borrowed = true;
+            self.expect("a mark on a job that is borrowed", self.submitted_mark(), false);
+        }
+        if let Some(new) = after.as_ref().filter(|_| has_stepped) {
+            token.clone_from(&new.token);
+            let old = before.iter().filter(|_| kept.is_some()).flat_map(|old| old.fields.clone());
+            removed.extend(old.filter(|(path, _)| !new.fields.contains_key(path)));
+        }
+        let last_run = self.program.clone();
+        self.memory = Some(Memory { last_run, settled, saw_it_stopped, wait_failed, is_borrowed, token, removed });
         match (up.op, before == after) {
             _ if wait_failed => "failed wait",
             (Some(Op::Replace), _) => "replace",
@@ -261,6 +330,43 @@ impl<'a> Subject<'a> {
         }
     }
 
+    fn submitted_mark(&self) -> bool {
+        let (nomad, id) = (self.cluster.nomad, &self.program.id);
+        let submission = nomad.try_get(&format!("/v1/job/{id}/submission?version={}", nomad.version(id)));
+        submission.is_some_and(|it| it.to_string().contains("Registered by Pulumi"))
+    }
+
+    /// Forces the replacement of a running job whose program is as it was. That restarts it, and changes no field.
+    fn force(&mut self) -> &'static str {
+        let is_settled = |it: &Memory| it.last_run == self.program && !it.wait_failed && !it.is_borrowed;
+        let can_force = self.memory.as_ref().is_some_and(is_settled) && self.slot.replaced.is_empty();
+        let is_running = |live: &Live| !live.is_stopped && live.is_batch == self.program.is_batch;
+        let Some(before) = self.live().filter(|live| can_force && is_running(live) && !self.program.waits) else {
+            return self.up();
+        };
+        // Under `--replace`, the Create refuses a job that differs.
+        let is_flag = self.dice.bool() && self.program.create(Some(&before), false) == Expected::Keep;
+        let declared = self.declared().forced(if is_flag { Force::Flag } else { Force::Trigger });
+        declared.preview(&self.cluster.plugin(), &self.slot).success(Op::Replace);
+        self.expect("the job after a preview", self.live().as_ref(), Some(&before));
+        let up = declared.up(&self.cluster.plugin(), &mut self.slot).success(Op::Replace);
+        self.history.push(format!("  {:?}: {}", declared.force, up.messages));
+
+        let after = self.live().unwrap();
+        let restarted = Live { version: before.version + 1, token: after.token.clone(), ..before.clone() };
+        self.expect("the job after a forced replacement", (&after, after.token != before.token), (&restarted, true));
+        self.memory = Some(Memory {
+            last_run: self.program.clone(),
+            settled: self.program.clone(),
+            saw_it_stopped: false,
+            wait_failed: false,
+            is_borrowed: up.messages.contains("is borrowed"),
+            token: if is_flag { before.token } else { after.token },
+            removed: BTreeSet::new(),
+        });
+        if is_flag { "replace by the flag" } else { "replace by a trigger" }
+    }
+
     fn refresh(&mut self) -> &'static str {
         let Some((state, mut memory)) = self.slot.current.clone().zip(self.memory.clone()) else { return self.up() };
         let (cluster, is_read_only) = (self.cluster, self.dice.bool());
@@ -268,7 +374,9 @@ impl<'a> Subject<'a> {
         let live = cluster.live(&memory.last_run.id);
         let found = plugin.refresh(&state, &ignore_list(&memory.last_run));
         let found = found.unwrap_or_else(|failure| self.fail(&failure.message));
-        if live.as_ref().is_none_or(|live| live.is_batch == memory.last_run.is_batch) {
+        let is_specified =
+            |live: &Live| live.is_batch == memory.last_run.is_batch && memory.last_run.token(&memory, live).is_some();
+        if live.as_ref().is_none_or(is_specified) {
             let drifts = found.as_ref().map(|(_, diff)| diff.changes);
             self.expect("a refresh's drift", drifts, memory.refresh(live.as_ref()));
         }
@@ -293,6 +401,13 @@ impl<'a> Subject<'a> {
     fn expect_deleted(&self, state: &State, before: Option<Live>, messages: &str) {
         let after = self.cluster.live(&state.id);
         let is_another = before.as_ref().is_some_and(|live| state.outputs["createIndex"] != live.created);
+        let is_borrowed = state.outputs["__memo"].as_str().is_some_and(|memo| memo.contains("borrowed"));
+        if is_borrowed && before.is_some() && (after == before || !self.cluster.is_marked(&state.id)) {
+            let says_so = messages.contains("has only borrowed it")
+                || before.as_ref().is_some_and(|it| it.is_stopped)
+                || messages.contains("left alone");
+            return self.expect("a borrowed job after a delete", (after, says_so), (before, true));
+        }
         if is_another && after == before && messages.contains("left alone") {
             return;
         }
@@ -305,16 +420,22 @@ impl<'a> Subject<'a> {
     }
 
     fn declared(&self) -> Declared {
-        let Program { rerun_if_dead, waits, ignored, .. } = &self.program;
-        let inputs = json!({ "jobspec": self.jobspec(&self.program), "rerunIfDead": rerun_if_dead, "detach": !waits });
+        let Program { rerun_if_dead, waits, ignored, trigger, .. } = &self.program;
+        let mut inputs =
+            json!({ "jobspec": self.jobspec(&self.program), "rerunIfDead": rerun_if_dead, "detach": !waits });
+        inputs["restartTriggers"] = trigger.iter().map(|(trigger, _)| Value::from(*trigger)).collect();
         let ignore = ignored.iter().map(ToString::to_string).collect();
         Declared { ignore, timeout: 0.03, ..Declared::new(JOB, &self.ids[0], inputs) }
     }
 
-    /// No deployment stands in the way of a scale, and with no client a batch job never finishes.
+    /// With no client, a batch job never finishes and a deployment never ends by itself.
     fn jobspec(&self, program: &Program) -> String {
         let (Program { id, fields, is_batch, .. }, comment) = (program, self.comment);
-        let kind = if *is_batch { "type = \"batch\"" } else { "update { max_parallel = 0 }" };
+        let kind = match (is_batch, self.has_canaries) {
+            (true, _) => "type = \"batch\"",
+            (false, true) => "update {\ncanary = 1\nauto_revert = true\nprogress_deadline = \"24h\"\n}",
+            (false, false) => "update { max_parallel = 0 }",
+        };
         let meta =
             fields.iter().filter_map(|(path, value)| Some(format!("{} = {value:?}\n", path.strip_prefix("meta.")?)));
         let scaling = if fields.contains_key(SCALING) { "scaling {\nmin = 1\nmax = 4\n}" } else { "" };

@@ -1,4 +1,4 @@
-//! What a Job promises, for a job with six fields. It shares no code with the plugin.
+//! What a Job promises, for a job with six fields and a restart trigger. It shares no code with the plugin.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,6 +25,8 @@ pub struct Program {
     pub rerun_if_dead: bool,
     /// `detach: false`. The cluster has no client, so every wait runs out of time.
     pub waits: bool,
+    /// Its one restart trigger, with the token that it gives any job.
+    pub trigger: Option<(u8, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +34,11 @@ pub struct Live {
     pub fields: Fields,
     pub is_batch: bool,
     pub is_stopped: bool,
+    pub has_canaries: bool,
     pub version: u64,
     /// `CreateIndex`, which tells a job from an earlier one of the same ID.
     pub created: u64,
+    pub token: Option<String>,
 }
 
 /// What Pulumi knows of a job that it manages.
@@ -45,6 +49,11 @@ pub struct Memory {
     pub settled: Program,
     pub saw_it_stopped: bool,
     pub wait_failed: bool,
+    pub is_borrowed: bool,
+    /// The restart token that the job had after the last step.
+    pub token: Option<String>,
+    /// The meta keys that updates have removed, with their values.
+    pub removed: BTreeSet<(&'static str, String)>,
 }
 
 /// What an `up` must do.
@@ -76,17 +85,24 @@ impl Live {
             fields: present.map(|(path, value)| (path, value.to_string().replace('"', ""))).collect(),
             is_batch: job["Type"] == "batch",
             is_stopped: job["Stop"] == true,
+            has_canaries: group["Update"]["Canary"] == 1,
             created: job["CreateIndex"].as_u64().unwrap(),
             version: job["Version"].as_u64().unwrap(),
+            token: job["Meta"]["pulumi_restart"].as_str().map(str::to_owned),
         }
     }
 }
 
 impl Program {
     /// The program's values for the fields that it owns, and the live ones for the rest.
-    fn over(&self, earlier: &[&Self], live: &Live) -> Fields {
+    fn over(&self, memory: Option<&Memory>, live: &Live) -> Fields {
+        let earlier = Vec::from_iter(memory.into_iter().flat_map(|memory| [&memory.last_run, &memory.settled]));
+        let mut removed = Vec::from_iter(memory.into_iter().flat_map(|memory| &memory.removed));
+        removed.retain(|(path, value)| live.fields.get(path) == Some(value));
         let edits_count = earlier.iter().any(|run| run.fields[COUNT] != self.fields[COUNT]);
-        let declared = |path: &str| earlier.iter().any(|run| run.fields.contains_key(path));
+        let declared = |path: &str| {
+            earlier.iter().any(|run| run.fields.contains_key(path)) || removed.iter().any(|(back, _)| *back == path)
+        };
         let is_owned = |path: &str| match path {
             _ if self.ignored.contains(path) => false,
             COUNT => !self.fields.contains_key(SCALING) || edits_count,
@@ -100,7 +116,8 @@ impl Program {
 
     fn is_edited_since(&self, last: &Self) -> bool {
         let mut paths = self.fields.keys().chain(last.fields.keys());
-        paths.any(|path| !self.ignored.contains(path) && self.fields.get(path) != last.fields.get(path))
+        self.trigger != last.trigger
+            || paths.any(|path| !self.ignored.contains(path) && self.fields.get(path) != last.fields.get(path))
     }
 
     /// Whether the resource is replaced, and the new one created as any other is.
@@ -109,17 +126,38 @@ impl Program {
     }
 
     /// A create takes over no other job. Only that of a replacement knows what the program ignores.
-    fn create(&self, live: Option<&Live>, is_replacement: bool) -> Expected {
+    pub fn create(&self, live: Option<&Live>, is_replacement: bool) -> Expected {
         let known = if is_replacement { self.clone() } else { Self { ignored: BTreeSet::new(), ..self.clone() } };
         match live.filter(|live| !live.is_stopped) {
             None => Expected::Write(self.fields.clone()),
-            Some(live) if live.is_batch == self.is_batch && known.over(&[], live) == live.fields => Expected::Keep,
+            Some(live) if live.is_batch == self.is_batch && known.over(None, live) == live.fields => Expected::Keep,
             Some(_) => Expected::Refuse,
         }
     }
 
-    /// `live` is the job under the program's ID.
-    pub fn up(&self, memory: Option<&Memory>, live: Option<&Live>) -> Expected {
+    /// The token that an update gives the job, or `None` if that depends on whether Nomad has reverted it.
+    pub fn token(&self, memory: &Memory, live: &Live) -> Option<Option<String>> {
+        let is_triggers = live.token.as_ref().is_some_and(|token| !token.starts_with("replaced"));
+        Some(match &self.trigger {
+            trigger if *trigger != memory.last_run.trigger => trigger.clone().map(|(_, token)| token),
+            _ if memory.token.is_none() || memory.token == live.token || memory.is_borrowed => live.token.clone(),
+            trigger if memory.wait_failed || (trigger.is_some() && is_triggers) => memory.token.clone(),
+            Some(_) if live.has_canaries => return None,
+            _ => live.token.clone(),
+        })
+    }
+
+    /// `live` is the job under the program's ID. `is_marked` says whether any of its versions has the stack's mark.
+    pub fn up(&self, memory: Option<&Memory>, live: Option<&Live>, is_marked: impl Fn() -> bool) -> Expected {
+        let is_lent = live.is_some() && memory.is_some_and(|it| it.is_borrowed && it.last_run.id == self.id);
+        match self.up_as_owner(memory, live) {
+            Expected::Write(_) if is_lent && !is_marked() => Expected::Refuse,
+            Expected::Write(_) | Expected::Retry(_) if is_lent => Expected::Unspecified,
+            expected => expected,
+        }
+    }
+
+    fn up_as_owner(&self, memory: Option<&Memory>, live: Option<&Live>) -> Expected {
         let Some(memory) = memory.filter(|memory| memory.last_run.id == self.id) else {
             return self.create(live, memory.is_some());
         };
@@ -134,7 +172,7 @@ impl Program {
         }
         let is_edited = self.is_edited_since(&memory.last_run);
         let starts = is_edited || self.rerun_if_dead;
-        let merged = live.map_or_else(|| self.fields.clone(), |live| self.over(&memory.runs(), live));
+        let merged = live.map_or_else(|| self.fields.clone(), |live| self.over(Some(memory), live));
         if memory.wait_failed && self.waits {
             let is_over = live.is_none_or(|live| live.is_stopped);
             return if self.is_batch && is_over && !starts { Expected::Refuse } else { Expected::Retry(merged) };
@@ -143,7 +181,12 @@ impl Program {
         let writes = match live {
             None => starts || !(self.is_batch || memory.saw_it_stopped),
             Some(live) if live.is_stopped => starts,
-            Some(live) => merged != live.fields && !is_tolerated,
+            Some(_) if is_tolerated => false,
+            Some(live) if merged != live.fields => true,
+            Some(live) => match self.token(memory, live) {
+                Some(token) => token != live.token,
+                None => return Expected::Unspecified,
+            },
         };
         if writes { Expected::Write(merged) } else { Expected::Keep }
     }
@@ -151,15 +194,12 @@ impl Program {
     /// Whether an `up` that writes nothing is an update all the same.
     pub fn updates_state(&self, memory: &Memory) -> bool {
         let Memory { last_run, wait_failed, .. } = memory;
-        *wait_failed || (self.rerun_if_dead, self.waits) != (last_run.rerun_if_dead, last_run.waits)
+        let options = |run: &Self| (run.rerun_if_dead, run.waits, run.trigger.clone());
+        *wait_failed || options(self) != options(last_run)
     }
 }
 
 impl Memory {
-    fn runs(&self) -> [&Program; 2] {
-        [&self.last_run, &self.settled]
-    }
-
     /// Whether a refresh reports drift, or `None` if it drops the job from the state.
     pub fn refresh(&self, live: Option<&Live>) -> Option<bool> {
         let program = &self.last_run;
@@ -169,7 +209,10 @@ impl Memory {
             // It stays in the state for its failure. The next `up` registers it again, whatever the program ignores.
             None if self.wait_failed => return Some(true),
             None => return None,
-            Some(live) => live.is_stopped || program.over(&self.runs(), live) != live.fields,
+            Some(live) => {
+                let is_undone = program.token(self, live).is_some_and(|token| token != live.token);
+                live.is_stopped || program.over(Some(self), live) != live.fields || is_undone
+            }
         };
         Some(drifts && !program.ignored.contains(MODIFY_INDEX))
     }

@@ -6,7 +6,8 @@ use super::model::Live;
 use crate::support::{Op, Report};
 
 /// What a preview says, besides a list of changed fields, when the update will register the job.
-const WRITES: [&str; 3] = ["will be registered again", "will be started", "will run again"];
+const WRITES: [&str; 4] = ["will be registered again", "will be started", "will run again", RESTARTS];
+const RESTARTS: &str = "so its allocations will be replaced";
 
 /// The job that the program names, before and after the `up`.
 pub struct Change<'a> {
@@ -41,7 +42,11 @@ pub fn broken(preview: &Report, up: &Report, change: &Change) -> Option<String> 
 
     let listed = listed_fields(&preview.messages);
     let is_new = matches!(preview.op, Some(Op::Create | Op::Replace));
-    let may_write = if is_new { !says("will be adopted") } else { !listed.is_empty() || WRITES.into_iter().any(says) };
+    let may_write = if is_new {
+        !says("will be adopted") && !says("is borrowed")
+    } else {
+        !listed.is_empty() || WRITES.into_iter().any(says)
+    };
     // A service that is started anew gets a new version only if it has a deployment that failed.
     let promises_write = may_write && !(says("started anew") && listed.is_empty());
     let was_purged = before.is_some_and(|old| after.is_none_or(|new| new.created != old.created));
@@ -51,7 +56,9 @@ pub fn broken(preview: &Report, up: &Report, change: &Change) -> Option<String> 
         .or(fault(before.is_some() && was_purged != says("purged"), "the preview was wrong about a purge"))
         .or_else(|| {
             let (old, new) = before.zip(after).filter(|(old, _)| !is_new && !old.is_stopped)?;
-            wrong_field(&listed, old, new)
+            let is_announced = says(RESTARTS) || says("so it will run again");
+            fault((old.token != new.token) != is_announced, "the preview was wrong about a restart")
+                .or_else(|| wrong_field(&listed, old, new))
         })
 }
 

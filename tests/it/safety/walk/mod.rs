@@ -188,7 +188,7 @@ impl Walk {
         let run = self.run(&flags, (course == Course::Killed).then(|| dice.i32(1..=2)));
         self.expect(&run, "the run to succeed", run.status.success() || !must_succeed);
         self.expect(&run, "the run to fail", !run.status.success() || (mend.is_none() && course != Course::Blocked));
-        self.inspect(&run, &before);
+        self.inspect(&run, &before, subject.filter(|_| course == Course::Forced));
         if !run.status.success() && flags.iter().any(|flag| flag == "--continue-on-error") {
             repair_dependencies(&self.stack);
         }
@@ -322,13 +322,14 @@ impl Walk {
         keys.filter_map(|key| Some((key.clone(), key.look(self.nomad)?))).collect()
     }
 
-    fn inspect(&self, run: &Run, before: &BTreeMap<Key, Live>) {
+    fn inspect(&self, run: &Run, before: &BTreeMap<Key, Live>, forced: Option<usize>) {
         let now = self.look();
-        for object in &self.program.objects {
+        for (at, object) in self.program.objects.iter().enumerate() {
             let (key, was, is) = (&object.key, before.get(&object.key), now.get(&object.key));
             let is_kept = |was: &Live| match is {
                 Some(is) if is.value != was.value => (is.created, is.value) == (was.created, object.value),
-                // A job whose value stays is written again only to mend its crash.
+                // A job whose value stays is written again only to restart it, or to mend its crash.
+                Some(is) if key.kind == Kind::Job && forced == Some(at) => is.created == was.created && is != was,
                 Some(is) if key.kind == Kind::Job && object.predecessor.is_none() => is == was,
                 Some(is) => is.created == was.created,
                 None => false,

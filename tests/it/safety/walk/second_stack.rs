@@ -23,7 +23,8 @@ pub struct SecondStack {
 
 impl SecondStack {
     pub fn new(nomad: &'static Agent) -> Self {
-        let stack = Stack::named("copy", json!({ "test:canary": CANARY }));
+        let stack = Stack::named("copy", json!({}));
+        stack.program(json!({})).secret_config("canary", CANARY);
         Self { nomad, stack, objects: Vec::new(), keys: BTreeSet::new() }
     }
 
