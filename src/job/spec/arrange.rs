@@ -76,7 +76,7 @@ fn free(kind: Option<Kind>, ours: &mut Value, like: &Value) {
 }
 
 /// A scalar as the text that a client converts it to. Nomad's reply has `8080.0` for `8080`.
-fn spelled(scalar: &Value) -> String {
+pub fn spelled(scalar: &Value) -> String {
     match scalar {
         Value::String(text) => text.clone(),
         _ => scalar.as_f64().map_or_else(|| scalar.to_string(), |number| number.to_string()),

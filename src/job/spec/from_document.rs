@@ -13,6 +13,7 @@ use super::{
     blocks::{JOB, NETWORK, PERIODIC, SCALING, TASK},
     check,
     shape::{Block, Kind},
+    typed_driver::typed,
 };
 use crate::{
     job::model::tree::Tree,
@@ -46,6 +47,7 @@ pub fn read(job: Value, target: Target) -> Result<Spec, Inexpressible> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     TypedData,
+    TypedDrivers,
     Hcl,
 }
 
@@ -58,7 +60,12 @@ struct Reader {
 impl Reader {
     fn block(&mut self, shape: &'static Block, mut document: Value, path: &Path) -> Result<Value, Inexpressible> {
         undo_parser(shape, &mut document);
-        let mut members = Object::new();
+        let is_typed = self.target == Target::TypedDrivers && ptr::eq(shape, &TASK);
+        let mut members = Object::from_iter(is_typed.then(|| typed(&document)).flatten());
+        if !members.is_empty() {
+            document.unset("Driver");
+            document.unset("Config");
+        }
         for (api, value) in document.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             match shape.field_for_api(api) {
                 Some(field) => {

@@ -28,6 +28,12 @@ impl Spec {
         Self::read(importable, from_document::Target::TypedData)
     }
 
+    /// The spec with a typed driver in each task whose `config` fits one. It is no change to the job, though it may spell a
+    /// value in another way that the driver reads alike.
+    pub fn with_typed_drivers(importable: &Job) -> Result<Self, Inexpressible> {
+        Self::read(importable, from_document::Target::TypedDrivers)
+    }
+
     /// HCL for the job, also where a driver's `config` holds what no spec can. Nomad must confirm that it is that job.
     pub fn hcl_for(importable: &Job) -> Result<String, Inexpressible> {
         Self::read(importable, from_document::Target::Hcl).map(|spec| spec.to_hcl())

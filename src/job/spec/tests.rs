@@ -278,7 +278,7 @@ fn a_task_has_one_driver() {
 }
 
 #[test]
-fn a_typed_driver_gives_the_same_hcl_and_comes_back_from_it() {
+fn a_typed_driver_gives_the_same_hcl_and_comes_back_from_a_job() {
     let typed = with_task(json!({ "docker": {
         "image": "a", "ipv4Address": "10.0.0.2", "shmSize": 5, "labels": { "myLabel.x": "y" }, "portMap": { "myPort": 80 },
         "mount": [{ "bindOptions": { "propagation": "rshared" } }], "mounts": [{}, {}], "devices": [{ "hostPath": "/a" }],
@@ -288,18 +288,29 @@ fn a_typed_driver_gives_the_same_hcl_and_comes_back_from_it() {
         "mount": { "bind_options": { "propagation": "rshared" } }, "mounts": [{}, {}], "devices": [{ "host_path": "/a" }],
     } }));
     assert_eq!(Spec::new(typed.clone()).to_hcl(), Spec::new(untyped.clone()).to_hcl());
-    assert_eq!(Spec::new(untyped).with_typed_drivers().value(), &typed);
+
+    let task_of = |driver: &str, config: &Value| {
+        let spec = Spec::with_typed_drivers(&job(json!({ "Name": "t", "Driver": driver, "Config": config })));
+        spec.unwrap().value()["groups"]["z"]["tasks"]["t"].clone()
+    };
+    let app = |spec: &Value| spec["groups"]["web"]["tasks"]["app"].clone();
+    assert_eq!(task_of("docker", &app(&untyped)["config"]), app(&typed));
+    let loose =
+        json!({ "image": "a", "args": [80.0, true], "init": "true", "shm_size": "5", "auth": [{ "password": 1 }] });
+    let exact =
+        json!({ "image": "a", "args": ["80", "true"], "init": true, "shmSize": 5, "auth": { "password": "1" } });
+    assert_eq!(task_of("docker", &loose), json!({ "docker": exact }));
 
     for (driver, config) in [
         ("docker", json!({ "image": "a", "newer": 1 })),
-        ("docker", json!({ "image": "a", "auth": { "newer": 1 } })),
+        ("docker", json!({ "image": "a", "auth": [{ "newer": 1 }] })),
         ("docker", json!({ "image": "a", "init": "${meta.init}" })),
+        ("docker", json!({ "image": "a", "shm_size": "05" })),
         ("docker", json!({ "image": "a", "labels": [{ "a": "1" }, { "b": "2" }] })),
         ("docker", json!({ "command": "a" })),
         ("qemu", json!({ "image_path": "a" })),
     ] {
-        let spec = with_task(json!({ "driver": driver, "config": config }));
-        assert_eq!(Spec::new(spec.clone()).with_typed_drivers().value(), &spec);
+        assert_eq!(task_of(driver, &config)["driver"], driver, "{config}");
     }
 }
 

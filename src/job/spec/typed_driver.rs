@@ -3,11 +3,14 @@
 use serde_json::Value;
 
 use super::{
-    Spec,
+    arrange::spelled,
     blocks::TASK,
     shape::{Block, Field, Kind},
 };
-use crate::property::{Object, Step};
+use crate::{
+    job::model::tree::Tree,
+    property::{Object, Step},
+};
 
 /// The fields of a task that stand for `driver` and `config`.
 pub fn typed_drivers() -> impl Iterator<Item = &'static Field> {
@@ -46,43 +49,30 @@ pub fn steps_in_config(kind: Kind, steps: &[Step]) -> Option<Vec<Step>> {
     Some([vec![step], steps_in_config(kind, rest)?].concat())
 }
 
-impl Spec {
-    /// The same job, with a typed driver in each task whose `config` fits one to the letter. Any other task keeps
-    /// `driver` and `config`.
-    #[must_use]
-    pub fn with_typed_drivers(mut self) -> Self {
-        type_tasks(&mut self.value);
-        self
-    }
+/// The typed driver for a task of Nomad's job document, if its `config` fits one.
+pub fn typed(task: &Value) -> Option<(String, Value)> {
+    let field = typed_drivers().find(|field| field.hcl_name() == task.text("Driver"))?;
+    Some((field.name.to_owned(), as_typed(field.kind, task.at("Config"))?))
 }
 
-/// `holder` is a job or a group.
-fn type_tasks(holder: &mut Value) {
-    fn labelled<'a>(holder: &'a mut Value, name: &str) -> impl Iterator<Item = &'a mut Value> {
-        holder.get_mut(name).and_then(Value::as_object_mut).into_iter().flat_map(Object::values_mut)
-    }
-    labelled(holder, "groups").for_each(type_tasks);
-    for task in labelled(holder, "tasks").filter_map(Value::as_object_mut) {
-        if let Some(field) = typed_drivers().find(|it| task.get("driver").is_some_and(|name| *name == it.hcl_name()))
-            && let Some(typed) = task.get("config").and_then(|config| as_typed(field.kind, config))
-        {
-            task.retain(|name, _| name != "driver" && name != "config");
-            task.insert(field.name.to_owned(), typed);
-        }
-    }
-}
-
+/// It takes the other spellings that [`super::arrange_like`] keeps, such as `8080` for `"8080"`.
 fn as_typed(kind: Kind, value: &Value) -> Option<Value> {
     match (kind, value) {
-        (Kind::Text, Value::String(_)) | (Kind::Flag, Value::Bool(_)) => Some(value.clone()),
-        (Kind::Integer(..), _) => value.as_i64().filter(|it| it.unsigned_abs() < 1 << 53).map(Value::from),
+        (Kind::Text, Value::String(_) | Value::Number(_) | Value::Bool(_)) => Some(spelled(value).into()),
+        (Kind::Flag, _) => spelled(value).parse::<bool>().ok().map(Value::from),
+        (Kind::Integer(least, most), _) => {
+            let number = spelled(value).parse().ok().filter(|it: &i64| it.to_string() == spelled(value))?;
+            ((least..=most).contains(&number) && number.unsigned_abs() < 1 << 53).then(|| number.into())
+        }
         (Kind::List(item), Value::Array(items)) => items.iter().map(|it| as_typed(*item, it)).collect(),
+        (Kind::Repeated(block), Value::Array(items)) => items.iter().map(|it| typed_block(block, it)).collect(),
+        (Kind::Repeated(block), _) => Some(vec![typed_block(block, value)?].into()),
+        // Nomad's parser makes a list of one from a block.
+        (Kind::Block(_) | Kind::Map(..), Value::Array(items)) if items.len() == 1 => as_typed(kind, items.first()?),
+        (Kind::Block(block), _) => typed_block(block, value),
         (Kind::Map(item, _), Value::Object(members)) => {
             members.iter().map(|(key, it)| Some((key, as_typed(*item, it)?))).collect()
         }
-        (Kind::Block(block), _) => typed_block(block, value),
-        (Kind::Repeated(block), Value::Array(items)) => items.iter().map(|it| typed_block(block, it)).collect(),
-        (Kind::Repeated(block), _) => Some(vec![typed_block(block, value)?].into()),
         _ => None,
     }
 }

@@ -23,12 +23,10 @@ fn round_trip(nomad: &Agent, mut job: Job) -> Result<Value, String> {
     let api = nomad.in_namespace(job.namespace());
     api.register_json(&json!(job));
     let live: Job = serde_json::from_value(api.job(job.id())).unwrap();
-    let short = Spec::from_job(&importable(&live)).map_err(|reason| reason.to_string())?;
-
-    let mut value = short.clone().with_typed_drivers().value().clone();
+    let mut value = Spec::with_typed_drivers(&importable(&live)).map_err(|reason| reason.to_string())?.value().clone();
     assert_eq!(check(&mut value, Path::default(), &Default::default()), []);
     let desired = |text: &str| DesiredJob::from_hcl(serde_json::from_value(nomad.parse(text)).unwrap());
-    let (text, typed) = (short.to_hcl(), Spec::new(value.clone()).to_hcl());
+    let (text, typed) = (Spec::hcl_for(&importable(&live)).unwrap(), Spec::new(value.clone()).to_hcl());
     let original = DesiredJob::from_json(job);
     for desired in [desired(&typed).unordered(), desired(&text)] {
         let decision = decide(&desired, Last::Job(&original), Some(&live), &IgnoreRules::default());
@@ -40,7 +38,7 @@ fn round_trip(nomad: &Agent, mut job: Job) -> Result<Value, String> {
 
 #[test]
 #[cfg_attr(not(test_data), ignore = "needs NOMAD_TEST_DATA")]
-fn nearly_every_real_jobspec_becomes_a_spec_that_is_no_change_and_none_draws_a_false_warning() {
+fn every_real_jobspec_becomes_a_spec_that_is_no_change_and_none_draws_a_false_warning() {
     let (nomad, jobspecs) = (server(), data::jobspecs());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let client = Client::new(Settings::new(nomad.address()), CancellationToken::new()).unwrap();
@@ -57,14 +55,7 @@ fn nearly_every_real_jobspec_becomes_a_spec_that_is_no_change_and_none_draws_a_f
     }
     assert!(typed * 10 >= jobspecs.len() * 8, "only {typed} have no `docker` task that is left untyped");
     insta::assert_snapshot!(faults.join("\n"), @"");
-    assert!(jobspecs.len() >= 169 && left.len() * 20 <= jobspecs.len(), "{left:#?}");
-    insta::assert_snapshot!(left.join("\n"), @r"
-    arodd+nomad-jobs/grafana.hcl: `groups.grafana.tasks.grafana.config.mounts.bind_options` is an object, which a spec would make a block
-    arodd+nomad-jobs/jellyfin.hcl: `groups.jellyfin.tasks.jellyfin.config.mounts[0].bind_options` is an object, which a spec would make a block
-    arodd+nomad-jobs/nodered.hcl: `groups.nodered.tasks.nodered.config.mounts.bind_options` is an object, which a spec would make a block
-    arodd+nomad-jobs/unifi.hcl: `groups.unifi.tasks.unifi.config.mounts[0].bind_options` is an object, which a spec would make a block
-    with-vars/perrymanuk+hashi-homelab/nomad_jobs/media-stack/sabnzbd/nomad.job: `groups.downloaders.tasks.sabnzbd.config.mounts[0].bind_options` is an object, which a spec would make a block
-    ");
+    assert!(jobspecs.len() >= 169 && left.is_empty(), "{left:#?}");
 }
 
 /// Sets every field that the package schema gives `spec`, so a name that Nomad's parser doesn't know fails here.

@@ -231,7 +231,7 @@ pub static PODMAN: Block = Block {
         CPU_CFS_PERIOD,
         text("memoryReservation", "A soft limit on memory, such as `100m`."),
         text("memorySwap", "The limit on memory and swap together, such as `1g`."),
-        integer("memorySwappiness", "How readily the container's memory is swapped out, from 0 to 100."),
+        integer("memorySwappiness", "How readily the container's memory is swapped out, from 0 to 100.").within(0, 100),
         text("shmSize", "The size of `/dev/shm`, such as `64m`."),
         PIDS_LIMIT,
         OOM_SCORE_ADJ,
