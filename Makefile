@@ -24,7 +24,7 @@ export RUST_TEST_THREADS ?= 5
 export PATH := $(CURDIR)/.tools/linters/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: bench build demo dist drivers fixtures install lint playground schema sdks test test-install test-matrix test-oldest-pulumi tools
+.PHONY: bench build demo dist drivers fixtures install lint playground schema sdks test test-init test-install test-matrix test-oldest-pulumi tools
 
 build:
 	@tools/setup.sh rust
@@ -47,11 +47,15 @@ playground:
 test: tools drivers
 	cargo test --locked -- $(FILTER)
 
+# Takes every jobspec in NOMAD_TEST_DATA through `init` and `convert`, in each language.
+test-init: tools drivers
+	cargo test --locked --test it -- --ignored init::
+
 # Apart from `test`, since it compiles the whole plugin once more.
 test-install: tools
 	cargo test --locked --test it -- --ignored install::
 
-# FILTER picks a part: stack, mixed, typed, busy, growth, start, waits or verdict.
+# FILTER picks a part: stack, mixed, typed, busy, growth, init, start, waits or verdict.
 bench: tools
 	cargo bench --locked --bench speed -- $(FILTER)
 

@@ -4,6 +4,7 @@
 //! [`functions`], and go out through [`nomad`]. `docs/contributing/architecture.md` has the whole picture.
 
 pub mod cli;
+pub mod codegen;
 pub mod error;
 pub mod functions;
 pub mod grpc;

@@ -1,7 +1,7 @@
 //! `make bench`: the plugin's cost beside the engine's own, with a real Nomad behind a relay that adds 20 ms.
 //!
 //! It prints the figures in `docs/reference/performance.md`, each beside its target. Arguments pick the parts to run:
-//! `stack`, `mixed`, `typed`, `busy`, `growth`, `start`, `waits`, `verdict`.
+//! `stack`, `mixed`, `typed`, `busy`, `growth`, `init`, `start`, `waits`, `verdict`.
 
 // A measurement that goes wrong must stop the run, and the results go to standard output.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
@@ -14,6 +14,7 @@ mod support;
 mod busy;
 mod floor;
 mod growth;
+mod init;
 mod measure;
 mod mixed;
 mod stack;
@@ -29,12 +30,13 @@ fn main() {
     if arguments[0].ends_with("pulumi-resource-nomad") {
         return floor::serve();
     }
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 9] = [
         ("stack", stack::run),
         ("mixed", mixed::run),
         ("typed", typed::run),
         ("busy", busy::run),
         ("growth", growth::run),
+        ("init", init::run),
         ("start", start::run),
         ("waits", waits::run),
         ("verdict", verdict::run),

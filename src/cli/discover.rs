@@ -78,6 +78,10 @@ impl Arguments {
         Ok(objects)
     }
 
+    pub fn has_variables(&self) -> bool {
+        self.kinds().is_ok_and(|kinds| kinds.iter().any(|kind| kind.name() == "Variable"))
+    }
+
     /// The types to list, in the order of [`KINDS`].
     fn kinds(&self) -> Result<Vec<&'static Kind>> {
         let is_wanted = |kind: &&Kind| match kind.name() {

@@ -1,8 +1,11 @@
 //! The command line: the commands that a person runs, and the start of the plugin by Pulumi's engine.
 
+mod convert;
 mod discover;
+mod init;
 mod install;
 mod output;
+mod parse;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -22,8 +25,9 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// A Pulumi provider for HashiCorp Nomad that takes the place of the official `nomad` plugin.
 ///
-/// Run `install` in a project's folder, and Pulumi starts this plugin whenever that project needs it. With no
-/// arguments, the plugin prints a port and waits for an engine that has PULUMI_DEBUG_PROVIDERS=nomad:<port>.
+/// Run `init` to start a project, or `install` in the folder of one that you have. Pulumi then starts this plugin
+/// whenever that project needs it. With no arguments, the plugin prints a port and waits for an engine that has
+/// PULUMI_DEBUG_PROVIDERS=nomad:<port>.
 #[derive(Parser)]
 #[command(name = env!("CARGO_PKG_NAME"))]
 struct Arguments {
@@ -36,6 +40,17 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a Pulumi project into this folder that imports the cluster's objects, with your jobspecs where they are
+    ///
+    /// Connects as the provider does, through NOMAD_ADDR, NOMAD_TOKEN and the other variables, and only reads. The first
+    /// `pulumi up` of the project writes nothing to Nomad. It overwrites no file.
+    Init(init::Arguments),
+    /// Copy the secrets that `init` left out of the program from Nomad into the stack's configuration
+    SetSecrets(init::secrets::Arguments),
+    /// Print a jobspec or a live job as typed data, for the input `spec`
+    ///
+    /// Nomad parses the jobspec, so this connects through NOMAD_ADDR too. It only reads.
+    Convert(convert::Arguments),
     /// Make the Pulumi project in this folder run this plugin, whatever SDK version it has
     ///
     /// Copies the plugin into the project, and names it in Pulumi.yaml. It is safe to run again, which is also how to
@@ -57,11 +72,14 @@ enum Command {
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let outcome = match engine_address(&arguments) {
         Some(engine) => serve(Some(engine)),
-        None => match Arguments::parse_from(arguments) {
+        None => match Arguments::parse_from(convert::with_long_flags(arguments)) {
             Arguments { version: true, .. } | Arguments { command: Some(Command::Version), .. } => {
                 say(VERSION);
                 Ok(())
             }
+            Arguments { command: Some(Command::Init(arguments)), .. } => block_on(init::run(arguments)),
+            Arguments { command: Some(Command::SetSecrets(arguments)), .. } => block_on(init::secrets::run(arguments)),
+            Arguments { command: Some(Command::Convert(arguments)), .. } => block_on(convert::run(arguments)),
             Arguments { command: Some(Command::Install), .. } => install::install(),
             Arguments { command: Some(Command::Uninstall), .. } => install::uninstall(),
             Arguments { command: Some(Command::Discover(arguments)), .. } => block_on(discover::run(arguments)),

@@ -1,6 +1,5 @@
 //! A project's language, and the strings that `pulumi import` can write in it.
 
-use serde_json::Value;
 use unicode_normalization::is_nfc;
 
 use super::yaml::Node;
@@ -49,28 +48,16 @@ impl Language {
 
     /// Names the inputs of an imported object that generated code would get wrong. They may be secret, so it quotes none.
     pub fn import_warning(self, inputs: &Object) -> Option<String> {
-        let spoiled = inputs.iter().flat_map(|(name, value)| self.spoiled(Path(vec![name.as_str().into()]), value));
-        let spoiled: Vec<_> = spoiled.map(|path| format!("`{path}`")).collect();
+        let strings = inputs.iter().flat_map(|(name, value)| Path::default().join(&**name).strings_in(value));
+        let spoiled =
+            Vec::from_iter(strings.filter(|(_, text)| !self.keeps(text)).map(|(path, _)| format!("`{path}`")));
         (self != Self::Other && !spoiled.is_empty()).then(|| {
             format!(
                 "code that `pulumi import` generates gets the text of {} wrong, and the next `up` would write that to \
-                 Nomad\n\nhint: if you use such code, correct it until the preview shows no change; or have \
-                 `pulumi-resource-nomad init` write the program, which keeps every value",
+                 Nomad\n\nhint: if you use such code, correct it until the preview shows no change. A program that \
+                 `pulumi-resource-nomad init` writes keeps every value",
                 spoiled.join(", ")
             )
         })
-    }
-
-    fn spoiled(self, path: Path, value: &Value) -> Vec<Path> {
-        match value {
-            Value::String(text) if !self.keeps(text) => vec![path],
-            Value::Array(items) => {
-                items.iter().enumerate().flat_map(|(at, it)| self.spoiled(path.join(at), it)).collect()
-            }
-            Value::Object(members) => {
-                members.iter().flat_map(|(key, it)| self.spoiled(path.join(key.as_str()), it)).collect()
-            }
-            _ => Vec::new(),
-        }
     }
 }

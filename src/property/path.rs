@@ -51,6 +51,16 @@ impl Path {
         self.0.iter().zip(&place.0).all(|(step, other)| *step == Step::Any || step == other)
     }
 
+    /// Each string in the value that stands at this path, with its own path.
+    pub fn strings_in(self, value: &Value) -> Vec<(Self, &str)> {
+        match value {
+            Value::String(text) => vec![(self, text)],
+            Value::Array(items) => items.iter().enumerate().flat_map(|(at, it)| self.join(at).strings_in(it)).collect(),
+            Value::Object(members) => members.iter().flat_map(|(key, it)| self.join(&**key).strings_in(it)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn find_in<'a>(&self, properties: &'a Map<String, Value>) -> Option<&'a Value> {
         self.0.iter().skip(1).try_fold(properties.get(root_key(self)?)?, |value, step| match step {
             Step::Key(key) => value.get(key),

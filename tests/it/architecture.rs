@@ -10,7 +10,8 @@ use walkdir::WalkDir;
 
 use crate::support::tools;
 
-const PURE: [&str; 11] = [
+const PURE: [&str; 12] = [
+    "codegen",
     "job/diff",
     "job/jobspec",
     "job/spec",
@@ -125,7 +126,8 @@ fn imports_point_one_way() {
 
 #[test]
 fn the_transport_knows_no_typed_call_and_pure_code_does_no_io() {
-    let io = Regex::new(r"\b(async|Instant|SystemTime|Timestamp::now|std::env|std::fs|Client)\b").unwrap();
+    let io =
+        Regex::new(r"\basync (fn|move|[{|])|\b(Instant|SystemTime|Timestamp::now|std::env|std::fs|Client)\b").unwrap();
     let typed = Regex::new(r"\b(JobKey|JobStub|Deployment|Allocation|api::)").unwrap();
     for (module, code) in modules() {
         let path = module.join("/");

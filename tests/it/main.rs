@@ -18,6 +18,7 @@ mod ecosystem;
 mod faults;
 mod functions;
 mod harness;
+mod init;
 mod install;
 mod job_import;
 mod job_outputs;

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 // Stands in for `pulumi-language-nodejs`, which no package registry has. Like that host, it leaves all the work to the
-// runner in Pulumi's Node.js SDK, which compiles the project's TypeScript as it loads it.
+// runner in Pulumi's Node.js SDK, which compiles the project's TypeScript as it loads it. It also stands in for
+// `pulumi-language-go`, in a project that has its compiled program at `./program`.
 
 import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 
 import * as grpc from "@grpc/grpc-js";
 import { LanguageRuntimeService } from "@pulumi/pulumi/proto/language_grpc_pb";
@@ -26,14 +28,18 @@ function run(call: grpc.ServerUnaryCall<RunRequest, RunResponse>, reply: grpc.se
   };
   const flags = Object.entries(options).flatMap(([name, value]) => [`--${name}`, value]);
   const dryRun = request.getDryrun() ? ["--dry-run"] : [];
-  const runner = require.resolve("@pulumi/pulumi/cmd/run", { paths: [request.getPwd()] });
+  const runner = (): string => require.resolve("@pulumi/pulumi/cmd/run", { paths: [request.getPwd()] });
   const env = {
     ...process.env,
+    ...Object.fromEntries(Object.entries(options).map(([name, value]) => [`PULUMI_${name.toUpperCase()}`, value])),
+    PULUMI_DRY_RUN: String(request.getDryrun()),
     PULUMI_NODEJS_TYPESCRIPT: "true",
     PULUMI_CONFIG: JSON.stringify(Object.fromEntries(request.getConfigMap().toArray())),
     PULUMI_CONFIG_SECRET_KEYS: JSON.stringify(request.getConfigsecretkeysList()),
   };
-  const child = spawn(process.execPath, [runner, ...flags, ...dryRun, "."], {
+  const compiled = `${request.getPwd()}/program`;
+  const [command, ...rest] = existsSync(compiled) ? [compiled] : [process.execPath, runner(), ...flags, ...dryRun, "."];
+  const child = spawn(command, rest, {
     cwd: request.getPwd(),
     env,
     stdio: ["ignore", "inherit", "inherit"],
