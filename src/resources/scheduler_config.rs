@@ -53,6 +53,9 @@ pub struct SchedulerConfig {
     /// Which kinds of job may evict those of lower priority: `batch_scheduler_enabled`, `service_scheduler_enabled`, `sysbatch_scheduler_enabled` and `system_scheduler_enabled`. A key that is left out is false, although a new cluster has the last one on.
     #[serde(default)]
     preemption_config: BTreeMap<String, bool>,
+    /// How many fitting nodes the scheduler scores for a job with a spread or an affinity. 0 stands for Nomad's default of 100. When this is left out, the cluster's setting stays as it is.
+    #[schemars(extend("computed" = true, "since" = "2.0.1"))]
+    node_limit_for_feasibility_checks: Option<u32>,
 }
 
 #[derive(Deserialize)]

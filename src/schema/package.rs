@@ -223,7 +223,9 @@ fn member_name(value: &str) -> String {
 }
 
 fn is_always_set(field: &Field) -> bool {
-    field.required || field.computed || field.auto_name || field.always_output
+    // The servers of Nomad 1 have nothing to fill such a field with.
+    let needs_nomad_2 = field.since.as_ref().is_some_and(|release| release.starts_with("2."));
+    field.required || (field.computed && !needs_nomad_2) || field.auto_name || field.always_output
 }
 
 fn names(record: &Record, keep: fn(&Field) -> bool) -> Vec<&str> {

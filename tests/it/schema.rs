@@ -21,6 +21,8 @@ const ADDITIONS: &[(&str, &[&str])] = &[
         "nomad:index/job:Job",
         &["spec", "namespace", "preserveResources", "restartTriggers", "hcl1", "consulToken", "vaultToken"],
     ),
+    ("nomad:index/namespace:Namespace", &["requiredExtraClaims", "optionalExtraClaims"]),
+    ("nomad:index/schedulerConfig:SchedulerConfig", &["nodeLimitForFeasibilityChecks"]),
     ("nomad:index/JobHcl2:JobHcl2", &["varFiles", "baseDir", "enabled"]),
     ("nomad:index/variable:Variable", &["modifyIndex"]),
     ("nomad:index/csiVolume:CsiVolume", &["secretsWo", "secretsWoVersion"]),

@@ -59,6 +59,12 @@ pub struct Namespace {
     /// The Consul clusters that jobs here may use. Needs Nomad Enterprise.
     #[schemars(extend("computed" = true, "nomad" = "ConsulConfiguration", "since" = "1.7"))]
     consul_config: Option<Access>,
+    /// Claims that Nomad adds to every workload identity in the namespace. A program that never had this input leaves them as they are.
+    #[schemars(extend("computed" = true, "since" = "2.0.3"))]
+    required_extra_claims: Option<BTreeMap<String, String>>,
+    /// Claims that an `identity` may ask for in its `extra_claims`. A program that never had this input leaves them as they are.
+    #[schemars(extend("computed" = true, "since" = "2.0.3"))]
+    optional_extra_claims: Option<BTreeMap<String, String>>,
     /// Set by an import, until the first run stores the program's own inputs.
     #[serde(rename = "__imported")]
     #[schemars(extend("writeOnly" = true))]
@@ -140,6 +146,11 @@ impl Resource for Namespace {
                 diff.update(key);
             }
         }
+        for ((key, before), (_, now)) in stored.declared.owns_claims().into_iter().zip(self.owns_claims()) {
+            if before && !now {
+                diff.update(key);
+            }
+        }
     }
 
     fn is_vacant(live: &State<Self>) -> bool {
@@ -149,8 +160,13 @@ impl Resource for Namespace {
     async fn write(&self, cx: &Context, stored: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {
         let mut wanted = self.clone();
         if let Some(live) = live.map(from_nomad::<Self>).transpose()? {
-            let [pools, vault, consul] =
-                stored.map_or(self, |stored| &stored.declared).owned_blocks().map(|(_, block)| block.is_none());
+            let declared = stored.map_or(self, |stored| &stored.declared);
+            let [pools, vault, consul] = declared.owned_blocks().map(|(_, block)| block.is_none());
+            let [required, optional] = declared.owns_claims().map(|(_, is_owned)| !is_owned);
+            wanted.required_extra_claims =
+                wanted.required_extra_claims.or(live.required_extra_claims.filter(|_| required));
+            wanted.optional_extra_claims =
+                wanted.optional_extra_claims.or(live.optional_extra_claims.filter(|_| optional));
             wanted.node_pool_config = wanted.node_pool_config.or(live.node_pool_config.filter(|_| pools));
             wanted.vault_config = wanted.vault_config.or(live.vault_config.filter(|_| vault));
             wanted.consul_config = wanted.consul_config.or(live.consul_config.filter(|_| consul));
@@ -193,6 +209,12 @@ impl Namespace {
             ("consulConfig", self.consul_config.as_ref().map(|access| &access.lists)),
         ]
         .map(|(key, lists)| (key, lists.filter(|_| self.imported.is_none())))
+    }
+
+    /// Whether the program gives each kind of claim. The official SDKs can't, so others must be able to set them.
+    fn owns_claims(&self) -> [(&'static str, bool); 2] {
+        [("requiredExtraClaims", &self.required_extra_claims), ("optionalExtraClaims", &self.optional_extra_claims)]
+            .map(|(key, claims)| (key, claims.is_some() && self.imported.is_none()))
     }
 
     async fn put(&self, cx: &Context, live: Option<&Value>) -> Result<()> {

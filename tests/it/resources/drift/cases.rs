@@ -254,6 +254,7 @@ fn cluster() -> Vec<Case> {
             vec![
                 Repaired("schedulerAlgorithm", json!({ "SchedulerAlgorithm": "spread" })),
                 Repaired("memoryOversubscriptionEnabled", json!({ "MemoryOversubscriptionEnabled": true })),
+                Exempt("nodeLimitForFeasibilityChecks", "it needs Nomad 2.0, so `versions.rs` has it on a stand-in"),
                 preemption("SystemSchedulerEnabled", false),
                 preemption("BatchSchedulerEnabled", true),
             ],
@@ -284,8 +285,13 @@ fn enterprise() -> Vec<Case> {
     vec![
         fake(
             "Namespace",
-            json!({ "nodePoolConfig": access, "vaultConfig": access, "consulConfig": access }),
+            json!({
+                "nodePoolConfig": access, "vaultConfig": access, "consulConfig": access,
+                "requiredExtraClaims": { "team": "a" }, "optionalExtraClaims": { "tier": "a" },
+            }),
             vec![
+                block("requiredExtraClaims", "RequiredExtraClaims", "team", json!("b")),
+                block("optionalExtraClaims", "OptionalExtraClaims", "more", json!("b")),
                 Repaired("quota", json!({ "Quota": "small" })),
                 block("nodePoolConfig.default", pools, "Default", json!("b")),
                 block("nodePoolConfig.alloweds", pools, "Allowed", json!(["b"])),
