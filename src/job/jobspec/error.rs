@@ -209,6 +209,7 @@ pub enum Origin {
 }
 
 /// The one place where causes become errors, and so where a secret source is kept out of them.
+#[derive(Default)]
 pub struct Reporter {
     /// The jobspec, with the line numbers that the user knows.
     pub text: String,

@@ -175,10 +175,10 @@ impl Jobspec {
 }
 
 fn read_content(source: &Source, reporter: Reporter) -> Result<(Form, Content), Error> {
-    let hcl = |prepared| Content::Hcl(Arc::new(prepared));
-    let from_files = || {
-        let each: Result<Vec<_>, Error> = source.var_files.iter().map(|file| file.assignments(source.secret)).collect();
-        each.map(|each| each.into_iter().flatten().collect())
+    let hcl = |reporter, root: Option<&json::Node>| {
+        let from_files = source.var_files.iter().map(|file| file.assignments(source.secret));
+        let from_files = from_files.collect::<Result<Vec<_>, Error>>()?.into_iter().flatten().collect();
+        Prepared::new(source, from_files, reporter, root).map(|prepared| Content::Hcl(Arc::new(prepared)))
     };
     let start = reporter.text.trim_start();
     if start.is_empty() {
@@ -191,13 +191,13 @@ fn read_content(source: &Source, reporter: Reporter) -> Result<(Form, Content), 
         if source.json {
             return Err(reporter.error(Cause::NotJson.into()));
         }
-        return Ok((Form::Hcl, hcl(Prepared::from_native(source, from_files()?, reporter)?)));
+        return Ok((Form::Hcl, hcl(reporter, None)?));
     }
     let reporter = Reporter { origin: Origin::Jobspec, ..reporter };
     let report = |flaw: Flaw| reporter.error(flaw);
     let root = json::parse(&reporter.text).map_err(report)?;
     if json::is_hcl(&root) {
-        return Ok((Form::HclJson, hcl(Prepared::from_json(source, from_files()?, reporter, &root)?)));
+        return Ok((Form::HclJson, hcl(reporter, Some(&root))?));
     }
     let mut job = json::api_job(&reporter.text).map_err(report)?;
     if let Some(given) = &source.namespace {

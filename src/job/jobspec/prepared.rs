@@ -23,6 +23,7 @@ use crate::nomad::{DEFAULT_NAMESPACE, Job};
 /// The most of Nomad's diagnostics that one error shows.
 const MAX_FINDINGS: usize = 5;
 
+#[derive(Default)]
 pub struct Prepared {
     pub(super) volatile: bool,
     pub(super) calls_files: bool,
@@ -36,13 +37,8 @@ pub struct Prepared {
     /// The text with its calls turned into lookups, line for line.
     rewritten: String,
     json: bool,
-    plan: Plan,
-}
-
-/// What has to be sent with the text.
-#[derive(Default)]
-struct Plan {
-    assignments: Vec<Assignment>,
+    pub(super) assignments: Vec<Assignment>,
+    /// The file functions whose tables go with the text.
     functions: BTreeSet<Function>,
     /// The calls whose arguments are known here.
     known: Vec<Need>,
@@ -51,62 +47,26 @@ struct Plan {
     probe: String,
 }
 
-impl Plan {
-    fn adds_variables(&self) -> bool {
-        !self.assignments.is_empty() || !self.functions.is_empty()
-    }
-}
-
-/// What is learnt from a text in native syntax.
-struct Analysis {
-    volatile: bool,
-    calls_files: bool,
-    namespace: Option<String>,
-    id: Option<String>,
-    names_namespace: bool,
-    first_line_of_job: Option<usize>,
-    edits: Edits,
-    plan: Plan,
-}
-
 impl Prepared {
-    pub(super) fn from_native(source: &Source, from_files: Vec<Assignment>, reporter: Reporter) -> Result<Self, Error> {
-        let (text, lines) = (&reporter.text, Lines::new(&reporter.text));
-        let analysis =
-            analyse(source, from_files, text, &|offset| lines.of(offset)).map_err(|flaw| reporter.error(flaw))?;
-        let rewritten = analysis.plan.adds_variables().then(|| analysis.edits.apply(text, &(0..text.len())));
-        Ok(Self::new(analysis, reporter, rewritten, false))
-    }
-
-    pub(super) fn from_json(
+    /// `root` is the parsed text, if that is in HCL's JSON syntax.
+    pub(super) fn new(
         source: &Source,
         from_files: Vec<Assignment>,
         reporter: Reporter,
-        root: &json::Node,
+        root: Option<&json::Node>,
     ) -> Result<Self, Error> {
         let (text, lines) = (&reporter.text, Lines::new(&reporter.text));
-        let native = json::Native::of(text, root, source.allow_fs).map_err(|flaw| reporter.error(flaw))?;
-        let analysis = analyse(source, from_files, &native.text, &|offset| lines.of(native.origin(offset)))
-            .map_err(|flaw| reporter.error(Flaw { offset: flaw.offset.map(|it| native.origin(it)), ..flaw }))?;
-        let rewritten = analysis.plan.adds_variables().then(|| native.edits.apply(text, &(0..text.len())));
-        Ok(Self::new(analysis, reporter, rewritten, true))
-    }
+        let native = root.map(|root| json::Native::of(text, root, source.allow_fs));
+        let native = native.transpose().map_err(|flaw| reporter.error(flaw))?;
+        let origin = |offset| native.as_ref().map_or(offset, |native| native.origin(offset));
+        let analysed = native.as_ref().map_or(text, |native| &native.text);
+        let (prepared, edits) = analyse(source, from_files, analysed, &|offset| lines.of(origin(offset)))
+            .map_err(|flaw| reporter.error(Flaw { offset: flaw.offset.map(origin), ..flaw }))?;
 
-    fn new(analysis: Analysis, reporter: Reporter, rewritten: Option<String>, json: bool) -> Self {
-        let Analysis { volatile, calls_files, namespace, id, names_namespace, first_line_of_job, plan, .. } = analysis;
-        let rewritten = rewritten.unwrap_or_else(|| reporter.text.clone());
-        Self {
-            volatile,
-            calls_files,
-            namespace,
-            id,
-            names_namespace,
-            first_line_of_job,
-            reporter,
-            rewritten,
-            json,
-            plan,
-        }
+        let edits = native.map_or(edits, |native| native.edits);
+        let adds_variables = !prepared.assignments.is_empty() || prepared.reads_files();
+        let rewritten = if adds_variables { edits.apply(text, &(0..text.len())) } else { text.clone() };
+        Ok(Self { reporter, rewritten, json: root.is_some(), ..prepared })
     }
 
     /// The program's text, cleaned.
@@ -114,34 +74,30 @@ impl Prepared {
         &self.reporter.text
     }
 
-    pub(super) fn assignments(&self) -> &[Assignment] {
-        &self.plan.assignments
-    }
-
     /// Whether the text calls a file function and may do so.
     pub(super) fn reads_files(&self) -> bool {
-        !self.plan.functions.is_empty()
+        !self.functions.is_empty()
     }
 
     /// The calls whose arguments are known without Nomad. There are none unless `allow_fs` is set.
     pub fn known_needs(&self) -> &[Need] {
-        &self.plan.known
+        &self.known
     }
 
     /// Whether some call's arguments take a [`Self::probe`] to find out.
     pub fn computes_paths(&self) -> bool {
-        !self.plan.computed.is_empty()
+        !self.computed.is_empty()
     }
 
     /// The request whose job tells what the other calls ask for, given the answers so far.
     pub fn probe(&self, answers: &Answers) -> Request {
-        Request::new(&self.plan.probe, false, &self.values(answers))
+        Request::new(&self.probe, false, &self.values(answers))
     }
 
     /// Reads the job that Nomad makes of a probe. `None` if it is not that job.
     pub fn probed_needs(&self, probed: &Job) -> Option<Vec<Need>> {
         let mut needs = Vec::new();
-        for (index, (function, lines)) in self.plan.computed.iter().enumerate() {
+        for (index, (function, lines)) in self.computed.iter().enumerate() {
             let listed = probed.0.get("Meta")?.get(probe::meta_key(index))?.as_str()?;
             for key in serde_json::from_str::<BTreeSet<String>>(listed).ok()? {
                 needs.push(Need { query: Query::from_key(*function, &key)?, lines: lines.clone() });
@@ -156,7 +112,7 @@ impl Prepared {
     }
 
     fn values<'a>(&'a self, answers: &'a Answers) -> Values<'a> {
-        Values { assignments: &self.plan.assignments, functions: &self.plan.functions, answers }
+        Values { assignments: &self.assignments, functions: &self.functions, answers }
     }
 
     /// An error about the call on `line`, or about the whole jobspec.
@@ -186,8 +142,7 @@ impl Prepared {
         let Some((line, column)) = position else {
             return Finding { cause: Cause::Rejected { summary, detail }, line: None, column: None };
         };
-        if let Some(Assignment { name, file, .. }) =
-            request.assignment_at(line).and_then(|it| self.assignments().get(it))
+        if let Some(Assignment { name, file, .. }) = request.assignment_at(line).and_then(|it| self.assignments.get(it))
         {
             let cause = Box::new(Cause::Rejected { summary, detail });
             let cause = Cause::Value { name: name.clone(), file: file.clone(), cause };
@@ -199,10 +154,7 @@ impl Prepared {
         });
         let cause = match failed {
             Some(cause) if summary == "Invalid index" => cause,
-            _ if detail.contains("filesystem function disabled")
-                && self.plan.functions.is_empty()
-                && self.calls_files =>
-            {
+            _ if detail.contains("filesystem function disabled") && self.functions.is_empty() && self.calls_files => {
                 Cause::FilesNotAllowed
             }
             _ => Cause::Rejected { summary, detail },
@@ -213,13 +165,13 @@ impl Prepared {
     }
 }
 
-/// `line_of` gives the user's line for an offset in `text`.
+/// What a text in native syntax tells, and the edits to its calls. `line_of` gives the user's line for an offset in `text`.
 fn analyse(
     source: &Source,
     from_files: Vec<Assignment>,
     text: &str,
     line_of: &dyn Fn(usize) -> usize,
-) -> Result<Analysis, Flaw> {
+) -> Result<(Prepared, Edits), Flaw> {
     let tokens = scan::body(text)?;
     let file = Body::parse(text, &tokens)?;
     let variables = Variables::declared_in(text, &file);
@@ -230,24 +182,24 @@ fn analyse(
     let calls = Calls::in_file(text, &file);
     let edits = calls.edits(source.allow_fs);
 
-    let mut plan = Plan::default();
+    let mut prepared = Prepared::default();
     let mut computed = Vec::new();
     for call in calls.files.iter().filter(|_| source.allow_fs) {
         if call.binds("var") {
             return Err(Flaw::at(call.name.span.start, Cause::VarShadowed));
         }
         let lines = line_of(call.name.span.start)..=line_of(call.arguments.inside().end);
-        plan.functions.insert(call.function);
+        prepared.functions.insert(call.function);
         if let Some(query) = known_query(&resolver, call) {
-            plan.known.push(Need { query, lines });
+            prepared.known.push(Need { query, lines });
         } else {
-            plan.computed.push((call.function, lines));
+            prepared.computed.push((call.function, lines));
             computed.push(call);
         }
     }
     if !computed.is_empty() {
         let probe = Probe { text, edits: &edits, variables: &variables, locals: &locals };
-        plan.probe = probe.write(&computed).map_err(Cause::Limit)?;
+        prepared.probe = probe.write(&computed).map_err(Cause::Limit)?;
     }
 
     let job = file.blocks_of("job").next();
@@ -256,16 +208,17 @@ fn analyse(
         .map(|name| if name.is_empty() { DEFAULT_NAMESPACE.to_owned() } else { name });
     let label = job.and_then(|job| job.label.clone()).filter(|label| label.nfc().eq(label.chars()));
     let id = setting("id", label);
-    Ok(Analysis {
+    let prepared = Prepared {
         volatile: calls.volatile,
         calls_files: !calls.files.is_empty(),
         namespace,
         id,
         names_namespace: job.is_some_and(|job| job.body.attribute("namespace").is_some()),
         first_line_of_job: job.and_then(|job| job.first_line),
-        edits,
-        plan: Plan { assignments, ..plan },
-    })
+        assignments,
+        ..prepared
+    };
+    Ok((prepared, edits))
 }
 
 fn known_query(resolver: &Resolver<'_>, call: &Call<'_>) -> Option<Query> {

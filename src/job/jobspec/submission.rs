@@ -29,7 +29,7 @@ pub fn of_hcl(prepared: &Prepared, namespace: Option<&str>) -> Option<Submission
         source.insert_str(at, &format!("\n  namespace = {}", quote_plainly(namespace)));
     }
     let (mut variable_flags, mut variables) = (BTreeMap::new(), String::new());
-    for Assignment { name, value, file } in prepared.assignments() {
+    for Assignment { name, value, file } in &prepared.assignments {
         match value {
             Given::Text(text) if file.is_none() && survives_as_flag(text) => {
                 variable_flags.insert(name.clone(), text.clone());
