@@ -1,5 +1,7 @@
 //! How each language spells text and names.
 
+use crate::schema::{capitalized, snake_case};
+
 /// Pulumi YAML takes the key `<<` for a merge and one with `fn::` for a call, and can't load a text of several
 /// lines that starts with a tab. Quotes don't help, so this reference to an empty variable breaks up such text.
 pub const NOTHING: &str = "${nothing}";
@@ -75,12 +77,9 @@ impl Language {
     pub(super) fn property(self, name: &str) -> String {
         match self {
             Self::TypeScript | Self::Yaml => name.to_owned(),
-            Self::Go => crate::schema::capitalized(name),
+            Self::Go => capitalized(name),
             Self::Python if PYTHON_KEYWORDS.split(' ').any(|word| word == name) => format!("{name}_"),
-            Self::Python => {
-                let parted = |letter: char| letter.is_ascii_uppercase().then_some('_').into_iter().chain([letter]);
-                name.chars().flat_map(parted).collect::<String>().to_ascii_lowercase()
-            }
+            Self::Python => snake_case(name),
         }
     }
 
@@ -89,9 +88,7 @@ impl Language {
         match (self, name.split_once('-')) {
             (Self::Yaml, _) | (_, None) => name.to_owned(),
             (Self::Python, _) => name.replace('-', "_"),
-            (_, Some((first, rest))) => {
-                first.to_owned() + &rest.split('-').map(crate::schema::capitalized).collect::<String>()
-            }
+            (_, Some((first, rest))) => first.to_owned() + &rest.split('-').map(capitalized).collect::<String>(),
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::nomad::{DEFAULT_NAMESPACE, Request, routed_ending};
+use crate::{
+    job::model::tree::Tree,
+    nomad::{DEFAULT_NAMESPACE, Request, routed_ending},
+};
 
 /// A resource type whose objects can be listed.
 pub struct Kind {
@@ -80,10 +83,6 @@ impl List {
     }
 }
 
-pub(super) fn text<'a>(entry: &'a Value, field: &str) -> &'a str {
-    entry.get(field).and_then(Value::as_str).unwrap_or_default()
-}
-
 const BY_NAME: [&str; 2] = ["Name", "Name"];
 const MANAGEMENT: &str = "a management token";
 const CSI_PREFIX: &str = "csi-volume";
@@ -121,7 +120,7 @@ pub static KINDS: [Kind; 18] = [
         "nomad:index/nodePool:NodePool",
         "node-pool",
         List {
-            keeps: |pool| !matches!(text(pool, "Name"), "all" | "default"),
+            keeps: |pool| !matches!(pool.text("Name"), "all" | "default"),
             ..List::of(["node/pools", "node/pool"], BY_NAME, "`node_pool:read`")
         },
     ),
@@ -129,7 +128,7 @@ pub static KINDS: [Kind; 18] = [
         "nomad:index/namespace:Namespace",
         "namespace",
         List {
-            keeps: |namespace| text(namespace, "Name") != DEFAULT_NAMESPACE,
+            keeps: |namespace| namespace.text("Name") != DEFAULT_NAMESPACE,
             ..List::of(["namespaces", "namespace"], BY_NAME, "a capability in the namespace")
         },
     ),
@@ -157,12 +156,12 @@ pub static KINDS: [Kind; 18] = [
     listed(
         "nomad:index/dynamicHostVolume:DynamicHostVolume",
         "host-volume",
-        List { keeps: |volume| !text(volume, "PluginID").is_empty(), ..HOST_VOLUMES },
+        List { keeps: |volume| !volume.text("PluginID").is_empty(), ..HOST_VOLUMES },
     ),
     listed(
         "nomad:index/dynamicHostVolumeRegistration:DynamicHostVolumeRegistration",
         "host-volume",
-        List { keeps: |volume| text(volume, "PluginID").is_empty(), ..HOST_VOLUMES },
+        List { keeps: |volume| volume.text("PluginID").is_empty(), ..HOST_VOLUMES },
     ),
     listed(
         "nomad:index/variable:Variable",
@@ -179,7 +178,7 @@ pub static KINDS: [Kind; 18] = [
             // A busy cluster has far more children than jobs, so the server leaves them out.
             query: Some(("filter", r#"ParentID == """#)),
             is_namespaced: true,
-            keeps: |job| job.get("Stop") != Some(&Value::Bool(true)),
+            keeps: |job| !job.flag("Stop"),
             ..List::of(["jobs", "job"], ["ID", "ID"], "`list-jobs` and `read-job`")
         },
     ),

@@ -8,9 +8,10 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 pub use self::kinds::{KINDS, Kind};
-use self::kinds::{List, Source, text};
+use self::kinds::{List, Source};
 use crate::{
     error::{Error, Result},
+    job::model::tree::Tree,
     nomad::{self, Client, Request},
 };
 
@@ -65,7 +66,7 @@ impl Inventory {
     pub async fn open(nomad: Client, only: &[String]) -> Result<Self> {
         let visible = nomad.list::<Value>(Request::get(["namespaces"])).await;
         let visible = visible.map_err(|error| Error::from(error).during("list the namespaces"))?;
-        let mut namespaces: Vec<_> = visible.iter().map(|namespace| text(namespace, "Name").to_owned()).collect();
+        let mut namespaces: Vec<_> = visible.iter().map(|namespace| namespace.text("Name").to_owned()).collect();
         if !only.is_empty() && !only.iter().any(|name| name == "*") {
             if let Some(missing) = only.iter().find(|name| !namespaces.contains(name)) {
                 return Err(Error::new(format_args!("there is no namespace `{missing}` that the token can see"))
@@ -74,7 +75,7 @@ impl Inventory {
             namespaces.retain(|name| only.contains(name));
         }
         let is_restricted = match nomad.json::<Value>(Request::get(["acl", "token", "self"])).await {
-            Ok(token) => text(&token, "Type") != "management" && text(&token, "AccessorID") != "acls-disabled",
+            Ok(token) => token.text("Type") != "management" && token.text("AccessorID") != "acls-disabled",
             Err(nomad::Error::AclsDisabled) => false,
             Err(error) if error.is_transient() => return Err(error.into()),
             Err(_) => true,
@@ -150,7 +151,7 @@ impl Inventory {
     }
 
     fn entry<'a>(&self, kind: &Kind, list: &List, entry: &Value, namespace: Option<&'a str>) -> Entry<'a> {
-        let [id, label] = list.fields.map(|field| text(entry, field));
+        let [id, label] = list.fields.map(|field| entry.text(field));
         let listed = Listed {
             id: namespace.map_or_else(|| id.to_owned(), |namespace| format!("{id}@{namespace}")),
             name: names::readable(kind.prefix, label, namespace),

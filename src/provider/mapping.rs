@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Catalog, config};
 use crate::{
     property::Object,
-    schema::{Field, Record, Signature, Type},
+    schema::{Field, Record, Signature, Type, snake_case},
     version::PACKAGE_VERSION,
 };
 
@@ -147,12 +147,5 @@ fn terraform_name(path: &str) -> String {
     if let Some((_, name)) = IRREGULAR.iter().find(|(end, _)| ends_path(end)) {
         return (*name).to_owned();
     }
-    let mut name = String::new();
-    for letter in path.rsplit('.').next().unwrap_or_default().chars() {
-        if letter.is_ascii_uppercase() && !name.is_empty() {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
+    snake_case(path.rsplit('.').next().unwrap_or_default())
 }

@@ -43,4 +43,4 @@ pub use dropped::dropped;
 pub use model::{Field, NamedTypes, Record, Signature, Type};
 pub use newer_fields::{document_over, keep_newer_fields};
 pub use package::{TERRAFORM_CONFIG, package};
-pub use wire::{Misfit, capitalized, from_nomad, to_nomad};
+pub use wire::{Misfit, capitalized, from_nomad, singular, snake_case, to_nomad};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Field, NamedTypes, Record, Signature, Type, wire::capitalized};
+use super::{Field, NamedTypes, Record, Signature, Type, capitalized, singular};
 use crate::{property::Object, units::is_zero};
 
 /// The token of the provider's one method.
@@ -244,12 +244,8 @@ fn type_name(owner: &str, name: &str, field: &Field, side: Side) -> String {
     if let Some(given) = &field.type_name {
         return format!("{owner}{given}");
     }
-    let singular = match (&field.kind, name.strip_suffix("ies")) {
-        (Type::List(_) | Type::Set(_), Some(stem)) => format!("{stem}y"),
-        (Type::List(_) | Type::Set(_), None) => name.strip_suffix('s').unwrap_or(name).to_owned(),
-        _ => name.to_owned(),
-    };
-    format!("{owner}{}", capitalized(&singular))
+    let name = if matches!(field.kind, Type::List(_) | Type::Set(_)) { singular(name) } else { name.to_owned() };
+    format!("{owner}{}", capitalized(&name))
 }
 
 fn without_empties(mut value: Value) -> Value {

@@ -35,6 +35,16 @@ pub fn capitalized(name: &str) -> String {
     letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }
 
+pub fn snake_case(name: &str) -> String {
+    let parted = |letter: char| letter.is_ascii_uppercase().then_some('_').into_iter().chain([letter]);
+    name.chars().flat_map(parted).collect::<String>().trim_start_matches('_').to_ascii_lowercase()
+}
+
+pub fn singular(name: &str) -> String {
+    name.strip_suffix("ies")
+        .map_or_else(|| name.strip_suffix('s').unwrap_or(name).to_owned(), |stem| format!("{stem}y"))
+}
+
 fn write_record(record: &Record, mut values: Object) -> Object {
     let mut document = Object::new();
     for (name, field) in record.public() {

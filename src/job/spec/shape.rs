@@ -2,6 +2,8 @@
 //!
 //! A field is declared under its name in `spec`. Its names in HCL and in Nomad's API follow from that, unless it gives them.
 
+use crate::schema::{singular, snake_case};
+
 /// A kind of block. One table serves every place where the block may stand.
 pub struct Block {
     /// The end of its type's name in the SDKs, after `JobSpec`.
@@ -87,16 +89,11 @@ impl Kind {
 impl Field {
     /// Its name in snake_case, and in the singular if it holds several blocks.
     pub fn hcl_name(&self) -> String {
-        let name = match (self.hcl, self.kind, self.name.strip_suffix("ies")) {
-            (Some(given), ..) => return given.to_owned(),
-            (_, Kind::Repeated(_) | Kind::Labelled(..), Some(stem)) => format!("{stem}y"),
-            (_, Kind::Repeated(_) | Kind::Labelled(..), None) => {
-                self.name.strip_suffix('s').unwrap_or(self.name).to_owned()
-            }
-            _ => self.name.to_owned(),
-        };
-        let snake = |letter: char| letter.is_ascii_uppercase().then_some('_').into_iter().chain([letter]);
-        name.chars().flat_map(snake).collect::<String>().to_ascii_lowercase()
+        match (self.hcl, self.kind, snake_case(self.name)) {
+            (Some(given), ..) => given.to_owned(),
+            (_, Kind::Repeated(_) | Kind::Labelled(..), name) => singular(&name),
+            (.., name) => name,
+        }
     }
 
     pub const fn api(self, api: &'static str) -> Self {
