@@ -60,6 +60,10 @@ impl Found {
 
     async fn of_job(live: &Live<'_>, folder: &Folder) -> Result<Option<Self>> {
         let mut found = Self { needs: links::needs_of(&live.job), ..Self::default() };
+        found.warnings.extend(live.stack().map(|stack| {
+            let advice = "If that stack still has it, take it out of this program, or either one could stop it.";
+            format!("{} was registered by {stack}. {advice}", printable(&live.key.to_string()))
+        }));
         let mut best = live.best_file(folder, &mut found.passed_over).await?;
         if let Some(fit) = best.take_if(|fit| fit.held_back(&live.job).is_none()) {
             found

@@ -15,6 +15,7 @@ use crate::{
         },
         jobspec::{Form, Jobspec, Sketch, Source, paths, respell, submitted_vars},
         observe::parser,
+        plan::{Mark, Stack},
         spec::Spec,
     },
     nomad::{self, Client, DEFAULT_NAMESPACE, Job, JobKey, RegisterOptions, Submitted},
@@ -61,6 +62,11 @@ impl<'a> Live<'a> {
         let submitted = submitted.filter(|it| it.format != "json").unwrap_or_default();
         let values = submitted_vars(&submitted).or_else(|| submitted.variable_flags.clone()).unwrap_or_default();
         Ok(Some(Self { nomad, key, job, submitted, values }))
+    }
+
+    /// The stack that has registered it, if Nomad still knows.
+    pub fn stack(&self) -> Option<Stack> {
+        Mark::find(&self.submitted.variables).map(|mark| mark.by)
     }
 
     /// The file that differs least from the job. `faults` gets each file that Nomad could make no job of.

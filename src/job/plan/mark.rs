@@ -19,7 +19,7 @@ pub struct Stack {
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub struct Mark {
     #[serde(flatten)]
     pub by: Stack,
     /// The version that the stack wrote. Nomad copies a Submission to later ones.

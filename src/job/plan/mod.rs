@@ -27,7 +27,7 @@ pub use facts::{
     Against, Attempt, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Observed, Outline, Parsed, Policy,
     Previous, Restart, Source, Step, Trigger, Writes,
 };
-pub use mark::Stack;
+pub use mark::{Mark, Stack};
 pub use note::{Note, Placement, Refusal};
 pub use outcome::{Action, Cause, Order, Plan, Proof, Write};
 pub use record::Reading;

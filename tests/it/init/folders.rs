@@ -128,7 +128,7 @@ fn a_file_serves_the_jobs_that_it_declares_and_no_namesake() {
 }
 
 #[test]
-fn an_empty_cluster_gets_a_first_job_that_runs() {
+fn an_empty_cluster_gets_a_first_job_that_runs_and_that_a_second_project_is_warned_of() {
     let nomad = Agent::builder().client().start();
     let stack = empty_folder("yaml", nomad.address());
     let folder = stack.root().join("My Shop!");
@@ -139,4 +139,8 @@ fn an_empty_cluster_gets_a_first_job_that_runs() {
     init(&stack, "yaml", &[]).success().assert_says("a small first job").assert_silent_on("set-secrets");
     stack.up().assert_changes(&[("job-hello", "create")]);
     nomad.wait_for_running("hello", 1);
+
+    fs::remove_file(folder.join("Pulumi.yaml")).unwrap();
+    let second = Run::of(stack.command(tools::plugin()).current_dir(&folder).args(["init", "--language", "yaml"]));
+    second.success().assert_says("was registered by stack `dev` of project `test`");
 }
