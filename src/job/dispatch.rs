@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
+use super::state::digest;
 use crate::{
     error::{Error, Result},
     nomad::Job,
@@ -64,32 +63,44 @@ pub fn plan(last: Option<Status>, detach: bool) -> Action {
     }
 }
 
-/// What tells one dispatch from every other. A run that repeats a killed one arrives at the same values.
-#[derive(Serialize)]
-pub struct Occasion<'a> {
-    pub urn: &'a str,
-    pub inputs: Value,
-    pub after: After<'a>,
+/// What a dispatch comes after.
+#[derive(Clone, Copy)]
+pub enum Past<'a> {
+    /// The child that the state knows. With it, a change back to earlier inputs is a new dispatch.
+    Stored(&'a str),
+    /// In a Create, the child of the resource that is being replaced.
+    Replaced(&'a str),
+    /// In a Create that was shown no state: the `newest` child of the [`series`], and the parent's [`last_start`].
+    Unknown { newest: Option<&'a Job>, last_start: u64 },
 }
 
-#[derive(Serialize)]
-pub enum After<'a> {
-    /// The child that the state knows. With it, a change back to earlier inputs is a new occasion.
-    Child(&'a str),
-    /// For a new resource, the result of [`last_start`]. With it, an `up` after a `destroy` is a new occasion.
-    ParentStart(u64),
+/// What all idempotency tokens of a resource begin with, by which its children can be found.
+pub fn series(urn: &str) -> String {
+    format!("pulumi-{}", digest(&Value::Null, urn))
 }
 
-impl Occasion<'_> {
-    /// The idempotency token. Its form must stay the same, or the run that follows a killed one and an upgrade of the
-    /// plugin would dispatch again.
-    pub fn token(&self) -> String {
-        let digest = Sha256::digest(serde_json::json!(self).to_string());
-        digest.iter().take(16).fold("pulumi-".to_owned(), |token, byte| format!("{token}{byte:02x}"))
-    }
+/// The idempotency token. A run that repeats a killed one arrives at the same. Its form must stay as it is, or the run
+/// that follows a killed one and an upgrade of the plugin would dispatch again.
+///
+/// Only a Create that is killed leaves no state, so a token tells whether a Create has sent it, and for which inputs.
+pub fn token(urn: &str, inputs: &Value, past: Past<'_>) -> String {
+    let created = format!("{}-{}", series(urn), digest(inputs, urn));
+    let after = match past {
+        Past::Stored(child) => return format!("{}-{}", series(urn), digest(inputs, child)),
+        Past::Replaced(child) => Value::from(child),
+        Past::Unknown { newest: Some(child), last_start } if child.number("CreateIndex") > last_start => {
+            match child.0.get("DispatchIdempotencyToken").and_then(Value::as_str) {
+                Some(token) if token.starts_with(&created) => return token.to_owned(),
+                _ => child.id().into(),
+            }
+        }
+        Past::Unknown { last_start, .. } => last_start.into(),
+    };
+    format!("{created}-{}", digest(&after, ""))
 }
 
-/// A Raft index that moves when the job is stopped or purged, and not when it is edited. `versions` is its history.
+/// A Raft index that moves when the job is stopped or purged. `versions` is its history, and once edits have pushed the
+/// stop out of that, the index falls back.
 pub fn last_start(versions: &[Job]) -> u64 {
     let index = |job: &Job| if job.is_stopped() { job.modify_index() } else { job.number("CreateIndex") };
     versions.iter().map(index).max().unwrap_or(0)
@@ -167,9 +178,31 @@ mod tests {
 
     #[test]
     fn the_token_keeps_its_form() {
-        // The start of `printf '{"after":{"Child":"seed/dispatch-1"},"inputs":["seed"],"urn":"u"}' | sha256sum`.
-        let occasion = Occasion { urn: "u", inputs: json!(["seed"]), after: After::Child("seed/dispatch-1") };
-        assert_eq!(occasion.token(), "pulumi-2da9de363ba3434483fba0afb00f2cf7");
+        // The starts of `printf nullu | sha256sum`, and of the same for `["seed"]seed/dispatch-1`.
+        assert_eq!(
+            token("u", &json!(["seed"]), Past::Stored("seed/dispatch-1")),
+            "pulumi-679833c0a66eb6672c5df3dade631f93-930120e4164203e6c4897c4bcfa82d72"
+        );
+    }
+
+    #[test]
+    fn a_create_takes_over_only_what_a_killed_create_has_dispatched() {
+        let (ours, others) = (json!(["a"]), json!(["b"]));
+        let first = token("u", &ours, Past::Unknown { newest: None, last_start: 20 });
+        let cases = [
+            ("a killed first run", first.clone(), 20, true),
+            ("the stop has left the history", first.clone(), 10, true),
+            ("a killed replacement", token("u", &ours, Past::Replaced("old")), 20, true),
+            ("a destroy has come since", first.clone(), 40, false),
+            ("an update made it", token("u", &ours, Past::Stored("old")), 20, false),
+            ("it had other inputs", token("u", &others, Past::Replaced("old")), 20, false),
+        ];
+        for (case, sent, last_start, is_taken) in cases {
+            let child = job(json!({ "ID": "new", "CreateIndex": 30, "DispatchIdempotencyToken": sent }));
+            let next = token("u", &ours, Past::Unknown { newest: Some(&child), last_start });
+            assert_eq!(next == sent, is_taken, "{case}");
+            assert!(sent.starts_with(&series("u")) && (is_taken || next != first), "{case}");
+        }
     }
 
     #[test]

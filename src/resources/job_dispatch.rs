@@ -10,13 +10,13 @@ use crate::{
     error::{Error, Result},
     job::{
         apply::Outcome,
-        dispatch::{self, Action, After, Occasion, Status},
+        dispatch::{self, Action, Past, Status},
         observe,
         rollout::Verdict,
     },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
     property::{Object, Properties},
-    provider::{Context, Diff, Identity, Previewed, Resource, State, Stored, Written, operations::RolloutWait},
+    provider::{self, Context, Diff, Identity, Previewed, Resource, State, Stored, Written, operations::RolloutWait},
     schema,
 };
 
@@ -25,8 +25,8 @@ const ARGUMENTS: [&str; 5] = ["jobId", "namespace", "meta", "payload", "triggers
 
 /// Runs a parameterized job once, as `nomad job dispatch` does, and waits for its end.
 ///
-/// It runs again when an input other than `detach` changes, and after a run that failed. Deleting it undoes nothing, and
-/// it cannot be imported.
+/// It runs again when an input other than `detach` changes, when it is replaced, and after a run that failed. Deleting it
+/// undoes nothing, and it cannot be imported.
 ///
 /// ```yaml
 /// resources:
@@ -122,8 +122,8 @@ impl Resource for JobDispatch {
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, mut diff: Diff) -> Result<Diff> {
         let is_settled = self.plan(cx, Some(stored)) == Action::Keep(Status::named(&stored.outputs.status));
-        if !cx.is_refresh && !is_settled && diff.changes.is_empty() {
-            diff.update("status");
+        if !cx.is_refresh && !is_settled {
+            diff.update_whole();
         }
         Ok(diff)
     }
@@ -132,7 +132,10 @@ impl Resource for JobDispatch {
         let last = stored.map_or("", |stored| &stored.outputs.dispatched_job_id);
         let checked = match self.plan(cx, stored) {
             Action::Keep(status) => return Ok(schema::encode(&Child::new(last, status))),
-            Action::Dispatch => self.preview_arguments(cx).await,
+            Action::Dispatch => {
+                cx.replaced.iter().for_each(|_| cx.info("it is being replaced, so the job will be dispatched again"));
+                self.preview_arguments(cx).await
+            }
             Action::Retry => {
                 cx.info("the last run failed, so the job will be dispatched again");
                 self.preview_arguments(cx).await
@@ -243,6 +246,15 @@ impl JobDispatch {
 
     /// Returns the child's ID. `last` is the child that the state knows.
     async fn dispatch(&self, cx: &Context, last: Option<&str>) -> Result<String> {
+        let replaced = cx.replaced.as_ref().map(|it| provider::load::<Self>(&it.entry)).transpose()?;
+        let replaced = replaced.as_ref().map(|stored| stored.outputs.dispatched_job_id.as_str());
+        let is_late = cx.replaced.as_ref().is_some_and(|it| it.is_late);
+        let past = match cx.record(|record| record.id.clone()).filter(|_| is_late) {
+            // Only a Create that took the old resource's child for a killed run's has left anything to do.
+            Some(created) if replaced != Some(&created) => return Ok(created),
+            Some(_) => replaced.map(Past::Stored),
+            None => last.map(Past::Stored).or(replaced.map(Past::Replaced)),
+        };
         let key = self.key_of(&self.job_id);
         let versions = match cx.nomad.job_versions(&key, 0).await {
             // With `detach`, the right to dispatch is enough.
@@ -253,14 +265,30 @@ impl JobDispatch {
                 versions
             }
         };
-        let after = last.map_or(After::ParentStart(dispatch::last_start(&versions)), After::Child);
-        let token = Occasion { urn: cx.urn(), inputs: self.arguments(), after }.token();
+        let newest = match past {
+            Some(_) => None,
+            None => match cx.nomad.newest_child(&key, &dispatch::series(cx.urn())).await {
+                // The token alone still tells a killed run, for as long as the parent's last stop is in its history.
+                Err(nomad::Error::Forbidden { .. }) => None,
+                newest => newest?,
+            },
+        };
+        let unknown = Past::Unknown { newest: newest.as_ref(), last_start: dispatch::last_start(&versions) };
+        let token = dispatch::token(cx.urn(), &self.arguments(), past.unwrap_or(unknown));
         let reply = cx.nomad.dispatch_job(&key, &self.meta, &self.payload, &token).await?;
         if reply.evaluation_id.is_empty() && !versions.iter().any(|job| job.shape().periodic) {
             cx.info(
-                "Nomad has this very dispatch already, from an earlier attempt, so it is not repeated; \
-                 to run the job again, change `triggers`",
+                "Nomad has this very dispatch already, from an earlier attempt, so this step does not repeat it; to run \
+                 the job again, change `triggers`",
             );
+        } else if is_late {
+            cx.info(
+                "the replacement became known only at its last step, which has dispatched the job again, so \
+                 `dispatchedJobId` still names the run before; `deleteBeforeReplace` makes it known in time",
+            );
+        }
+        if last.is_none() {
+            cx.record(|record| (record.has_adopted, record.id) = (true, Some(reply.job_id.clone())));
         }
         Ok(reply.job_id)
     }
@@ -289,9 +317,10 @@ impl JobDispatch {
     /// On failure, also returns the status to store.
     async fn wait(&self, cx: &Context, child: &str) -> Result<(), (Status, Error)> {
         let job = self.unfinished_child(cx, child).await.map_err(|error| (Status::Pending, error))?;
-        let secret = ["jobId", "meta", "payload"].iter().any(|input| cx.is_secret(input))
-            || cx.run.job(&self.key_of(&self.job_id)).is_some_and(|job| job.has_secret);
-        let (status, failure) = match RolloutWait::new(cx, &self.key_of(child), secret).until_verdict(&job).await {
+        let has_secret_input = ["jobId", "meta", "payload"].iter().any(|input| cx.is_secret(input));
+        let key = self.key_of(child);
+        let wait = RolloutWait::on_behalf_of(cx, &key, &self.key_of(&self.job_id), has_secret_input);
+        let (status, failure) = match wait.until_verdict(&job).await {
             Outcome::Healthy(_) => return Ok(()),
             Outcome::Failed(failure) => (Status::Failed, failure),
             Outcome::NotSeen(failure) => (Status::Pending, failure),

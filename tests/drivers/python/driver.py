@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument("--event-log", default=os.devnull)
     parser.add_argument("--expect-no-changes", action="store_true", default=argparse.SUPPRESS)
     parser.add_argument("--refresh", action="store_true", default=argparse.SUPPRESS)
+    parser.add_argument("--replace", action="append", default=argparse.SUPPRESS)
     options = vars(parser.parse_args())
 
     sys.path.insert(0, os.getcwd())

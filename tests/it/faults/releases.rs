@@ -1,6 +1,9 @@
 //! Dispatches and promotions through lost replies and killed runs. No dispatch runs twice.
 
-use std::thread;
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
 
 use serde_json::{Value, json};
 
@@ -10,7 +13,7 @@ use super::{
     setting,
 };
 use crate::releases::{DISPATCH, PROMOTION, children, deploy, latest_deployment, parameterized, with_canary};
-use crate::support::{Agent, Plugin, Relay, Reply, Request, Stage};
+use crate::support::{Agent, Plugin, Relay, Reply, Request, Response, Stage};
 
 fn dispatch(parent: &str, dataset: &str, detach: bool) -> Value {
     json!({ "jobId": parent, "meta": { "dataset": dataset }, "detach": detach })
@@ -19,18 +22,24 @@ fn dispatch(parent: &str, dataset: &str, detach: bool) -> Value {
 #[test]
 fn a_dispatch_that_is_killed_at_any_request_starts_one_child() {
     let nomad = Agent::shared();
-    let next = Plugin::new(nomad.address());
     at_each_request(2, |point| {
+        let next = Plugin::new(nomad.address());
         let parent = parameterized(&Stage::empty(), "true");
+        nomad.register(&parent.hcl());
+        nomad.stop(&parent.id);
         nomad.register(&parent.hcl());
         let [one, two] = ["one", "two"].map(|dataset| dispatch(&parent.id, dataset, true));
         let was_killed = kill_at(nomad, point, |_| true, |plugin| plugin.create(DISPATCH, "seed", &one).is_ok());
-        // The run that follows may well bring an edit to the job.
-        nomad.register(&parent.running("false").hcl());
+        // The run that follows may bring edits to the job, which push the stop out of its history.
+        (0..6).for_each(|code| drop(nomad.register(&parent.running(&format!("exit {code}")).hcl())));
         let first = next.create(DISPATCH, "seed", &one).unwrap();
         kill_at(nomad, point, |_| true, |plugin| plugin.update(&first, &two, &[]).is_ok());
         let second = next.update(&first, &two, &[]).unwrap();
-        let stored = [&first, &second].map(|state| state.outputs["dispatchedJobId"].as_str().unwrap());
+        // A replacement that deletes first leaves no state either.
+        let replace = |plugin: &Plugin| plugin.delete(&second).and_then(|()| plugin.create(DISPATCH, "seed", &two));
+        kill_at(nomad, point, |_| true, |plugin| replace(plugin).is_ok());
+        let third = Plugin::new(nomad.address()).create(DISPATCH, "seed", &two).unwrap();
+        let stored = [&first, &second, &third].map(|state| state.outputs["dispatchedJobId"].as_str().unwrap());
         assert_eq!(children(nomad, &parent.id), stored, "{point:?}");
         was_killed
     });
@@ -57,9 +66,18 @@ fn dispatches_through_faults_start_one_child_each() {
     nomad.register(&parent.hcl());
     let create = |name: &str| plugin.create(DISPATCH, name, &dispatch(&parent.id, "one", true)).unwrap();
 
-    relay.once(Request::is_write, |call| {
-        call.forward();
-        Reply::Reset
+    // The reply is lost, and the retry is answered as Nomad answers the later of two requests that overlap.
+    let attempts = AtomicUsize::new(0);
+    relay.on(move |call| {
+        if !call.request.is_write() {
+            return Reply::Pass;
+        }
+        let reply = call.forward();
+        match attempts.fetch_add(1, Ordering::SeqCst) {
+            0 => Reply::Reset,
+            1 => Reply::Send(Response::ok(&json!({ "DispatchedJobID": "dropped", "EvalID": "dropped" }))),
+            _ => Reply::Send(reply),
+        }
     });
     let lost = create("lost");
     assert_eq!(json!(children(nomad, &parent.id)), json!([lost.outputs["dispatchedJobId"]]));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{DISPATCH, children, parameterized};
 use crate::support::{
-    Agent, Api, Declared, JOB, Op, Plugin, Relay, Report, Slot, Stage, UNKNOWN, secret, unique, wait_until,
+    Agent, Api, Declared, JOB, Op, Plugin, Relay, Report, Slot, Stack, Stage, UNKNOWN, secret, unique, wait_until,
 };
 
 /// One resource, with a new plugin for each run.
@@ -173,4 +173,71 @@ fn a_child_that_failed_is_retried_and_one_that_nobody_saw_end_is_not() {
     lost.up(&with(&inputs("lost"), "detach", json!(true))).success(Op::Update);
     assert_eq!([&awaited, &refreshed, &lost].map(|it| it.output("status")), ["complete", "complete", "detached"]);
     assert_eq!(stage.runs(&parent), 5);
+}
+
+/// The YAML host has no `replacementTrigger`.
+const REPLACED: &str = r#"
+import json, os
+import pulumi
+
+for name, parent in json.load(open("parents.json")).items():
+    options = pulumi.ResourceOptions(
+        version="2.6.1",
+        delete_before_replace=name.endswith("First"),
+        replacement_trigger=os.environ["ROUND"] if name.startswith("triggered") else None,
+    )
+    pulumi.CustomResource("nomad:index/jobDispatch:JobDispatch", name, {"jobId": parent}, options)
+"#;
+
+#[test]
+fn a_replacement_dispatches_once_more() {
+    let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());
+    let parents = [(); 4].map(|()| parameterized(&stage, "true"));
+    parents.iter().for_each(|parent| drop(nomad.register(&parent.hcl())));
+    let named = || ["forced", "forcedFirst", "triggered", "triggeredFirst"].into_iter().zip(&parents);
+    let stack = Stack::python(json!({ "nomad:address": nomad.address() }));
+    stack
+        .write("parents.json", named().map(|(name, parent)| (name, parent.id.as_str())).collect::<Value>().to_string());
+    stack.write("__main__.py", REPLACED);
+    stack.env("ROUND", "1").up();
+    for round in [2, 3] {
+        let run = stack.env("ROUND", &round.to_string()).try_up(&["--replace", "**::forced*"]).success();
+        assert_eq!(parents.each_ref().map(|parent| stage.runs(parent)), [round; 4], "{run}");
+        let run = run.assert_silent_on("stays in place");
+        // The first plain `--replace` becomes known only once the state is stored.
+        for (name, parent) in named().skip(usize::from(round == 2)) {
+            let newest = children(nomad, &parent.id).pop().unwrap();
+            assert_eq!(stack.state(name)["outputs"]["dispatchedJobId"], newest, "{run}");
+        }
+    }
+    stack.up().assert_changes(&[]);
+}
+
+#[test]
+fn a_forced_replacement_that_is_killed_dispatches_once() {
+    let (nomad, parent) = (Agent::shared(), parameterized(&Stage::empty(), "true"));
+    nomad.register(&parent.hcl());
+    let (inputs, mut seed) = (json!({ "jobId": parent.id, "detach": true }), Subject::new(nomad));
+    seed.up(&inputs).success(Op::Create);
+    nomad.purge(&seed.output("dispatchedJobId"));
+    // The killed run stores nothing. Under `--replace`, the engine shows the old state to the Delete alone.
+    Subject::new(nomad).up(&inputs).success(Op::Create);
+    seed.slot = Slot { current: None, replaced: Vec::from_iter(seed.slot.current.take()) };
+    seed.up(&inputs).success(Op::Create);
+    assert_eq!(children(nomad, &parent.id), [seed.output("dispatchedJobId")]);
+}
+
+#[test]
+fn a_hooks_retry_dispatches_again() {
+    let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());
+    let parent = parameterized(&stage, &stage.fail_until_fixed());
+    nomad.register(&parent.hcl());
+    let (plugin, inputs) = (Plugin::new(nomad.address()), json!({ "jobId": parent.id }));
+    let failed = plugin.create(DISPATCH, "seed", &inputs).unwrap_err().partial.unwrap();
+    // The engine makes the same Update twice, with the state from before the first.
+    let checked = plugin.check(&failed, &inputs).unwrap();
+    plugin.update_checked(&failed, checked.clone(), &[]).unwrap_err();
+    stage.fix();
+    plugin.update_checked(&failed, checked, &[]).unwrap();
+    assert_eq!(stage.runs(&parent), 3);
 }

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::{DISPATCH, PROMOTION, parameterized, with_canary};
 use crate::functions::NOMAD;
-use crate::support::{Agent, JOB, NO_RESCHEDULE, Plugin, Relay, Reply, Response, SERVE, Script, secret, unique};
+use crate::support::{Agent, JOB, NO_RESCHEDULE, Plugin, Relay, Reply, Response, SERVE, Script, Stage, secret, unique};
 
 /// Nothing listens on the port that Nomad gives the task.
 const DOOR: &str = r#"
@@ -86,7 +87,32 @@ fn a_dispatch_of_a_typed_job_quotes_none_of_its_secret_fields() {
     let spec = json!({ "id": id, "type": "batch", "parameterized": {}, "groups": { "main": group } });
     let plugin = Plugin::new(nomad.address());
     plugin.create(JOB, "seeder", &json!({ "spec": spec })).unwrap();
-    let failure = plugin.create("nomad:index/jobDispatch:JobDispatch", "seed", &json!({ "jobId": id })).unwrap_err();
+    let failure = plugin.create(DISPATCH, "seed", &json!({ "jobId": id })).unwrap_err();
+    assert!(failure.message.contains("Driver Failure") && !failure.message.contains("hunter2"), "{}", failure.message);
+
+    // A process that has not seen the job, as under `--target` or with a second provider.
+    let failure = Plugin::new(nomad.address()).create(DISPATCH, "other", &json!({ "jobId": id })).unwrap_err();
     assert!(failure.message.contains("Driver Failure") && !failure.message.contains("hunter2"), "{}", failure.message);
     nomad.stop(&id);
+}
+
+#[test]
+fn logs_are_quoted_only_by_a_provider_that_has_seen_the_job_hold_no_secret() {
+    let nomad = Agent::shared_with_client();
+    let run = || Plugin::with_config(&json!({ "address": nomad.address(), "failureLogLines": 5 }));
+    let (parent, web, declaring) = (parameterized(&Stage::empty(), "echo hunter2; exit 3"), with_canary(), run());
+    declaring.create(JOB, "seeder", &json!({ "jobspec": parent.hcl() })).unwrap();
+    let jobspec = web.after("echo hunter2; exit 3").hcl();
+    declaring.create(JOB, "web", &json!({ "jobspec": jobspec })).unwrap();
+    nomad.wait_for_evaluations(&web.id);
+    let deployment = super::latest_deployment(nomad, &web.id)["ID"].take();
+    for (token, inputs) in
+        [(DISPATCH, json!({ "jobId": parent.id })), (PROMOTION, json!({ "deploymentId": deployment }))]
+    {
+        let message = declaring.create(token, "step", &inputs).unwrap_err().message;
+        assert!(message.contains("| hunter2"), "{message}");
+        let message = run().create(token, "step", &inputs).unwrap_err().message;
+        assert!(!message.contains("hunter2") && message.contains("has not come to its `Job`"), "{message}");
+    }
+    nomad.stop(&web.id);
 }

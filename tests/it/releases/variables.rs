@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::{PROMOTION, with_canary};
 use crate::support::{
     Agent, Declared, JOB, Op, Plugin, Relay, SERVE, Script, Slot, Stack, Stage, UNKNOWN, resource, unique, wait_until,
 };
@@ -17,6 +18,37 @@ fn reading(job: &Script, path: &str, mode: &str) -> String {
         mode != "signal"
     );
     job.hcl().replace("logs {", &template)
+}
+
+#[test]
+fn with_the_recipe_a_change_reaches_the_canary_first_and_without_it_the_preview_warns() {
+    let (nomad, stage, path) = (Agent::shared_with_client(), Stage::empty(), unique("settings"));
+    let script = format!("{}; {SERVE}", stage.count_run());
+    let (safe, hasty) = (with_canary().running(&script).count(2), Script::new("service", &script));
+    let stack = Stack::new(nomad.address());
+    let declare = |word: &str, promotes: bool| {
+        let job = |jobspec: String| resource(JOB, json!({ "jobspec": jobspec.replace('$', "$$"), "detach": false }));
+        let mut resources = json!({
+            "settings": resource(VARIABLE, json!({ "path": path, "items": { "word": word } })),
+            "safe": job(reading(&safe, &path, "noop")).set("restartTriggers", ["${settings.modifyIndex}"]),
+            "hasty": job(reading(&hasty, &path, "restart")).option("dependsOn", ["${settings}"]),
+        });
+        if promotes {
+            resources["promotion"] = json!(resource(PROMOTION, json!({ "deploymentId": "${safe.deploymentId}" })));
+        }
+        stack.resources(resources)
+    };
+    declare("one", false).up();
+
+    let warning = declare("two", false).preview().messages("settings");
+    assert!(warning.contains("task app: change_mode = \"restart\"") && !warning.contains("= \"noop\"\n"), "{warning}");
+    assert_eq!(warning.matches("group web").count(), 1, "{warning}");
+    stack.up();
+    wait_until("Nomad to restart the task", || stage.runs(&hasty) == 2 && stage.runs(&safe) >= 3);
+    assert_eq!(stage.runs(&safe), 3);
+    declare("two", true).up();
+    wait_until("the rest of the rollout", || stage.runs(&safe) == 4);
+    [safe, hasty].iter().for_each(|job| nomad.stop(&job.id));
 }
 
 #[test]

@@ -55,7 +55,8 @@ impl Stack {
 
     /// A stack of a copy of a project in the checkout. Keys in `config` need their prefix: its name, or `nomad`.
     ///
-    /// If the project is in Go or Python, `up` and `preview` take only `--refresh` and `--expect-no-changes`.
+    /// If the project is in Go or Python, `up` and `preview` take only `--refresh` and `--expect-no-changes`, and in
+    /// Python `--replace`.
     pub fn copy_of(folder: &str, config: Value) -> Self {
         let project = tools::root().join(folder);
         let settings = fs::read_to_string(project.join("Pulumi.yaml")).unwrap();
