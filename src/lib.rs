@@ -12,6 +12,7 @@ pub mod inventory;
 pub mod job;
 pub mod list_cache;
 pub mod nomad;
+pub mod outside;
 pub mod ownership;
 pub mod package;
 pub mod project;

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::model::tree::Tree;
-use crate::nomad::{BOOKKEEPING, Job, JobStub};
+use crate::nomad::JobStub;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -57,9 +56,9 @@ pub struct SyncCache {
     /// The ignore paths without which it would not have matched.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
-    /// Its [`content_digest`], which a later version that was only scaled has too.
+    /// Its [`Fingerprint`](super::diff::Fingerprint), which tells what a later version has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub content: Option<String>,
+    pub fingerprint: Option<String>,
     /// Whether it has no value of an earlier version's. Stored only for a job that has had a secret.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_verbatim: bool,
@@ -150,28 +149,6 @@ impl SyncCache {
     }
 }
 
-/// A digest of a live job, without what an autoscaler moves: the indexes, and each count that lies within the bounds of
-/// an enabled `scaling` block. It does tell whether such a count is 0.
-pub fn content_digest(live: &Job) -> String {
-    let group = |group: &Value| {
-        let mut group = group.clone();
-        let (scaling, count) = (group.at("Scaling"), group.int("Count"));
-        if scaling.flag("Enabled") && scaling.int("Min") <= count && count <= scaling.int("Max") {
-            group.set("Count", count > Some(0));
-        }
-        if let Some(scaling) = group.block_mut("Scaling") {
-            scaling.unset("ModifyIndex");
-        }
-        Value::from(digest(&group, ""))
-    };
-    let fields = live.0.iter().filter(|(field, _)| !BOOKKEEPING.contains(&field.as_str()));
-    let fields = fields.map(|(field, value)| match value.as_array().filter(|_| field == "TaskGroups") {
-        Some(groups) => (field.as_str(), groups.iter().map(group).collect()),
-        None => (field.as_str(), value.clone()),
-    });
-    digest(&fields.collect(), "")
-}
-
 /// A short digest. `text` is apart from `value` only to spare a long jobspec the escaping.
 pub fn digest(value: &Value, text: &str) -> String {
     let hash = Sha256::new().chain_update(value.to_string()).chain_update(text).finalize();
@@ -200,26 +177,6 @@ mod tests {
             assert_eq!(JobState::parse(Some(text)).rollout, NotSeen, "{text}");
         }
         assert_eq!(JobState::parse(None).rollout, Succeeded);
-    }
-
-    #[test]
-    fn only_an_autoscalers_work_leaves_the_content_as_it_was() {
-        let digest = |count: i64, enabled: bool, index: u64, priority: u64| {
-            let scaling = serde_json::json!({ "Enabled": enabled, "Min": 0, "Max": 9, "ModifyIndex": index });
-            let groups = serde_json::json!([{ "Count": count, "Scaling": scaling }]);
-            let job = serde_json::json!({ "JobModifyIndex": index, "Priority": priority, "TaskGroups": groups });
-            content_digest(&serde_json::from_value(job).unwrap())
-        };
-        assert_eq!(digest(2, true, 1, 50), digest(9, true, 2, 50));
-        for (case, other) in [
-            ("past the bounds", digest(10, true, 2, 50)),
-            ("to nothing", digest(0, true, 2, 50)),
-            ("turned off", digest(2, false, 2, 50)),
-            ("edited", digest(2, true, 2, 60)),
-        ] {
-            assert_ne!(digest(2, true, 1, 50), other, "{case}");
-        }
-        assert_ne!(digest(2, false, 1, 50), digest(3, false, 2, 50));
     }
 
     #[test]

@@ -1,24 +1,24 @@
 //! How a preview prints a value that changes.
 
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::Path;
 
-/// How many characters of a value fit on a line.
+/// A line that is no longer than this is printed whole.
 const WIDTH: usize = 100;
-/// How many lines of a line diff are shown.
-const HEIGHT: usize = 12;
-/// Past this many lines, finding the shortest line diff could hold up a preview.
-const MOST_LINES: usize = 5_000;
+/// The most characters that are printed of one line's change.
+const MOST_CHARACTERS: usize = 100_000;
+/// The longest text that gets a line diff. Finding one for a longer text could hold up a preview.
+const MOST_LINES: usize = 10_000;
 
 /// A place whose value in the cluster is `old` and will be `new`. `None` means that there is no value.
 pub struct ChangedValue<'a> {
     pub path: &'a Path,
     pub old: Option<&'a Value>,
     pub new: Option<&'a Value>,
-    /// Whether someone has changed it outside Pulumi.
-    pub is_outside: bool,
+    /// Where the old value has come from, if not from the program.
+    pub origin: Option<&'a str>,
 }
 
 /// How much of a change is printed.
@@ -33,8 +33,8 @@ pub enum Detail {
 impl ChangedValue<'_> {
     /// One line such as `~ count: 7 => 3`, or a line diff for text of several lines.
     pub fn lines(&self, detail: Detail) -> Vec<String> {
-        let Self { path, old, new, is_outside } = *self;
-        let origin = if is_outside { "   (changed outside Pulumi)" } else { "" };
+        let Self { path, old, new, origin } = *self;
+        let origin = origin.map(|origin| format!("   ({origin})")).unwrap_or_default();
         let sign = match (old, new) {
             (None, Some(_)) => '+',
             (Some(_), None) => '-',
@@ -50,7 +50,9 @@ impl ChangedValue<'_> {
                 let (old, new) = excerpts(&inline(old), &inline(new));
                 vec![line(&format!(": {}{old} => {new}", if detail == Detail::Order { "order " } else { "" }))]
             }
-            (Some(only), None, _) | (None, Some(only), _) => vec![line(&format!(": {}", excerpt(&inline(only), 0)))],
+            (Some(only), None, _) | (None, Some(only), _) => {
+                vec![line(&format!(": {}", at_most(MOST_CHARACTERS, &inline(only))))]
+            }
             (None, None, _) => vec![line("")],
         }
     }
@@ -58,7 +60,7 @@ impl ChangedValue<'_> {
 
 /// The one message about an object: what it is, and below that the lines.
 pub fn message(subject: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let add = |message, line: &str| format!("{message}\n  {}", printable(line));
+    let add = |message: String, line: &str| message + "\n  " + &printable(line);
     without_markup(&lines.into_iter().fold(printable(subject), |message, line| add(message, line.as_ref())))
 }
 
@@ -84,48 +86,67 @@ fn inline(value: &Value) -> String {
     }
 }
 
-/// Shortens two long texts to the part where they begin to differ.
+/// Two long texts without most of what both begin and end with.
 fn excerpts(old: &str, new: &str) -> (String, String) {
-    let shared = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
-    let from = if shared < WIDTH * 3 / 4 || old.len().max(new.len()) <= WIDTH { 0 } else { shared - WIDTH / 4 };
-    (excerpt(old, from), excerpt(new, from))
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.chars()));
+    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let end = old.iter().skip(start).rev().zip(new.iter().skip(start).rev()).take_while(|(a, b)| a == b).count();
+    let is_long = old.len().max(new.len()) > WIDTH;
+    let [start, end] = [start, end].map(|shared| if is_long && shared > WIDTH / 2 { shared - WIDTH / 4 } else { 0 });
+    let excerpt = |text: &[char]| {
+        let shown = String::from_iter(text.get(start..text.len() - end).unwrap_or_default());
+        let ellipsis = |cut: usize| if cut > 0 { "…" } else { "" };
+        format!("{}{}{}", ellipsis(start), at_most(MOST_CHARACTERS, &shown), ellipsis(end))
+    };
+    (excerpt(&old), excerpt(&new))
 }
 
-fn excerpt(text: &str, from: usize) -> String {
-    let shown: String = text.chars().skip(from).take(WIDTH).collect();
-    let ellipsis = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{shown}{}", ellipsis(from > 0), ellipsis(text.chars().nth(from + WIDTH).is_some()))
-}
-
-fn line_diff(old: &str, new: &str) -> Vec<String> {
-    let (before, after) = (old.lines().count(), new.lines().count());
-    if before.max(after) > MOST_LINES {
-        return vec![format!("    {} => {}", counted(before as u64, "line"), counted(after as u64, "line"))];
+fn at_most(characters: usize, text: &str) -> String {
+    match text.chars().count().saturating_sub(characters) {
+        0 => text.to_owned(),
+        rest => format!(
+            "{}… ({})",
+            String::from_iter(text.chars().take(characters)),
+            counted(rest as u64, "more character")
+        ),
     }
-    if old.lines().eq(new.lines()) {
+}
+
+/// Every line that changes, between one that doesn't on either side.
+fn line_diff(old: &str, new: &str) -> Vec<String> {
+    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
+    if old == new {
         return vec!["    (only the line endings differ)".to_owned()];
     }
-    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
-    let diff = TextDiff::from_slices(&old, &new);
+    if old.len().max(new.len()) > MOST_LINES {
+        let [before, after] = [&old, &new].map(|lines| counted(lines.len() as u64, "line"));
+        return vec![format!("    {before} => {after}, none of them shown: the limit is {MOST_LINES}")];
+    }
     let mut lines = Vec::new();
-    for hunk in diff.grouped_ops(1) {
-        if !lines.is_empty() {
-            lines.push("      …".to_owned());
-        }
-        for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-            let sign = match change.tag() {
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-                ChangeTag::Equal => ' ',
+    for hunk in TextDiff::from_slices(&old, &new).grouped_ops(1) {
+        lines.extend((!lines.is_empty()).then(|| (' ', "…".to_owned())));
+        for (tag, before, after) in hunk.iter().map(DiffOp::as_tag_tuple) {
+            let (before, after) = (old.get(before).unwrap_or_default(), new.get(after).unwrap_or_default());
+            let whole = |lines: &[&str]| lines.iter().map(|line| at_most(MOST_CHARACTERS, line)).collect();
+            let (removed, added): (Vec<String>, Vec<String>) = match tag {
+                DiffTag::Equal => {
+                    lines.extend(before.iter().map(|line| (' ', at_most(WIDTH, line))));
+                    continue;
+                }
+                _ if before.len() == after.len() => before.iter().zip(after).map(|(a, b)| excerpts(a, b)).unzip(),
+                _ => (whole(before), whole(after)),
             };
-            lines.push(format!("    {sign} {}", excerpt(change.value(), 0)).trim_end().to_owned());
+            lines.extend(removed.into_iter().map(|line| ('-', line)).chain(added.into_iter().map(|line| ('+', line))));
         }
     }
-    if lines.len() > HEIGHT + 1 {
-        let hidden = lines.split_off(HEIGHT).len();
-        lines.push(format!("      … {hidden} more lines"));
-    }
-    lines
+    lines.into_iter().map(|(sign, line)| format!("    {sign} {line}").trim_end().to_owned()).collect()
+}
+
+/// The first ten names, and how many more there are.
+pub fn some_of(mut names: impl Iterator<Item = impl ToString>) -> String {
+    let mut shown: Vec<String> = names.by_ref().take(10).map(|name| name.to_string()).collect();
+    shown.extend(Some(names.count()).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more")));
+    shown.join(", ")
 }
 
 /// A number with its noun, such as `1 line` or `2 lines`.

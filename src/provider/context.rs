@@ -20,6 +20,7 @@ use super::{
 use crate::{
     error::Error,
     nomad::{Client, Secrets},
+    outside::MayUndo,
     property::{Ignored, Path, Properties, root_key},
 };
 
@@ -28,9 +29,11 @@ pub struct Context {
     pub nomad: Client,
     pub options: Arc<Options>,
     pub run: Arc<Run>,
-    /// The resource's `ignoreChanges`, as the program spelled it. The engine gives it to Diff and Update only.
+    /// The resource's `ignoreChanges`, as the program spelled it. The engine gives it to Diff and Update only, and
+    /// the review at the end of Check has an earlier run's.
     pub ignore_changes: Vec<String>,
     pub ignored: Ignored,
+    pub may_undo: MayUndo,
     /// From `customTimeouts`.
     pub timeout: Option<Duration>,
     /// Whether this is the Read or the Diff of a refresh.
@@ -61,6 +64,7 @@ pub struct Replaced {
 impl Context {
     pub(super) fn new(nomad: Client, options: Arc<Options>, run: Arc<Run>, log: Log, urn: &str) -> Self {
         Self {
+            may_undo: if options.on_drift.as_deref() == Some("fail") { MayUndo::Nothing } else { MayUndo::All },
             nomad,
             options,
             run,

@@ -46,9 +46,16 @@ impl Options {
                 fill(file, variable);
             }
         }
-        for (option, variable) in
-            [(&mut self.skip_verify, "NOMAD_SKIP_VERIFY"), (&mut self.adopt_existing, "PULUMI_NOMAD_ADOPT_EXISTING")]
-        {
+        fill(&mut self.on_drift, "PULUMI_NOMAD_ON_DRIFT");
+        if !matches!(self.on_drift.as_deref(), None | Some("repair" | "fail")) {
+            return Err(Error::new("PULUMI_NOMAD_ON_DRIFT is neither `repair` nor `fail`").hint("mend it, or unset it"));
+        }
+        self.may_have_plan = matches!(flag(env, "PULUMI_EXPERIMENTAL"), Ok(Some(true)));
+        for (option, variable) in [
+            (&mut self.skip_verify, "NOMAD_SKIP_VERIFY"),
+            (&mut self.adopt_existing, "PULUMI_NOMAD_ADOPT_EXISTING"),
+            (&mut self.include_parsed_job, "PULUMI_NOMAD_INCLUDE_PARSED_JOB"),
+        ] {
             if option.is_none() {
                 *option = flag(env, variable)?;
             }

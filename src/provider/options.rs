@@ -46,6 +46,13 @@ pub struct Options {
     /// Lets a new `Job` overwrite a running job that has its ID and differs from it, and a new `Variable` write its
     /// items into one that exists. Defaults to `PULUMI_NOMAD_ADOPT_EXISTING`.
     pub adopt_existing: Option<bool>,
+    /// What a preview or an `up` does where it would undo a change that was made outside Pulumi: `repair`, the default,
+    /// undoes it, and `fail` writes nothing to that object and fails. Defaults to `PULUMI_NOMAD_ON_DRIFT`.
+    #[schemars(extend("choices" = ["repair", "fail"]))]
+    pub on_drift: Option<String>,
+    /// Adds the input `parsedJob` to every `Job`, for policy packs to read: the job in the shape of `spec`, with its
+    /// variables resolved. Defaults to `PULUMI_NOMAD_INCLUDE_PARSED_JOB`.
+    pub include_parsed_job: Option<bool>,
     /// How many of a task's last log lines to quote when a wait for its job fails, up to 1000. Logs may hold secrets, so
     /// none are quoted unless this or `PULUMI_NOMAD_FAILURE_LOG_LINES` is set. The token needs `read-logs`.
     pub failure_log_lines: Option<i64>,
@@ -58,6 +65,9 @@ pub struct Options {
     /// The release of the SDK that the program is written against. A YAML program may name none.
     #[serde(skip)]
     pub sdk: Option<Release>,
+    /// Whether PULUMI_EXPERIMENTAL is set, which is the only sign that a saved plan may be in use.
+    #[serde(skip)]
+    pub may_have_plan: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Context, Drift, Identity, Objection, Scope, Stamp};
+use super::{Context, Drift, Identity, Objection, Reference, Scope, Stamp};
 use crate::{
     error::{Error, Result},
+    outside::Outside,
     property::{Object, Path, Properties},
     schema::{Change, ChangeKind},
 };
@@ -83,6 +84,23 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + Clone + Send + S
         _inputs: &mut Properties,
     ) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
+    }
+
+    /// The objects that this one names, besides its own namespace.
+    fn references(&self) -> Vec<Reference<'_>> {
+        Vec::new()
+    }
+
+    /// The end of Check, for a type with no [`Self::DRIFT`]. It adds the [inputs for review](super::review) that are the
+    /// type's own, and says what has changed outside Pulumi. `old` are the stored inputs.
+    fn review(
+        &self,
+        _cx: &Context,
+        _stored: Option<&Stored<Self>>,
+        _old: &Properties,
+        _inputs: &mut Properties,
+    ) -> impl Future<Output = Result<Outside>> + Send {
+        async { Ok(Outside::default()) }
     }
 
     /// Corrects the generic comparison of `self` with `stored.inputs`, which may be the live object's. It says nothing

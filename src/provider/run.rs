@@ -3,6 +3,7 @@
 //! A process serves one phase of one run, and talks to one cluster.
 
 use std::{
+    any::Any,
     collections::{BTreeMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
@@ -18,6 +19,7 @@ use crate::{
     job::{observe::Cluster, plan::Observed, templates::Templates},
     list_cache::ListCache,
     nomad::{Job, JobKey},
+    outside::Outside,
 };
 
 #[derive(Default)]
@@ -60,11 +62,17 @@ pub struct Record {
     /// That Create, to be made again if the Delete of an old resource shows that it was one.
     pub(super) adoption: Option<WriteCall>,
     pub(super) withheld: Withheld,
+    /// The `ignoreChanges` that its Check goes by: the last run's if a refresh has shown them, or else the last update's.
+    pub(super) last_ignored: Option<Vec<String>>,
+    /// What its Check has found changed outside Pulumi, and the engine has held against a saved plan.
+    pub(super) outside: Outside,
+    /// What that Check has read of an object other than a job, so that Diff needn't. The driver knows its type.
+    pub(super) read_in_check: Option<Box<dyn Any + Send>>,
     /// The ID of the object that the program declares under this name, once that is known.
     pub id: Option<String>,
     pub job: Option<DeclaredJob>,
-    /// What a job's Diff has found out, with the digest of the source that it is about. The Update or the preview that
-    /// follows then parses and plans nothing a second time.
+    /// What a job's Check or Diff has found out, with the digest of the source that it is about. The call that follows
+    /// then reads, parses and plans nothing a second time.
     pub observed: Option<(String, Observed)>,
 }
 

@@ -5,17 +5,19 @@ use std::{sync::Arc, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Catalog, CheckCall, Context, Diff, DiffCall, Entry, ListCall, Options, Page, Saved, WriteCall, catalog, config,
+    Catalog, CheckCall, Context, Diff, DiffCall, Entry, ListCall, Options, Page, ResourceHandler, Saved, WriteCall,
+    catalog, config,
     context::Replaced,
     environment::process_environment,
     guard::{Guard, Verdict},
     list,
     log::Log,
+    review,
     run::{Before, Run, Stage},
     terraform::terraform_config,
     withheld::Withheld,
 };
-use crate::{error::Result, nomad::Client, project, property::Properties, schema};
+use crate::{error::Result, nomad::Client, outside::MayUndo, project, property::Properties, schema};
 
 pub struct Session {
     catalog: Arc<Catalog>,
@@ -49,10 +51,14 @@ impl Session {
         let resource = self.catalog.resource(&urn)?;
         self.guard.join().await?;
         let fields = &resource.signature().inputs;
+        review::strip(&mut inputs);
         schema::mark_secrets(fields, &mut inputs);
         let cx = self.context(self.nomad.brief(), &urn, [&inputs]);
 
-        let mut checked = resource.check(&cx, &old, inputs, &naming).await;
+        let mut checked = match resource.check(&cx, &old, inputs, &naming).await {
+            Ok(inputs) => self.review(resource, &urn, &old, inputs).await,
+            refused => refused,
+        };
         let has_state = !old.inputs.values.is_empty();
         let stage = match &checked {
             _ if has_state => Stage::Checked,
@@ -71,9 +77,29 @@ impl Session {
         cx.finish(checked).await
     }
 
+    /// Adds the [inputs for review](review) to the checked ones.
+    async fn review(
+        &self,
+        resource: &dyn ResourceHandler,
+        urn: &str,
+        old: &Entry,
+        mut inputs: Properties,
+    ) -> Result<Properties> {
+        let mut cx = self.context(self.nomad.brief(), urn, [&inputs, &old.inputs, &old.outputs]);
+        let assumed = cx.record(|record| record.last_ignored.get_or_insert_with(|| review::ignored(old)).clone());
+        cx.note_program(&inputs, assumed);
+        let outside = cx.finish(resource.review(&cx, old, &mut inputs).await).await?;
+        if !old.outputs.values.is_empty() {
+            review::add_outside(&mut inputs, &outside);
+            cx.record(|record| record.outside = outside);
+        }
+        Ok(inputs)
+    }
+
     pub async fn diff(&self, call: DiffCall) -> Result<Diff> {
         let DiffCall { urn, old, mut inputs, ignore_changes } = call;
         let resource = self.catalog.resource(&urn)?;
+        review::strip(&mut inputs);
         let before = self.run.record(&urn, |record| {
             record.withheld.restore(&mut inputs);
             record.before_diff.take()
@@ -85,7 +111,9 @@ impl Session {
         cx.is_refresh = is_refresh;
 
         let (diff, identity) = cx.finish(resource.diff(&cx, &old, &inputs).await).await?;
-        if !is_refresh {
+        if is_refresh {
+            cx.record(|record| record.last_ignored = Some(cx.ignore_changes.clone()));
+        } else {
             let stage = match before {
                 // With no Check, the engine asks whether this must go before something that it depends on is replaced.
                 _ if before.is_none() || diff.replaces() => Stage::Replacing,
@@ -134,6 +162,7 @@ impl Session {
         let WriteCall { urn, old, mut inputs, ignore_changes, timeout, is_preview } = call.clone();
         let resource = self.catalog.resource(&urn)?;
         let nomad = if is_preview { self.nomad.brief() } else { self.nomad.clone() };
+        review::strip(&mut inputs);
         let replaced = self.run.record(&urn, |record| {
             record.withheld.restore(&mut inputs);
             let entry = record.old.as_ref().filter(|_| old.is_none())?.clone();
@@ -147,6 +176,9 @@ impl Session {
         let mut cx = self.context(nomad, &urn, stored.chain([&inputs]));
         cx.note_program(&inputs, ignore_changes);
         (cx.timeout, cx.replaced) = (timeout, replaced);
+        if self.options.may_have_plan && !is_preview && matches!(cx.may_undo, MayUndo::All) {
+            cx.may_undo = MayUndo::Checked(cx.record(|record| record.outside.clone()));
+        }
         self.guard.join().await?;
         let set_stage = |stage| cx.record(|record| record.stage = Some(stage));
         let unfinished = || match &old {
@@ -164,8 +196,20 @@ impl Session {
             set_stage(Stage::Checked);
         }
         let mut saved = resource.write(&cx, old.as_ref(), &inputs).await;
+        // The next plan must go by the program's `ignoreChanges`, or it would be refused for the same reason.
+        if let (Err(error), Some(old), MayUndo::Checked(_)) = (&saved, &old, &cx.may_undo)
+            && cx.record(|record| record.last_ignored.iter().flatten().any(|path| !cx.ignore_changes.contains(path)))
+        {
+            saved = Ok(Saved { id: old.id.clone(), outputs: old.outputs.clone(), failure: Some(error.clone()) });
+        }
         let stage = match &mut saved {
             Ok(Saved { id, outputs, failure }) => {
+                let ignored = match &cx.replaced {
+                    Some(replaced) if replaced.is_forced => &review::ignored(&replaced.entry),
+                    Some(replaced) => &replaced.ignore_changes,
+                    None => &cx.ignore_changes,
+                };
+                review::store_ignored(outputs, ignored);
                 *failure = failure.take().map(|failure| cx.mask(failure));
                 let entry = Entry { id: id.clone(), outputs: outputs.clone(), ..Entry::default() };
                 resource.identity(&entry).map(if failure.is_none() { Stage::Current } else { Stage::Outdated })
@@ -182,7 +226,10 @@ impl Session {
         // An import comes with no inputs, and a `get` with its arguments as both inputs and outputs.
         cx.is_refresh = !old.inputs.values.is_empty() && old.inputs.values != old.outputs.values;
         cx.record(|record| record.before_diff = cx.is_refresh.then_some(Before::Read));
-        let found = resource.read(&cx, &old).await;
+        let mut found = resource.read(&cx, &old).await;
+        if let Ok(Some(found)) = &mut found {
+            review::store_ignored(&mut found.outputs, &review::ignored(&old));
+        }
         if let (true, Ok(Some(imported))) = (old.inputs.values.is_empty(), &found) {
             project::language().import_warning(&imported.inputs.values).into_iter().for_each(|text| cx.warn(text));
         }
@@ -262,7 +309,8 @@ impl Session {
         let resource = self.catalog.resource(urn).ok();
         let versions = Vec::from_iter(marked);
         let marked = Vec::from_iter(versions.iter().map(|version| version.without_list_marks(&versions)));
-        cx.note(marked.iter().map(AsRef::as_ref), |key| resource.is_some_and(|resource| resource.is_derived(key)));
+        let is_derived = |key: &str| review::is_added(key) || resource.is_some_and(|resource| resource.is_derived(key));
+        cx.note(marked.iter().map(AsRef::as_ref), is_derived);
         cx
     }
 }

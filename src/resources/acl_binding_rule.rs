@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::{
-        Context, Diff, Drift, List, NoOutputs, Resource, State, Stored, WhenGone, Written, lock,
+        Context, Diff, Drift, List, NoOutputs, Reference, Resource, State, Stored, WhenGone, Written, limits, lock,
         operations::{create_in_turn, expect_uuid, fetch_state, ids_where},
     },
     schema::{document_over, from_nomad, to_nomad},
@@ -74,8 +74,15 @@ impl Resource for AclBindingRule {
         match (self.bind_type == MANAGEMENT, self.bind_name.is_empty()) {
             (true, false) => Err(Error::new("a `management` rule takes no `bindName`").hint("remove `bindName`")),
             (false, true) => Err(Error::new("`bindName` is missing").hint("name the role or the policy to grant")),
-            _ => Ok(()),
+            _ => limits::at_most(256, "description", &self.description),
         }
+    }
+
+    /// A name with a claim in it is only known at a login.
+    fn references(&self) -> Vec<Reference<'_>> {
+        let granted = if self.bind_type == "role" { Reference::role_named } else { Reference::policy };
+        let granted = (!self.bind_name.contains("${")).then(|| granted(&self.bind_name));
+        granted.into_iter().chain([Reference::auth_method(&self.auth_method)]).collect()
     }
 
     fn refine(&self, _: &Context, _: &Stored<Self>, diff: &mut Diff) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     error::{Error, Result},
     nomad::{DEFAULT_NAMESPACE, Request},
-    provider::{Context, Drift, List, NoOutputs, Resource, State, Stored, Written},
+    provider::{Context, Drift, List, NoOutputs, Reference, Resource, State, Stored, Written, limits},
     schema::{document_over, from_nomad},
 };
 
@@ -77,12 +77,17 @@ impl Resource for AclPolicy {
     }
 
     fn validate(&self) -> Result<()> {
+        limits::named(&self.name, "-", &self.description)?;
         let (narrow, wide) = match &self.job_acl {
             Some(it) if !it.task.is_empty() && it.group.is_empty() => ("task", "group"),
             Some(it) if !it.group.is_empty() && it.job_id.is_empty() => ("group", "jobId"),
             _ => return Ok(()),
         };
         Err(Error::new(format_args!("`jobAcl.{narrow}` needs `jobAcl.{wide}`")).hint("set both, or neither"))
+    }
+
+    fn references(&self) -> Vec<Reference<'_>> {
+        self.job_acl.iter().map(|workloads| Reference::namespace(&workloads.namespace)).collect()
     }
 
     async fn write(&self, cx: &Context, _: Option<&Stored<Self>>, live: Option<&Value>) -> Result<Written<Self>> {

@@ -10,7 +10,8 @@ use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::{
-        Context, Drift, Identity, List, NoOutputs, Objection, Resource, Scope, State, Stored, WhenGone, Written,
+        Context, Drift, Identity, List, NoOutputs, Objection, Reference, Resource, Scope, State, Stored, WhenGone,
+        Written, limits,
         operations::{create_once, expect_uuid, fetch_state},
     },
     schema::{document_over, from_nomad, to_nomad},
@@ -67,6 +68,17 @@ impl Resource for AclRole {
     /// A role keeps its ID through a rename, and its name may pass to another.
     fn identity(id: &str, _: &Self, _: &NoOutputs) -> Identity {
         Identity { noun: Self::NOUN.into(), name: id.into(), namespace: None, scope: Scope::Federation }
+    }
+
+    fn validate(&self) -> Result<()> {
+        if self.policies.is_empty() {
+            return Err(Error::new("`policies` is empty").hint("give the role at least one policy"));
+        }
+        limits::named(&self.name, "-", &self.description)
+    }
+
+    fn references(&self) -> Vec<Reference<'_>> {
+        self.policies.iter().map(|policy| Reference::policy(&policy.name)).collect()
     }
 
     async fn find(&self, cx: &Context) -> Result<Option<State<Self>>> {

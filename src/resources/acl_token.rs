@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     nomad::Request,
     provider::{
-        Context, Diff, Drift, List, Resource, State, Stored, WhenGone, Written,
+        Context, Diff, Drift, List, Reference, Resource, State, Stored, WhenGone, Written, limits,
         operations::{create_once, expect_uuid, fetch_state, ids_where},
     },
     schema::{document_over, to_nomad},
@@ -99,10 +99,22 @@ impl Resource for AclToken {
     type Outputs = Issued;
 
     fn validate(&self) -> Result<()> {
-        if self.roles.iter().any(|role| role.id.is_empty()) {
-            return Err(Error::new("one of `roles` has an empty `id`").hint("use the `id` of an `AclRole`"));
-        }
-        Ok(())
+        let has_rights = !self.policies.is_empty() || !self.roles.is_empty();
+        let (cause, hint) = match self.kind.as_str() {
+            _ if self.role_ids().contains("") => ("one of `roles` has an empty `id`", "use the `id` of an `AclRole`"),
+            _ if self.expiration_ttl.0 < 0 => {
+                ("`expirationTtl` is negative", "leave it out for a token that never expires")
+            }
+            "client" if !has_rights => ("a `client` token has no `policies` and no `roles`", "give it at least one"),
+            "management" if has_rights => ("a `management` token takes no `policies` or `roles`", "remove them"),
+            _ => return limits::at_most(256, "name", &self.name),
+        };
+        Err(Error::new(cause).hint(hint))
+    }
+
+    fn references(&self) -> Vec<Reference<'_>> {
+        let policies = self.policies.iter().map(|name| Reference::policy(name));
+        policies.chain(self.role_ids().into_iter().map(Reference::role)).collect()
     }
 
     fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {

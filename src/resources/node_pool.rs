@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     nomad::Request,
     provider::{
-        Context, Drift, List, NoOutputs, Resource, State, Stored, Written,
+        Context, Drift, List, NoOutputs, Resource, State, Stored, Written, limits,
         operations::{fetch_state, remove_once_idle},
     },
     schema::{document_over, from_nomad},
@@ -88,12 +88,12 @@ impl Resource for NodePool {
     }
 
     fn validate(&self) -> Result<()> {
-        for (key, text, longest) in [("name", &self.name, 128), ("description", &self.description, 256)] {
-            if text.len() > longest {
-                return Err(Error::new(format_args!("`{key}` is longer than {longest} bytes")).hint("shorten it"));
-            }
+        if self.name == "all" {
+            return Err(
+                Error::new("the node pool `all` is built in, and can't be changed").hint("choose another `name`")
+            );
         }
-        Ok(())
+        limits::named(&self.name, "-_", &self.description)
     }
 
     fn is_vacant(live: &State<Self>) -> bool {

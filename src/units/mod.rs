@@ -8,6 +8,6 @@ mod zero;
 
 pub use duration::GoDuration;
 pub use size::Size;
-pub use time::{go_time, whole_seconds};
+pub use time::{ago, go_time, whole_seconds};
 pub use uuid::is_uuid;
 pub use zero::is_zero;

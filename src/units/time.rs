@@ -1,4 +1,4 @@
-//! The two forms in which the package gives a point in time. Both take Nomad's RFC 3339 text, give UTC, and return
+//! The forms in which the package gives a point in time. Those that take Nomad's RFC 3339 text give UTC, and return
 //! anything that isn't a time, empty text included, as it is.
 
 use jiff::Timestamp;
@@ -13,6 +13,15 @@ pub fn whole_seconds(text: &str) -> String {
     respell(text, "%Y-%m-%dT%H:%M:%SZ")
 }
 
+/// How long before `now` that was, in the largest unit of which there are two: `90 minutes ago`, `2 hours ago`.
+pub fn ago(then: Timestamp, now: Timestamp) -> String {
+    let seconds = now.duration_since(then).as_secs().max(0);
+    match [(86_400, "days"), (3_600, "hours"), (60, "minutes"), (1, "seconds")].iter().find(|it| seconds >= 2 * it.0) {
+        Some((length, unit)) => format!("{} {unit} ago", seconds / length),
+        None => "a moment ago".to_owned(),
+    }
+}
+
 fn respell(text: &str, format: &str) -> String {
     text.parse::<Timestamp>().map_or_else(|_| text.to_owned(), |time| time.strftime(format).to_string())
 }
@@ -20,6 +29,16 @@ fn respell(text: &str, format: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_age_is_in_its_largest_unit_and_never_ahead() {
+        let ages =
+            [-9, 1, 119, 5_400, 7_200, 300_000].map(|age| ago(Timestamp::UNIX_EPOCH, Timestamp::constant(age, 0)));
+        assert_eq!(
+            ages,
+            ["a moment", "a moment", "119 seconds", "90 minutes", "2 hours", "3 days"].map(|it| format!("{it} ago"))
+        );
+    }
 
     #[test]
     fn times_come_out_in_utc() {

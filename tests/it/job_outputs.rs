@@ -99,6 +99,6 @@ fn an_unchanged_job_costs_one_request_and_a_large_stack_four() {
     // The list is no way to miss drift, wherever in the run a job comes.
     ids.iter().for_each(|id| nomad.edit(id, |job| job["Priority"] = 70.into()));
     let updates: Vec<_> = ids.iter().map(|id| (id.as_str(), "update")).collect();
-    stack.up().assert_changes(&updates).assert_says("~ priority: 70 => 50   (changed outside Pulumi)");
+    stack.up().assert_changes(&updates).assert_says("~ priority: 70 => 50   (changed outside Pulumi in version");
     stack.assert_no_changes();
 }

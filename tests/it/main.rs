@@ -38,6 +38,7 @@ mod replacement;
 mod requests;
 mod resources;
 mod restarts;
+mod review;
 mod safety;
 mod scenarios;
 mod schema;

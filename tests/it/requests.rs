@@ -51,7 +51,7 @@ fn autoscaled_jobs_are_read_ahead_within_a_bound_and_not_parsed() {
         (changed, count("/v1/jobs/parse"), count("/v1/job/"))
     };
     let (changed, parses, reads) = preview(40);
-    // The job that has drifted is read again, and takes a dry run and a look at its mark and its deployments.
+    // The job that has drifted takes a dry run, and a look at its mark, its deployments and its history.
     assert_eq!((changed, parses), (vec![30], 1));
     assert!(reads <= 44, "{reads}");
     let (changed, parses, reads) = preview(6);

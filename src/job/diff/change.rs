@@ -16,6 +16,8 @@ pub struct Change {
     pub old: Option<Value>,
     pub new: Option<Value>,
     pub origin: Origin,
+    /// When a change from outside came, if the job's history has been read.
+    pub since: Option<Since>,
     /// Either value may be a secret, so only the path is shown.
     pub is_secret: bool,
     pub(super) place: Place,
@@ -34,6 +36,16 @@ pub enum Origin {
     Revert,
 }
 
+/// The version that brought a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Since {
+    pub version: u64,
+    /// It is the oldest that Nomad still has, so one before it may have.
+    pub or_earlier: bool,
+    /// Such as `2 hours ago`.
+    pub age: String,
+}
+
 impl Change {
     /// Whether all that it does is to start a stopped job.
     pub fn is_stop(&self) -> bool {
@@ -45,7 +57,16 @@ impl Change {
         let is_field = matches!(place.0.last(), Some(Hop::Field(_)));
         let show = |value: Option<Value>| if is_field { field(value, kind) } else { Some(readable(value?, kind)) };
         let (old, new) = (show(old), show(new));
-        Self { path: place.path(), old, new, origin, is_secret: false, place, reorders: nature == Nature::Order }
+        Self {
+            path: place.path(),
+            old,
+            new,
+            origin,
+            since: None,
+            is_secret: false,
+            place,
+            reorders: nature == Nature::Order,
+        }
     }
 }
 

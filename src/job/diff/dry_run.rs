@@ -113,6 +113,7 @@ fn change(member: &Node, place: Place) -> Option<Change> {
         old,
         new,
         origin: Origin::Program,
+        since: None,
         is_secret: false,
         place,
         reorders: false,

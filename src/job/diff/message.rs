@@ -1,6 +1,6 @@
 //! What a preview says about a job that will change.
 
-use super::change::{Change, Origin};
+use super::change::{Change, Origin, Since};
 use super::place::Hop;
 use super::reply::{DryRun, Unplaced, Updates};
 use super::secrecy::Secrecy;
@@ -9,7 +9,9 @@ use crate::property::Path;
 use crate::property::show::{self, ChangedValue, Detail, counted, without_markup};
 
 /// How many changes a message lists, and how many lines of each other kind.
-const MOST_LISTED: usize = 50;
+const MOST_LISTED: usize = 10_000;
+
+const NO_NODE: &str = "no node is ready in the job's datacenters and node pool";
 
 /// One message for a job: its changes and, from the job to write and its dry run, their effects.
 /// Of what is secret it gives the path, and no value.
@@ -25,6 +27,11 @@ pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>,
         lines.extend(capped(groups.filter_map(|(name, it)| effects(name, it, unplaced(name), rolls)), "more group"));
         let failures = plan.unplaced.iter().map(|(name, unplaced)| placement_failure(name, unplaced, secret));
         lines.extend(capped(failures, "more unplaced group"));
+        // Where a system job has no node, Nomad's plan has nothing to place, and so no failure.
+        let has_no_node = plan.unplaced.is_empty() && plan.annotations.groups.values().all(Updates::leaves_none);
+        if shape.kind.starts_with("sys") && !shape.is_parent() && has_no_node {
+            lines.push(format!("it cannot be placed: {NO_NODE}"));
+        }
         lines.extend(capped(nomad_warnings(&plan.warnings, secret).into_iter(), "more warning"));
     }
     message(key, &lines)
@@ -68,12 +75,16 @@ fn change_lines(change: &Change, secrecy: &Secrecy) -> Vec<String> {
         true => Detail::Order,
         false => Detail::Values,
     };
-    let is_outside = change.origin == Origin::Outside;
-    let mut lines = ChangedValue { path, old: old.as_ref(), new: new.as_ref(), is_outside }.lines(detail);
-    if let Some(first) = lines.first_mut().filter(|_| change.origin == Origin::Revert) {
-        first.push_str("   (reverted by Nomad)");
-    }
-    lines
+    let origin = match (change.origin, &change.since) {
+        (Origin::Program, _) => None,
+        (Origin::Revert, _) => Some("reverted by Nomad".to_owned()),
+        (Origin::Outside, None) => Some("changed outside Pulumi".to_owned()),
+        (Origin::Outside, Some(Since { version, or_earlier, age })) => Some(format!(
+            "changed outside Pulumi in version {version}{}, {age}",
+            if *or_earlier { " or earlier" } else { "" }
+        )),
+    };
+    ChangedValue { path, old: old.as_ref(), new: new.as_ref(), origin: origin.as_deref() }.lines(detail)
 }
 
 /// A plan covers the first step of a rollout. In a job that `rolls`, what that step ignores is replaced later.
@@ -105,7 +116,7 @@ fn placement_failure(group: &str, unplaced: &Unplaced, secret: bool) -> String {
     let nodes = |count: &u64| counted(*count, "node");
     let mut reasons = Vec::new();
     if unplaced.nodes_evaluated == 0 {
-        reasons.push("no node is ready in the job's datacenters and node pool".to_owned());
+        reasons.push(NO_NODE.to_owned());
     }
     if !secret {
         reasons

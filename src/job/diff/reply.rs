@@ -76,6 +76,12 @@ pub(super) struct Updates {
     pub preemptions: u64,
 }
 
+impl Updates {
+    pub fn leaves_none(&self) -> bool {
+        [self.place, self.migrate, self.canary, self.ignore, self.in_place_update, self.destructive_update] == [0; 6]
+    }
+}
+
 /// Why some of a group's allocations have no node.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

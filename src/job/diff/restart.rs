@@ -37,7 +37,16 @@ impl Decision {
         }
         if live.is_some_and(|live| restart_token(live) != token) {
             let (path, place, origin) = (place().path(), place(), Origin::Program);
-            self.changes.push(Change { path, old: None, new: None, origin, is_secret: false, place, reorders: false });
+            self.changes.push(Change {
+                path,
+                old: None,
+                new: None,
+                origin,
+                since: None,
+                is_secret: false,
+                place,
+                reorders: false,
+            });
         }
     }
 }

@@ -12,10 +12,7 @@ use std::{
 use futures_util::future::join_all;
 use tokio::sync::{OnceCell, Semaphore};
 
-use crate::{
-    job::state::content_digest,
-    nomad::{Client, JobKey, JobStub},
-};
+use crate::nomad::{Client, Job, JobKey, JobStub};
 
 /// After `n` moved jobs, at most `n * min(2 * n, MOST_PER_MOVED_JOB)` others have been read.
 const MOST_PER_MOVED_JOB: usize = 32;
@@ -23,8 +20,8 @@ const MOST_PER_MOVED_JOB: usize = 32;
 /// Leaves connections for the job that the engine is waiting for.
 static READS: Semaphore = Semaphore::const_new(10);
 
-/// A job's `JobModifyIndex` and the digest of its content, or `None` if it could not be read.
-type Content = OnceCell<Option<(u64, String)>>;
+/// A job as JSON text, which takes a tenth of the memory, or `None` if it could not be read.
+type Content = OnceCell<Option<Vec<u8>>>;
 
 #[derive(Default)]
 pub(super) struct ReadAhead(Mutex<Guesses>);
@@ -37,14 +34,14 @@ struct Guesses {
 }
 
 impl ReadAhead {
-    /// The digest of a job that the list shows as `listed`, if it was read ahead. `candidates` are the other moved jobs.
-    pub async fn content(
+    /// A job that the list shows as `listed`, if it was read ahead. `candidates` are the other moved jobs.
+    pub async fn job(
         &self,
         nomad: &Client,
         key: &JobKey,
         listed: JobStub,
         mut candidates: Vec<(JobKey, JobStub)>,
-    ) -> Option<String> {
+    ) -> Option<Job> {
         let claimed = {
             let mut guesses = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             // One moved job is no pattern yet.
@@ -67,12 +64,11 @@ impl ReadAhead {
             guesses.unclaimed.remove(key)
         };
         // One that is still queued is read at once.
-        let content = claimed?.get_or_init(|| read(nomad, key)).await.clone();
-        content.filter(|(index, _)| *index >= listed.job_modify_index).map(|(_, digest)| digest)
+        let job: Job = serde_json::from_slice(claimed?.get_or_init(|| read(nomad, key)).await.as_ref()?).ok()?;
+        (job.modify_index() >= listed.job_modify_index).then_some(job)
     }
 }
 
-async fn read(nomad: &Client, key: &JobKey) -> Option<(u64, String)> {
-    let job = nomad.job(key).await.ok()??;
-    Some((job.modify_index(), content_digest(&job)))
+async fn read(nomad: &Client, key: &JobKey) -> Option<Vec<u8>> {
+    serde_json::to_vec(&nomad.job(key).await.ok()??).ok()
 }

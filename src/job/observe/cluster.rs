@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use super::{ahead::ReadAhead, shared_watch::SharedWatches};
 use crate::{
     list_cache::{ListCache, Purpose},
-    nomad::{Client, Deployment, JobKey, JobStub},
+    nomad::{Client, Deployment, Job, JobKey, JobStub},
 };
 
 type Region = Option<String>;
@@ -28,18 +28,18 @@ impl Cluster {
         self.jobs.entry((key.region.clone(), key.clone()), purpose, true, fetch).await
     }
 
-    /// The digest of a job that the list shows as `listed`, if it was read ahead. `matched_at` is the index in its state.
-    pub(super) async fn content(
+    /// A job that the list shows as `listed`, if it was read ahead. `matched_at` is the index in its state.
+    pub(super) async fn read_ahead(
         &self,
         nomad: &Client,
         key: &JobKey,
         listed: JobStub,
         matched_at: u64,
-    ) -> Option<String> {
+    ) -> Option<Job> {
         let has_moved = |other: &JobKey, stub: &JobStub| {
             other.namespace == key.namespace && stub.job_modify_index > matched_at.max(stub.create_index)
         };
-        self.ahead.content(nomad, key, listed, self.jobs.unasked(&key.region, has_moved).await).await
+        self.ahead.job(nomad, key, listed, self.jobs.unasked(&key.region, has_moved).await).await
     }
 
     /// The job's deployments that have not succeeded. One request serves all jobs, and if it fails there are none.

@@ -60,7 +60,7 @@ impl<P: Parse> Observer<'_, P> {
     pub async fn read_again(&mut self) -> Result<()> {
         let keys: Vec<JobKey> = self.observed.live.keys().cloned().collect();
         let jobs = try_join_all(keys.iter().map(|key| read(self.nomad, key))).await?;
-        (self.observed.stub, self.observed.content) = (None, None);
+        self.observed.stub = None;
         keys.into_iter().zip(jobs).for_each(|(key, live)| self.observed.record_live(key, live));
         Ok(())
     }
@@ -85,12 +85,13 @@ impl<P: Parse> Observer<'_, P> {
                     self.observed.record_live(key.clone(), read(nomad, &key).await?);
                 }
             }
-            Need::Content(key, matched_at) => {
+            Need::Moved(key, matched_at) => {
                 let listed = self.observed.stub.unwrap_or_default();
-                self.observed.content = cluster.content(nomad, &key, listed, matched_at).await;
-                if self.observed.content.is_none() {
-                    self.observed.record_live(key.clone(), read(nomad, &key).await?);
-                }
+                let live = match cluster.read_ahead(nomad, &key, listed, matched_at).await {
+                    Some(job) => Some(job).into(),
+                    None => read(nomad, &key).await?,
+                };
+                self.observed.record_live(key, live);
             }
             Need::Parsed(key) => {
                 let key = key.filter(|key| !self.observed.live.contains_key(key));

@@ -5,6 +5,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use jiff::Timestamp;
+
 use super::mark::Stack;
 use crate::{
     job::{
@@ -14,6 +16,7 @@ use crate::{
         state::{JobState, RemovedMeta},
     },
     nomad::{self, Deployment, Job, JobKey, JobStub, Submission},
+    outside::MayUndo,
 };
 
 /// What the inputs say of the program's job before anything is parsed.
@@ -57,6 +60,8 @@ pub struct LastApplied {
     pub rules: IgnoreRules,
     /// The program's job reads files, and the state doesn't say what they held in the last run.
     pub lacks_file_digests: bool,
+    /// Whether the cached match was made for the last run's source. A run with no change can't renew it.
+    pub is_cache_current: bool,
 }
 
 /// The engine's call, and the options that say how to treat the job.
@@ -75,6 +80,8 @@ pub struct Policy {
     pub region: Option<String>,
     /// A digest of the provider's address.
     pub address: String,
+    pub may_undo: MayUndo,
+    pub now: Timestamp,
     pub stack: Stack,
     pub trigger: Trigger,
     /// The restart token for the program's `restartTriggers`, if it has any.
@@ -114,8 +121,8 @@ pub enum Step {
 pub enum Need {
     /// The index and status of the live job, from a list if there is one.
     Stub(JobKey),
-    /// The digest of a job whose stub shows that it has moved since it matched at this index.
-    Content(JobKey, u64),
+    /// A job whose stub shows that it has moved since it matched at this index. It may have been read ahead.
+    Moved(JobKey, u64),
     /// The program's job and the last run's, parsed. In the same round trip, this live job.
     Parsed(Option<JobKey>),
     Live(JobKey),
@@ -142,7 +149,6 @@ pub enum Need {
 #[derive(Default)]
 pub struct Observed {
     pub stub: Option<JobStub>,
-    pub content: Option<String>,
     pub parsed: Option<Arc<Parsed>>,
     pub live: BTreeMap<JobKey, Live>,
     pub home_region: Option<String>,

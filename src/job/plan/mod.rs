@@ -11,6 +11,7 @@ mod identity;
 mod mark;
 mod note;
 mod outcome;
+mod outside;
 mod owner;
 mod record;
 mod restart;
@@ -66,6 +67,9 @@ impl<'a> Planner<'a> {
             if last.state.borrowed {
                 plan = self.respecting_lender(last, plan)?;
             }
+        }
+        if let Some(last) = last {
+            plan = self.unless_undoing(last, plan)?;
         }
         plan = self.telling_of_restart(plan);
         if *self.source == Source::WithStandIns {
@@ -148,13 +152,14 @@ impl<'a> Planner<'a> {
 impl Proof {
     /// For the job that `decision` has found or is about to write.
     pub fn of(decision: &Decision, ignore_changes: &[String]) -> Self {
-        // A match is a match of content, so it doesn't lapse when `modifyIndex` is taken off the list.
-        let is_path = |path: &&String| !IgnoreRules::new(&[path]).ignores_modify_index();
-        let relied_on = ignore_changes.iter().filter(|_| decision.keeps_ignored).filter(is_path);
-        let ignored: Vec<String> = relied_on.cloned().collect();
-        // Where a `scaling` block is ignored, it may not be the program that has enabled it.
-        Self { is_scalable: IgnoreRules::new(&ignored).spares_scaling(), is_verbatim: !decision.keeps_values, ignored }
+        Self { is_verbatim: !decision.keeps_values, ignored: relied_on(ignore_changes, decision.keeps_ignored) }
     }
+}
+
+/// A match is a match of content, so it doesn't lapse when `modifyIndex` is taken off the list.
+fn relied_on(ignore_changes: &[String], keeps_ignored: bool) -> Vec<String> {
+    let is_path = |path: &&String| !IgnoreRules::new(&[path]).ignores_modify_index();
+    ignore_changes.iter().filter(|_| keeps_ignored).filter(is_path).cloned().collect()
 }
 
 /// Keeps what holds whatever the unknown values turn out to be. A dry run may be true of their stand-ins alone.

@@ -5,7 +5,9 @@ use crate::{
     error::Error,
     job::{diff::Warning, rollout::AutoRevert},
     nomad::{self, JobKey, Shape},
+    outside::Forbidden,
     ownership::{BORROWED, BORROWED_DIFFERS, BORROWED_STAYS, WAYS_TO_OWN},
+    property::show::some_of,
 };
 
 #[derive(Clone, Debug)]
@@ -50,6 +52,8 @@ pub enum Note {
     AwaitsPromotion(String),
     NothingRuns,
     ChildrenRun(Vec<String>),
+    /// A dispatch of a periodic job makes a periodic child, which no update reaches.
+    ChildrenStayOld(Vec<String>),
     /// With the group, and the count that it has now.
     CountStartsAgain(String, i64),
     /// The job of this ID is not the one in the state, and is left alone.
@@ -100,6 +104,8 @@ pub enum Refusal {
     MayNotStop,
     /// The job would be stopped for a successor that Nomad will not take.
     Rejected(nomad::Error),
+    /// The write would undo the changes that are named.
+    Undoes(Forbidden, String),
 }
 
 impl Note {
@@ -202,15 +208,14 @@ impl Note {
                 format!("{key} should be running, and has no allocation that runs"),
                 "the job is as the program has it, so this is no change; `nomad job status` shows what has become of it",
             ),
-            Self::ChildrenRun(children) => {
-                const MOST: usize = 10;
-                let mut names: Vec<String> = children.iter().take(MOST).map(|id| format!("`{id}`")).collect();
-                names.extend((children.len() > MOST).then(|| format!("and {} more", children.len() - MOST)));
-                warning(
-                    format!("{key} has children that still run, and stopping it leaves them: {}", names.join(", ")),
-                    "let them end, or stop each with `nomad job stop`",
-                )
-            }
+            Self::ChildrenRun(children) => warning(
+                format!("{key} has children that still run, and stopping it leaves them: {}", quoted(children)),
+                "let them end, or stop each with `nomad job stop`",
+            ),
+            Self::ChildrenStayOld(children) => warning(
+                format!("{key} has periodic children that will go on launching the old job: {}", quoted(children)),
+                "stop each with `nomad job stop`, and dispatch the job again",
+            ),
             Self::CountStartsAgain(group, count) => warning(
                 format!("in {key}, the count of group `{group}` starts again from the program's, and not from {count}"),
                 "to keep the capacity through the move, state that count in the program",
@@ -242,6 +247,10 @@ impl Note {
             }
         }
     }
+}
+
+fn quoted(ids: &[String]) -> String {
+    some_of(ids.iter().map(|id| format!("`{id}`")))
 }
 
 impl Refusal {
@@ -290,6 +299,7 @@ impl Refusal {
             )
             .hint("give the job a new ID, or deploy `deregisterOnDestroy: true` first and change the type after that"),
             Self::Rejected(error) => error.clone().into(),
+            Self::Undoes(why, undone) => why.to_error(undone),
         }
     }
 }

@@ -91,8 +91,6 @@ pub enum Order {
 pub struct Proof {
     /// The ignore paths without which the job would not match.
     pub ignored: Vec<String>,
-    /// Whether the match will outlast any change to the count of a group whose live `scaling` block is enabled.
-    pub is_scalable: bool,
     /// Whether the job holds nothing but the program's values and others' counts.
     pub is_verbatim: bool,
 }

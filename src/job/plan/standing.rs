@@ -39,6 +39,19 @@ impl Planner<'_> {
         Ok((!children.is_empty()).then(|| Note::ChildrenRun(children.clone())))
     }
 
+    /// For a job that is about to be written.
+    pub(super) fn outdated_children(&self, key: &JobKey, live: &Job) -> Result<Option<Note>, Need> {
+        if !(self.policy.explains
+            && self.policy.step != Step::Refresh
+            && live.shape().periodic
+            && live.shape().parameterized)
+        {
+            return Ok(None);
+        }
+        let children = self.observed.children.as_ref().ok_or_else(|| Need::Children(key.clone()))?;
+        Ok((!children.is_empty()).then(|| Note::ChildrenStayOld(children.clone())))
+    }
+
     /// A job that moves is a new job, so the counts that others have set for the old one are lost.
     pub(super) fn lost_counts(&self, desired: &DesiredJob, old: Option<&Job>) -> Vec<Note> {
         let ignores = |group: &str| self.policy.rules.ignores_count_of(group);

@@ -31,7 +31,7 @@ impl Planner<'_> {
 
     /// After a revert, allocations from before the restart may still run. But whoever registers the job without the key,
     /// as `nomad job run` does, replaces them all.
-    fn is_restart_undone(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<bool, Need> {
+    pub(super) fn is_restart_undone(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<bool, Need> {
         let Some(stored) = last.state.restart_token.as_deref().filter(|_| !last.state.borrowed) else {
             return Ok(false);
         };

@@ -1,21 +1,22 @@
 //! The plan for a job that is in the state.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     Action, Attempt, Cause, Comparison, DryRunOutcome, LastApplied, Live, Merger, Need, Note, Order, Parsed, Plan,
     Planner, Previous, Proof, Refusal, Source, Step, Write,
     identity::Location,
-    rejection,
+    rejection, relied_on,
     situation::{Presence, Rule, Situation},
 };
 use crate::{
     job::{
-        diff::{Change, Last, Origin},
-        rollout::{AutoRevert, Verdict, auto_revert},
-        state::{LastRollout, content_digest},
+        diff::{Last, Origin},
+        rollout::Verdict,
+        state::LastRollout,
     },
     nomad::{DeploymentStatus, Job, JobKey, JobStub},
+    outside::MayUndo,
 };
 
 /// A job that keeps its identity, with all that has been found out about it.
@@ -64,12 +65,10 @@ impl Planner<'_> {
         if !is_cached || self.has_rollout_to_await(last) || self.is_release_given_up(last, false)? {
             return Ok(None);
         }
-        let stub = match (self.observed.live.get(&key), self.observed.stub) {
-            (Some(Live::NoRegion), _) => return Ok(None),
-            (Some(live), _) => live.job().map(|job| JobStub::from(job.as_ref())),
-            (None, Some(stub)) => Some(stub),
-            (None, None) => return Err(Need::Stub(key)),
-        };
+        if matches!(self.observed.live.get(&key), Some(Live::NoRegion)) {
+            return Ok(None);
+        }
+        let stub = self.stub(&key)?;
         let situation = self.situation(last, stub);
         if situation.rule() != Rule::UpToDate {
             return Ok(None);
@@ -78,26 +77,18 @@ impl Planner<'_> {
         let mut plan = Plan { live, order: Order::DeleteFirst, ..Plan::new(key, Action::Keep) };
         if let Some(stub) = stub {
             if !cache.is_at(stub) {
-                if !self.is_only_scaled(last, plan.live.as_deref())? {
+                let movement = if self.has_new_address(last) { None } else { self.movement(last)? };
+                let Some(movement) = movement.filter(|it| it.changed.is_empty()) else { return Ok(None) };
+                if self.live(&last.key)?.map_or(Ok(false), |live| self.is_restart_undone(last, &last.key, live))? {
                     return Ok(None);
                 }
-                plan.proof =
-                    Some(Proof { ignored: cache.ignored.clone(), is_scalable: true, is_verbatim: cache.is_verbatim });
+                let ignored =
+                    relied_on(&self.policy.ignore_changes, movement.keeps_ignored || !cache.ignored.is_empty());
+                plan.proof = Some(Proof { ignored, is_verbatim: cache.is_verbatim && !movement.keeps_values });
             }
             plan.notes = self.standing(last, stub, plan.live.as_deref())?;
         }
         Ok(Some(plan.noting(self.ignore_faults(None)).noting(self.never_ran_here(last, situation))))
-    }
-
-    /// Whether a job that has moved still has the content that matched, apart from its autoscaled counts.
-    fn is_only_scaled(&self, last: &LastApplied, live: Option<&Job>) -> Result<bool, Need> {
-        let cache = &last.state.cache;
-        let Some(matched) = cache.content.as_ref().filter(|_| !self.has_new_address(last)) else { return Ok(false) };
-        match (live, &self.observed.content) {
-            (Some(live), _) => Ok(content_digest(live) == *matched),
-            (None, Some(content)) => Ok(content == matched),
-            (None, None) => Err(Need::Content(last.key.clone(), cache.index)),
-        }
     }
 
     /// The situation of a job whose content is as the cache has it.
@@ -155,7 +146,7 @@ impl Planner<'_> {
         plan.order = if is_rejected { Order::CreateFirst } else { Order::DeleteFirst };
         plan.live = live.cloned();
         plan.proof = self.proof(comparison).filter(|_| keeps_shape);
-        if self.policy.explains {
+        if self.policy.explains || !matches!(self.policy.may_undo, MayUndo::All) {
             self.explain(&job, &mut plan)?;
         }
         Ok(plan)
@@ -321,8 +312,11 @@ impl Planner<'_> {
             _ => None,
         };
         if is_written {
-            plan.changes = self.attributed_changes(job, revert)?;
+            plan.changes = self.attributed_changes(job.last, &job.merger, decision, job.live, revert)?;
             plan.notes.extend(rejection(job.comparison));
+            if let Some(live) = job.live.filter(|_| job.situation.program_changed) {
+                plan.notes.extend(self.outdated_children(job.key, live)?);
+            }
         }
         plan.notes.extend(match rule {
             Rule::StaysStopped => Some(Note::StaysStopped),
@@ -330,7 +324,7 @@ impl Planner<'_> {
             _ => revert.map(Note::Reverted),
         });
         if job.last.lacks_file_digests && job.situation.differs && matches!(rule, Rule::UpToDate | Rule::Tolerated) {
-            plan.changes = self.attributed_changes(job, None)?;
+            plan.changes = self.attributed_changes(job.last, &job.merger, decision, job.live, None)?;
             plan.notes.push(Note::MayHideFileEdit);
         }
         Ok(())
@@ -344,45 +338,5 @@ impl Planner<'_> {
     fn never_ran_here(&self, last: &LastApplied, situation: Situation) -> Option<Note> {
         let is_gone = matches!(situation.presence, Presence::Gone | Presence::GoneAfterStop);
         (is_gone && situation.rule() == Rule::UpToDate && self.has_new_address(last)).then_some(Note::NeverRanHere)
-    }
-
-    /// Whether Nomad has rolled our version back.
-    pub(super) fn revert(&self, last: &LastApplied, key: &JobKey, live: &Job) -> Result<Option<AutoRevert>, Need> {
-        let written = Some(last.state.cache.index).filter(|index| *index != 0);
-        if written == Some(live.modify_index()) {
-            return Ok(None);
-        }
-        let deployments = self.observed.deployments.as_ref().ok_or_else(|| Need::Deployments(key.clone()))?;
-        Ok(auto_revert(live, deployments, written))
-    }
-
-    /// The changes, with Nomad's revert told apart from other writers, and without values that may be an old secret.
-    fn attributed_changes(&self, job: &InPlace<'_>, revert: Option<AutoRevert>) -> Result<Vec<Change>, Need> {
-        let mut changes = job.comparison.decision.changes.clone();
-        if let Some((revert, live)) = revert.zip(job.live) {
-            let restored = revert.failed_version.saturating_add(1);
-            let by_revert = if live.version() == restored {
-                changes.clone()
-            } else {
-                let version = self.history(job.key)?.iter().find(|version| version.version() == restored);
-                version.map(|version| job.merger.merge(Some(version)).changes).unwrap_or_default()
-            };
-            let by_revert: BTreeMap<_, _> = by_revert.into_iter().map(|change| (change.path, change.old)).collect();
-            for change in changes.iter_mut().filter(|change| change.origin == Origin::Outside) {
-                if by_revert.get(&change.path) == Some(&change.old) {
-                    change.origin = Origin::Revert;
-                }
-            }
-        }
-        if job.last.state.had_secret {
-            // Only a value that the last run's job has too is known to be no secret. A block that goes away takes
-            // along whatever others have put into it.
-            let knows_last_run = matches!(job.merger.parsed.last(), Last::Job(_));
-            for change in &mut changes {
-                let is_scalar = change.old.as_ref().is_none_or(|old| !old.is_object() && !old.is_array());
-                change.is_secret |= !(knows_last_run && change.origin == Origin::Program && is_scalar);
-            }
-        }
-        Ok(changes)
     }
 }

@@ -8,6 +8,7 @@ mod check;
 mod driver_faults;
 mod from_document;
 mod from_job;
+mod one_spelling;
 mod paths;
 mod shape;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use arrange::arrange_like;
 pub use check::check;
 pub use driver_faults::{DriverFault, driver_faults, driver_warning};
 pub use from_document::Inexpressible;
+pub use one_spelling::{in_one_spelling, place_in_one_spelling};
 pub use paths::job_paths;
 pub use types::{TYPE_NAME, types};
 

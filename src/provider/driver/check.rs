@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{seen, state::Driver};
+use super::{observe::Observer, seen, state::Driver};
 use crate::{
     error::{Error, Result},
+    outside::Outside,
     property::Properties,
-    provider::{Context, Entry, Naming, Resource, problems},
+    provider::{Context, Entry, Naming, Resource, plan::Step, problems},
     schema::{self, DEFAULTS, Record},
 };
 
@@ -48,6 +49,24 @@ pub(super) async fn run<R: Resource>(
     }
     inputs.values.insert(DEFAULTS.into(), filled.into_iter().collect());
     Ok(inputs)
+}
+
+/// What has changed outside Pulumi. A failure to look is Diff's to report, and leaves no change that a plan could allow.
+pub(super) async fn review<R: Resource>(
+    driver: &Driver<R>,
+    cx: &Context,
+    old: &Entry,
+    inputs: &mut Properties,
+) -> Result<Outside> {
+    let stored = (!old.outputs.values.is_empty()).then(|| driver.load(old).ok()).flatten();
+    let Some(drift) = &R::DRIFT else {
+        let Ok(new) = driver.known(inputs, None) else { return Ok(Outside::default()) };
+        return new.review(cx, stored.as_ref(), &old.inputs, inputs).await;
+    };
+    let (Some(stored), Ok(new)) = (stored, driver.known(inputs, Some(old))) else { return Ok(Outside::default()) };
+    let mut observer = Observer::new((driver, cx, drift), Step::Diff, (inputs, &new), Some((old, &stored)));
+    observer.set_edits(&driver.changes(cx, &new, &stored, &cx.ignored));
+    Ok(observer.changed_outside().await.unwrap_or_default())
 }
 
 /// An empty name is most likely a value that the program failed to look up. A resource that is in the state with no

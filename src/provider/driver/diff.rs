@@ -6,7 +6,7 @@ use crate::{
     property::{Path, Properties, Step},
     provider::{
         Context, Diff, Entry, Identity, Resource, Stored,
-        plan::{self, Action, Difference, Plan},
+        plan::{self, Action, Difference, Plan, Refusal},
     },
     schema::{Field, Type},
 };
@@ -45,6 +45,10 @@ pub(super) async fn run<R: Resource>(
         };
         observer.print(&plan);
         match plan.action {
+            // The engine may delete the old object first, so this can't wait for the write.
+            Action::Refuse(refusal @ Refusal::Undoes { replaces: true, .. }) => {
+                return Err(refusal.to_error(&plan.changes).during(format_args!("replace {}", observer.subject())));
+            }
             _ if cx.is_refresh || diff.replaces() => {}
             Action::Keep => diff.changes.clear(),
             Action::Replace => {

@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 
 use self::state::Driver;
 use super::{Context, Diff, Entry, Identity, Naming, Resource, Saved, Scope, Stored};
-use crate::{error::Result, property::Properties, schema::Signature};
+use crate::{error::Result, outside::Outside, property::Properties, schema::Signature};
 
 /// A resource type with its types erased.
 pub trait ResourceHandler: Send + Sync {
@@ -33,6 +33,12 @@ pub trait ResourceHandler: Send + Sync {
         inputs: Properties,
         naming: &'a Naming,
     ) -> BoxFuture<'a, Result<Properties>>;
+    fn review<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: &'a Entry,
+        inputs: &'a mut Properties,
+    ) -> BoxFuture<'a, Result<Outside>>;
     /// Also gives the identity of `old`, which would take as long again to decode a second time.
     fn diff<'a>(
         &'a self,
@@ -102,6 +108,15 @@ impl<R: Resource> ResourceHandler for Driver<R> {
         naming: &'a Naming,
     ) -> BoxFuture<'a, Result<Properties>> {
         Box::pin(check::run(self, cx, old, inputs, naming))
+    }
+
+    fn review<'a>(
+        &'a self,
+        cx: &'a Context,
+        old: &'a Entry,
+        inputs: &'a mut Properties,
+    ) -> BoxFuture<'a, Result<Outside>> {
+        Box::pin(check::review(self, cx, old, inputs))
     }
 
     fn diff<'a>(

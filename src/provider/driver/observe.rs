@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{seen, state::Driver};
@@ -9,13 +10,15 @@ use crate::{
     error::{Error, Result},
     list_cache::Purpose,
     nomad::{self, Request},
+    outside::Outside,
     property::{Ignored, Properties, show::printable},
     provider::{
         Context, Drift, Entry, Identity, Resource, Stamp, State, Stored, lock,
         plan::{self, Desired, Difference, Found, Live, Need, Observed, Plan, Rules, Step},
+        review::is_refreshed,
     },
     schema::{self, Change},
-    units::is_uuid,
+    units::{ago, is_uuid},
 };
 
 /// Makes plans for one object during one call of the engine.
@@ -32,6 +35,15 @@ pub(super) struct Observer<'a, R: Resource> {
     /// The object that was read last.
     pub live: Option<State<R>>,
     pauses: Box<dyn Iterator<Item = Duration> + Send + Sync>,
+    /// Why the cluster could not be read.
+    unchecked: Option<Error>,
+}
+
+/// What Check leaves for Diff.
+struct ReadInCheck<R: Resource> {
+    revision: Option<Option<String>>,
+    live: Option<Option<Option<State<R>>>>,
+    unchecked: Option<Error>,
 }
 
 impl<'a, R: Resource> Observer<'a, R> {
@@ -52,23 +64,48 @@ impl<'a, R: Resource> Observer<'a, R> {
             has_secrets: !inputs.secrets.is_empty(),
         };
         let (adopt_existing, ignores_drift) = (cx.options.adopt_existing == Some(true), cx.ignored.covers_drift());
-        let rules = Rules { step, is_preview: step == Step::Diff, drift, adopt_existing, ignores_drift };
+        let (is_preview, may_undo) = (step == Step::Diff, &cx.may_undo);
+        let rules = Rules { step, is_preview, drift, adopt_existing, ignores_drift, may_undo };
         let (observed, pauses) = (Observed::default(), Box::new(nomad::pauses()));
-        Self { driver, cx, inputs, new, old, desired, rules, observed, live: None, pauses }
+        Self { driver, cx, inputs, new, old, desired, rules, observed, live: None, pauses, unchecked: None }
     }
 
     /// Takes in how the program differs from the state.
     pub fn set_edits(&mut self, edits: &[Change]) -> &[Difference] {
-        let Some((_, stored)) = self.old else { return &[] };
+        let Some((entry, stored)) = self.old else { return &[] };
         self.desired.edits = self.differences(edits, &stored.inputs, &self.cx.ignored);
+        self.desired.edits.iter_mut().for_each(|edit| edit.is_outside = is_refreshed(&entry.inputs, &edit.path));
         &self.desired.edits
     }
 
     pub async fn plan(&mut self) -> Result<Plan> {
+        let earlier = self.cx.record(|record| record.read_in_check.take()).filter(|_| self.rules.step == Step::Diff);
+        if let Some(earlier) = earlier.and_then(|earlier| earlier.downcast::<ReadInCheck<R>>().ok()) {
+            (self.observed.revision, self.unchecked) = (earlier.revision, earlier.unchecked);
+            earlier.live.into_iter().for_each(|live| self.record_live(live));
+        }
+        let plan = self.decide(plan::plan).await;
+        self.unchecked.take().filter(|_| !self.rules.ignores_drift).inspect(|error| self.cx.warn_unchecked(error));
+        plan
+    }
+
+    pub async fn changed_outside(mut self) -> Result<Outside> {
+        let outside = self.decide(plan::changed_outside).await;
+        let live = self.observed.live.map(|live| (!matches!(live, Live::Unreadable)).then_some(self.live));
+        let read = ReadInCheck { revision: self.observed.revision, live, unchecked: self.unchecked };
+        self.cx.record(|record| record.read_in_check = Some(Box::new(read)));
+        outside
+    }
+
+    /// Puts a question to the planner, and fetches what it needs until it can answer.
+    async fn decide<T>(
+        &mut self,
+        question: impl Fn(&Desired, Option<&plan::Stored>, &Observed, &Rules) -> Result<T, Need>,
+    ) -> Result<T> {
         let stored = self.old.map(|(entry, stored)| seen::stored(self.cx, entry, stored.identity()));
         loop {
-            match plan::plan(&self.desired, stored.as_ref(), &self.observed, &self.rules) {
-                Ok(plan) => return Ok(plan),
+            match question(&self.desired, stored.as_ref(), &self.observed, &self.rules) {
+                Ok(answer) => return Ok(answer),
                 Err(need) => self.fetch(need).await?,
             }
         }
@@ -92,7 +129,12 @@ impl<'a, R: Resource> Observer<'a, R> {
     }
 
     pub fn print(&self, plan: &Plan) {
-        match plan.message(&self.subject()) {
+        let written = self.live.as_ref().and_then(|live| match live.document.get("ModifyTime")? {
+            Value::String(time) => time.parse().ok(),
+            nanoseconds => Timestamp::from_nanosecond(nanoseconds.as_i64()?.into()).ok(),
+        });
+        let age = written.filter(|time| time.as_second() > 0).map(|time| ago(time, Timestamp::now()));
+        match plan.message(&self.subject(), age.as_deref()) {
             Some((text, true)) => self.cx.warn(text),
             Some((text, false)) => self.cx.info(text),
             None => {}
@@ -154,7 +196,7 @@ impl<'a, R: Resource> Observer<'a, R> {
         {
             let known = [&stored.inputs, &stored.declared].map(schema::encode);
             for change in changes {
-                let is_edited = self.desired.edits.iter().any(|edit| edit.path.overlaps(&change.path));
+                let is_edited = self.desired.edits.iter().any(|it| !it.is_outside && it.path.overlaps(&change.path));
                 change.is_outside = !is_edited || known.iter().all(|it| change.path.find_in(it) != change.old.as_ref());
             }
         }
@@ -193,7 +235,7 @@ impl<'a, R: Resource> Observer<'a, R> {
     }
 
     /// `None` if the cluster can't be read, and the step can do without.
-    async fn read(&self, read: impl Future<Output = Result<Option<State<R>>>>) -> Result<Option<Option<State<R>>>> {
+    async fn read(&mut self, read: impl Future<Output = Result<Option<State<R>>>>) -> Result<Option<Option<State<R>>>> {
         let (cx, forbidden) = (self.cx, &self.cx.run.forbidden);
         let is_listed = matches!(self.observed.revision, Some(Some(_)));
         if self.rules.step == Step::Diff && !is_listed && lock(forbidden).contains(R::NOUN) {
@@ -204,7 +246,7 @@ impl<'a, R: Resource> Observer<'a, R> {
                 if let Some(nomad::Error::Forbidden { capability: Some("management"), .. }) = error.nomad() {
                     lock(forbidden).insert(R::NOUN);
                 }
-                cx.warn_unchecked(&error.during(format_args!("read {} `{}`", R::NOUN, cx.name())));
+                self.unchecked = Some(error.during(format_args!("read {} `{}`", R::NOUN, cx.name())));
                 Ok(None)
             }
             read => read.map(Some),

@@ -8,6 +8,7 @@ use crate::{
     provider::{
         Context, Entry, Resource, State, Stored,
         plan::{Action, Step},
+        review,
     },
     schema,
 };
@@ -70,6 +71,7 @@ fn refreshed_inputs<R: Resource>(
     let mut inputs = old.clone();
     for change in schema::compare(record, &schema::encode(&stored.inputs), &live) {
         let key = change.key();
+        review::note_refreshed(&mut inputs, &change.path);
         let is_left_to_server =
             record.fields.get(key).is_some_and(|field| field.computed) && !old.values.contains_key(key);
         match live.get(key) {

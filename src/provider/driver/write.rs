@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
+
 use super::{observe::Observer, seen::ADDRESS, state::Driver};
 use crate::{
     error::{Error, Result},
     nomad::{self, WaitError, poll},
     property::Properties,
     provider::{
-        Context, Entry, Resource, Saved, State, Stored, Written,
+        Context, Entry, Reference, Resource, Saved, State, Stored, Written,
         plan::{Action, Step},
     },
     schema::{self, DEFAULTS},
@@ -199,5 +201,8 @@ async fn print_plan<R: Resource>(cx: &Context, mut observer: Observer<'_, R>) ->
         // No error yet: a replacement that the engine doesn't tell of may remove the object that is in the way.
         cx.warn(format_args!("`pulumi up` will refuse to create {subject}: {refusal}"));
     }
-    observer.wanted()
+    let wanted = observer.wanted()?;
+    let references = wanted.references().into_iter().chain(wanted.namespace().map(Reference::namespace));
+    join_all(Vec::from_iter(references).iter().map(|it| it.warn_if_missing(cx, &subject))).await;
+    Ok(wanted)
 }

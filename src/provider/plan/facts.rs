@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::{
     error::Error,
+    outside::MayUndo,
     ownership::{Evidence, Provenance},
     property::Path,
     provider::{Drift, Identity, Stamp},
@@ -12,7 +13,7 @@ use crate::{
 /// What the program says of the object.
 #[derive(Default)]
 pub struct Desired {
-    /// How it differs from the state.
+    /// How it differs from the state. A difference is from outside if a refresh has put it there.
     pub edits: Vec<Difference>,
     /// In a preview: an input is unknown, and with `is_nameless` one that says which object is meant.
     pub has_unknowns: bool,
@@ -41,6 +42,7 @@ pub struct Rules<'a> {
     pub adopt_existing: bool,
     /// `ignoreChanges` has `modifyIndex`.
     pub ignores_drift: bool,
+    pub may_undo: &'a MayUndo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

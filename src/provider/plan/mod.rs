@@ -15,25 +15,41 @@ mod tests;
 pub use facts::{Desired, Difference, Found, Live, Need, Objection, Observed, Rules, Step, Stored};
 pub use outcome::{Action, Note, Plan, Refusal};
 
-use super::WhenGone;
-use crate::{error::Error, property::root_key};
+use serde_json::json;
+
+use super::{WhenGone, digest};
+use crate::{
+    error::Error,
+    outside::Outside,
+    property::{root_key, show::some_of},
+};
 
 pub fn plan(desired: &Desired, stored: Option<&Stored>, observed: &Observed, rules: &Rules) -> Result<Plan, Need> {
     let planner = Planner { desired, observed, rules };
     let mut plan = match (rules.step, stored) {
         (Step::Create, _) | (_, None) => planner.create(stored)?,
-        (Step::Diff, Some(stored)) => planner.diff(stored)?,
-        (Step::Update, Some(stored)) => planner.update(stored)?,
+        (Step::Diff, Some(stored)) => planner.unless_undoing(planner.diff(stored)?, stored)?,
+        (Step::Update, Some(stored)) => planner.unless_undoing(planner.update(stored)?, stored)?,
         (Step::Refresh, Some(stored)) => planner.refresh(stored)?,
         (Step::Delete, Some(stored)) => planner.delete(stored)?,
     };
     // Diff has told of an update, and the preview of an overwrite.
     let is_told = rules.step == Step::Update || (rules.step == Step::Create && !rules.is_preview);
     let is_news = rules.step == Step::Create && matches!(plan.action, Action::Borrow);
-    if is_told && !is_news && !matches!(plan.action, Action::Refuse(_)) {
+    if is_told && !is_news && !plan.is_told_by_error() {
         plan = Plan::new(plan.action);
     }
     Ok(plan)
+}
+
+/// What an update would undo. It asks for no more than the plan of a Diff does.
+pub fn changed_outside(
+    desired: &Desired,
+    stored: Option<&Stored>,
+    observed: &Observed,
+    rules: &Rules,
+) -> Result<Outside, Need> {
+    stored.map_or(Ok(Outside::default()), |stored| Planner { desired, observed, rules }.outside(stored))
 }
 
 struct Planner<'a> {
@@ -94,6 +110,38 @@ impl<'a> Planner<'a> {
             return Ok(self.by_inputs().changing(edits));
         }
         self.update(stored)
+    }
+
+    fn outside(&self, stored: &Stored) -> Result<Outside, Need> {
+        let edits = &self.desired.edits;
+        let changes = match () {
+            () if stored.is_borrowed || self.rules.ignores_drift => return Ok(Outside::default()),
+            () if edits.iter().any(|edit| edit.replaces) => edits,
+            () if self.rules.step == Step::Diff && self.is_unwritten(stored)? => edits,
+            () => match self.live()? {
+                Live::Found(found) => &found.changes,
+                Live::Gone => return Ok(Outside::gone()),
+                Live::Unreadable => edits,
+            },
+        };
+        let changes = changes.iter().filter(|change| change.is_outside);
+        let fields = changes.clone().map(|change| (change.path.to_string(), digest(&json!(change.old).to_string())));
+        Ok(Outside { fields: fields.collect(), is_secret: changes.clone().any(|change| change.is_secret) })
+    }
+
+    fn unless_undoing(&self, plan: Plan, stored: &Stored) -> Result<Plan, Need> {
+        if !matches!(plan.action, Action::Create | Action::Update | Action::Replace) {
+            return Ok(plan);
+        }
+        let outside = self.outside(stored)?;
+        let undone = some_of(outside.names());
+        Ok(match self.rules.may_undo.judge(|| Ok(outside))?.filter(|_| !undone.is_empty()) {
+            Some(why) => {
+                let refusal = Refusal::Undoes { why, undone, replaces: matches!(plan.action, Action::Replace) };
+                Plan { action: Action::Refuse(refusal), ..plan }
+            }
+            None => plan,
+        })
     }
 
     fn is_unwritten(&self, stored: &Stored) -> Result<bool, Need> {

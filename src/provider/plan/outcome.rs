@@ -3,6 +3,7 @@
 use super::facts::Difference;
 use crate::{
     error::Error,
+    outside::Forbidden,
     ownership::{BORROWED, BORROWED_DIFFERS, BORROWED_STAYS, WAYS_TO_OWN},
     property::show::{self, ChangedValue, Detail},
 };
@@ -43,6 +44,12 @@ pub enum Refusal {
     /// An update can't give a resource another ID, a token its secret or a volume its data.
     Gone,
     Objection(Error),
+    /// The step would undo the changes that `undone` names.
+    Undoes {
+        why: Forbidden,
+        undone: String,
+        replaces: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -77,11 +84,16 @@ impl Plan {
         Self { note: Some(note), ..self }
     }
 
-    /// What to tell the user about `subject`, and whether as a warning. A refusal is told by its error.
-    pub fn message(&self, subject: &str) -> Option<(String, bool)> {
-        let list = |head: &str, last: Option<String>| show::message(head, lines(&self.changes).chain(last));
+    /// Whether the plan is a refusal whose error lists the changes.
+    pub(super) fn is_told_by_error(&self) -> bool {
+        matches!(&self.action, Action::Refuse(refusal) if !matches!(refusal, Refusal::Undoes { .. }))
+    }
+
+    /// What to tell the user about `subject`, and whether as a warning. `age` says when it was last written.
+    pub fn message(&self, subject: &str, age: Option<&str>) -> Option<(String, bool)> {
+        let list = |head: &str, last: Option<String>| show::message(head, lines(&self.changes, age).chain(last));
         let warning = match &self.note {
-            _ if matches!(self.action, Action::Refuse(_)) => return None,
+            _ if self.is_told_by_error() => return None,
             None => return Some((list(subject, None), false)).filter(|(text, _)| text.contains('\n')),
             Some(Note::MadeAgain { has_new_id }) => {
                 let how = if *has_new_id { ", with a new ID" } else { "" };
@@ -124,7 +136,7 @@ const NOT_STORED: &str = "the provider has a new address, and what has this name
 
 impl Refusal {
     pub fn to_error(&self, changes: &[Difference]) -> Error {
-        let listing = |cause| Error::new(show::message(cause, lines(changes)));
+        let listing = |cause| Error::new(show::message(cause, lines(changes, None)));
         match self {
             Self::Taken(id) => listing("it exists already, and differs from the program").hint(format_args!(
                 "import it{}, or set `nomad:adoptExisting` to write the program over it; if the resource was renamed, \
@@ -137,15 +149,19 @@ impl Refusal {
             }
             Self::Gone => Error::new("it no longer exists in Nomad").hint("run `pulumi up --refresh` to make it anew"),
             Self::Objection(error) => error.clone(),
+            Self::Undoes { why, undone, .. } => why.to_error(undone),
         }
     }
 }
 
 /// A value may count as changed and read the same, as a size does that differs by less than its rounding.
-fn lines(changes: &[Difference]) -> impl Iterator<Item = String> {
-    changes.iter().filter(|change| change.old != change.new).flat_map(|change| {
+fn lines(changes: &[Difference], age: Option<&str>) -> impl Iterator<Item = String> {
+    let outside =
+        format!("changed outside Pulumi{}", age.map(|age| format!(", last written {age}")).unwrap_or_default());
+    changes.iter().filter(|change| change.old != change.new).flat_map(move |change| {
         let Difference { path, old, new, is_outside, .. } = change;
-        let value = ChangedValue { path, old: old.as_ref(), new: new.as_ref(), is_outside: *is_outside };
+        let origin = is_outside.then_some(outside.as_str());
+        let value = ChangedValue { path, old: old.as_ref(), new: new.as_ref(), origin };
         value.lines(if change.is_secret { Detail::PathAlone } else { Detail::Values })
     })
 }

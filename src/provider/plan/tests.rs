@@ -1,5 +1,6 @@
 use super::*;
 use crate::{
+    outside::MayUndo,
     property::Path,
     provider::{Drift, Identity, List, Scope, Stamp},
 };
@@ -22,7 +23,8 @@ fn planned(step: Step, case: &str) -> String {
         replaces: is("fixed"),
         ..Difference::default()
     };
-    let edits = Vec::from_iter(["edited", "roles"].into_iter().filter(|key| is(key)).map(|key| change(key, false)));
+    let edits =
+        Vec::from_iter(["edited", "roles"].into_iter().filter(|key| is(key)).map(|key| change(key, is("refreshed"))));
     let object =
         |name: &str| Identity { noun: "it".into(), name: name.into(), namespace: None, scope: Scope::Federation };
     let stamp = |create_index, time: &str| Stamp {
@@ -57,7 +59,14 @@ fn planned(step: Step, case: &str) -> String {
         has_secrets: is("secret"),
     };
     let is_preview = step == Step::Diff || is("preview");
-    let rules = Rules { step, is_preview, drift: &drift, adopt_existing: is("adopt"), ignores_drift: is("ignored") };
+    let checked = [("differs".to_owned(), digest("null"))].into_iter().filter(|_| is("as-checked")).collect();
+    let may_undo = match () {
+        () if is("fail") => MayUndo::Nothing,
+        () if is("plan") => MayUndo::Checked(Outside { fields: checked, is_secret: false }),
+        () => MayUndo::All,
+    };
+    let (adopt_existing, ignores_drift) = (is("adopt"), is("ignored"));
+    let rules = Rules { step, is_preview, drift: &drift, adopt_existing, ignores_drift, may_undo: &may_undo };
     let mut observed = Observed { was_free: is("was-free"), ..Observed::default() };
     let mut reads = 0;
     let plan = loop {
@@ -198,4 +207,33 @@ fn only_the_object_that_the_state_knows_is_written_refreshed_or_deleted() {
         check(Step::Refresh, &[(case, refresh)]);
         check(Step::Delete, &[(case, delete)]);
     }
+}
+
+#[test]
+fn a_change_from_outside_is_undone_only_where_that_is_allowed() {
+    let rows = [
+        ("fail differs", "Refuse:Undoes"),
+        ("fail differs edited", "Refuse:Undoes"),
+        ("fail edited", "Update"),
+        ("fail edited listed", "Update unread"),
+        ("fail edited listed refreshed", "Refuse:Undoes unread"),
+        ("fail edited fixed refreshed", "Refuse:Undoes unread"),
+        ("fail edited fixed differs", "Replace unread"),
+        ("fail differs edited ignored", "Update unread"),
+        ("fail differs fixed", "Keep DriftStays"),
+        ("fail gone", "Refuse:Undoes MadeAgain"),
+        ("fail gone role", "Refuse:Undoes MadeAgain"),
+        ("fail gone token", "Keep StaysGone"),
+    ];
+    check(Step::Diff, &rows);
+    let rows = [
+        ("fail differs", "Refuse:Undoes"),
+        ("plan edited", "Update"),
+        ("plan differs", "Refuse:Undoes"),
+        ("plan differs as-checked", "Update"),
+        ("plan gone as-checked", "Refuse:Undoes"),
+    ];
+    check(Step::Update, &rows);
+    check(Step::Refresh, &[("fail differs", "Keep")]);
+    check(Step::Delete, &[("fail differs", "Delete")]);
 }

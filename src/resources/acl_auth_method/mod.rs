@@ -11,7 +11,8 @@ use crate::{
     error::{Error, Result},
     nomad::Request,
     provider::{
-        Context, Diff, Drift, List, NoOutputs, Objection, Resource, State, Stored, Written, operations::fetch_state,
+        Context, Diff, Drift, List, NoOutputs, Objection, Resource, State, Stored, Written, limits,
+        operations::fetch_state,
     },
     schema::{self, Record, document_over, from_nomad},
     units::GoDuration,
@@ -84,7 +85,7 @@ impl Resource for AclAuthMethod {
     }
 
     fn validate(&self) -> Result<()> {
-        self.config.validate()
+        limits::named(&self.name, "-", "").and(self.config.validate())
     }
 
     fn refine(&self, _: &Context, stored: &Stored<Self>, diff: &mut Diff) {

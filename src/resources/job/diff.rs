@@ -1,5 +1,7 @@
 //! Diff: prints the plan, and puts it into the engine's terms.
 
+use std::mem::take;
+
 use super::{
     Job, check, files, partial,
     planning::{self, Handover},
@@ -40,8 +42,10 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     secrets::announce(cx, &stored.key());
     let mut observer = planning::observer(cx, inputs, Some(stored), Step::Deploy);
     (observer.list, observer.policy.explains) = (Some(Purpose::Diff), true);
+    observer.observed = Handover::read_in_check(cx);
     let describe = |error: Error| error.during(format_args!("compare {} with the program", stored.key()));
-    let in_part = if cx.is_unknown(SPEC) { partial::show(cx, inputs, stored).await } else { None };
+    let in_part =
+        if cx.is_unknown(SPEC) { partial::show(cx, inputs, stored, take(&mut observer.observed)).await } else { None };
     let is_printed = in_part.is_some();
     let plan = match in_part {
         Some(plan) => plan,

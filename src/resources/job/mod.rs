@@ -10,12 +10,14 @@ mod files;
 mod import;
 mod inputs;
 pub mod outputs;
+mod parsed_job;
 mod partial;
 mod planning;
 mod preview;
 mod read;
 mod record;
 mod report;
+mod review;
 mod secrets;
 mod source;
 mod stored;
@@ -31,6 +33,7 @@ use stored::StoredJob;
 use crate::{
     error::Result,
     job::plan::Outline,
+    outside::Outside,
     property::{Object, Properties},
     provider::{Context, Diff, Identity, Resource, Scope, State, Stored, Written},
 };
@@ -59,6 +62,20 @@ impl Resource for Job {
 
     async fn check(&self, cx: &Context, declared: Option<&Self>, inputs: &mut Properties) -> Result<()> {
         check::run(cx, self, declared, inputs).await
+    }
+
+    async fn review(
+        &self,
+        cx: &Context,
+        stored: Option<&Stored<Self>>,
+        old: &Properties,
+        inputs: &mut Properties,
+    ) -> Result<Outside> {
+        review::add_files(cx, self, inputs);
+        if cx.options.include_parsed_job == Some(true) {
+            parsed_job::add(cx, self, old, inputs).await.map_err(|error| concealed(cx, error))?;
+        }
+        Ok(review::changed_outside(cx, self, stored).await.unwrap_or_default())
     }
 
     async fn diff(&self, cx: &Context, stored: &Stored<Self>, generic: Diff) -> Result<Diff> {

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     job::{
         diff::describe_in_part,
-        plan::{Plan, Source, Step},
+        plan::{Observed, Plan, Source, Step},
         spec::{Spec, driver_warning, job_paths},
     },
     property::Path,
@@ -18,10 +18,10 @@ use crate::{
 /// Prints the plan for the fields that are known, and returns it.
 ///
 /// The job is an update in any case, so a failure here only leaves the message out.
-pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> Option<Plan> {
+pub async fn show(cx: &Context, inputs: &Job, stored: &Stored<Job>, observed: Observed) -> Option<Plan> {
     let (known, unknown) = with_stand_ins(cx, inputs, stored.last_run().spec.as_ref())?;
     let mut observer = planning::observer(cx, &known, Some(stored), Step::Deploy);
-    (observer.source, observer.policy.explains) = (Source::WithStandIns, true);
+    (observer.source, observer.policy.explains, observer.observed) = (Source::WithStandIns, true, observed);
     let mut plan = observer.plan().await.ok()?;
 
     let places: Vec<Vec<Path>> = unknown.iter().map(|place| job_paths(&place.0)).collect();

@@ -39,6 +39,8 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
         rules: inputs.rules(&cx.ignore_changes),
         region: cx.nomad.region().map(str::to_owned),
         address: provider::digest(cx.nomad.address()),
+        may_undo: cx.may_undo.clone(),
+        now: jiff::Timestamp::now(),
         stack: Stack::of_urn(cx.urn()),
         trigger,
         token: triggers::token(inputs, stored),
@@ -48,7 +50,7 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
         consul_token: inputs.consul_token.as_deref().or(cx.options.consul_token.as_deref()),
         vault_token: inputs.vault_token.as_deref().or(cx.options.vault_token.as_deref()),
     };
-    let last = stored.map(|stored| last_applied(inputs, stored));
+    let last = stored.map(|stored| last_applied(cx, inputs, stored));
     let inputs = Sources { cx, inputs, stored };
     Observer {
         nomad: &cx.nomad,
@@ -63,11 +65,12 @@ pub fn observer<'a>(cx: &'a Context, inputs: &'a Job, stored: Option<&'a Stored<
     }
 }
 
-pub fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
-    let (outputs, state) = (&stored.outputs, stored.state());
+pub fn last_applied(cx: &Context, inputs: &Job, stored: &Stored<Job>) -> LastApplied {
+    let (outputs, state, last_run) = (&stored.outputs, stored.state(), stored.last_run());
     LastApplied {
         key: stored.key(),
-        rules: stored.last_run().rules(&state.cache.ignored),
+        rules: last_run.rules(&state.cache.ignored),
+        is_cache_current: state.cache.digest == last_run.digest(cx, last_run.file_digests()),
         state,
         seen: stored.stub(),
         version: outputs.version,
@@ -80,8 +83,8 @@ pub fn last_applied(inputs: &Job, stored: &Stored<Job>) -> LastApplied {
         detach: stored.inputs.detach,
         deregister_on_destroy: stored.inputs.deregister_on_destroy,
         purge_on_destroy: stored.inputs.purge_on_destroy == Some(true),
-        reads_allocations: stored.last_run().read_allocation_ids,
-        lacks_file_digests: stored.last_run().files.is_none() && !inputs.file_digests().is_empty(),
+        reads_allocations: last_run.read_allocation_ids,
+        lacks_file_digests: last_run.files.is_none() && !inputs.file_digests().is_empty(),
     }
 }
 
@@ -135,6 +138,14 @@ impl Handover {
         let observed = Some(observer.observed).filter(|observed| observed.offline.is_none());
         let digest = inputs.digest(cx, inputs.file_digests());
         cx.record(|record| record.observed = observed.map(|observed| (digest, observed)));
+    }
+
+    /// What Check has left for Diff, without what depends on the ignore list, which Check can only assume.
+    pub fn read_in_check(cx: &Context) -> Observed {
+        let mut observed = cx.record(|record| record.observed.take()).map(|(_, observed)| observed).unwrap_or_default();
+        observed.forget_comparisons();
+        observed.parsed.take_if(|_| cx.ignore_changes.iter().any(|path| path == "*"));
+        observed
     }
 
     pub fn take(cx: &Context) -> Self {

@@ -12,7 +12,7 @@ pub async fn refresh(cx: &Context, stored: &Stored<Job>) -> Result<Option<State<
     let mut observer = planning::observer(cx, stored.last_run(), Some(stored), Step::Refresh);
     planning::ignore(&mut observer, stored.state().cache.ignored);
     observer.list = Some(Purpose::Refresh);
-    let last = planning::last_applied(stored.last_run(), stored);
+    let last = planning::last_applied(cx, stored.last_run(), stored);
     let reading = loop {
         match observer.decide(|planner| planner.read(&last)).await {
             Err(error) if error.nomad().is_none() && !observer.observed.is_unparsable => {

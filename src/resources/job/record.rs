@@ -4,8 +4,9 @@ use super::{Job, Outputs, planning::JobObserver, secrets, stored::StoredJob};
 use crate::{
     error::Result,
     job::{
+        diff::Fingerprint,
         plan::{Parsed, Proof},
-        state::{JobState, SyncCache, content_digest},
+        state::{JobState, SyncCache},
     },
     nomad::{self, JobKey, JobStub},
     provider::{Context, State, Stored},
@@ -57,13 +58,18 @@ impl<'a> Record<'a> {
     pub fn prove(&mut self, version: &nomad::Job, parsed: Option<&Parsed>, proof: Proof) {
         let stub = JobStub::from(version);
         let files = parsed.map_or(self.inputs.file_digests(), |parsed| &parsed.files);
+        // A match that the fingerprint itself has shown needs no new one.
+        let fingerprint =
+            parsed.map(|it| Fingerprint::print(version, &it.desired)).or(self.state.cache.fingerprint.take());
+        // It would let a reader of the state test guesses at an earlier secret, unless it is encrypted.
+        let is_safe = !self.state.had_secret || proof.is_verbatim || secrets::has_any(self.cx);
         self.state.cache = SyncCache {
             index: stub.job_modify_index,
             submitted: stub.submit_time,
             read_at: self.state.cache.read_at,
             digest: self.inputs.digest(self.cx, files),
             ignored: proof.ignored,
-            content: proof.is_scalable.then(|| content_digest(version)),
+            fingerprint: fingerprint.filter(|_| is_safe),
             is_verbatim: proof.is_verbatim && self.state.had_secret,
         };
     }

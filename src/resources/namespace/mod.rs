@@ -13,7 +13,10 @@ use crate::{
     job::apply,
     nomad::{DEFAULT_NAMESPACE, Request},
     property::Object,
-    provider::{Context, Diff, Drift, List, NoOutputs, Resource, State, Stored, Written, operations::fetch_state},
+    provider::{
+        Context, Diff, Drift, List, NoOutputs, Reference, Resource, State, Stored, Written, limits,
+        operations::fetch_state,
+    },
     schema::{document_over, from_nomad},
 };
 
@@ -134,7 +137,12 @@ impl Resource for Namespace {
         if all.any(|lists| lists.alloweds.is_some() && lists.denieds.is_some()) {
             return Err(Error::new("`alloweds` and `denieds` can't be used together").hint("remove one of them"));
         }
-        Ok(())
+        limits::named(&self.name, "-", &self.description)
+    }
+
+    fn references(&self) -> Vec<Reference<'_>> {
+        let pool = self.node_pool_config.as_ref().and_then(|pools| pools.default.as_deref());
+        vec![Reference::quota(&self.quota), Reference::node_pool(pool.unwrap_or_default())]
     }
 
     /// A block that the program never had is the server's business, but one that it drops is cleared.

@@ -107,7 +107,15 @@ impl Resource for Variable {
 
     fn validate(&self) -> Result<()> {
         validate_path(self.bare_path())?;
-        if self.is_withheld() { Ok(()) } else { self.wanted().map(drop) }
+        if self.namespace == "*" {
+            return Err(Error::new("`namespace` is `*`, which is no namespace").hint("name the one that it belongs in"));
+        }
+        let items = if self.is_withheld() { Items::new() } else { self.wanted()? };
+        if items.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > 64 * 1024 {
+            return Err(Error::new("its keys and values come to more than 64 KiB, which is Nomad's limit")
+                .hint("spread the items over several variables"));
+        }
+        Ok(())
     }
 
     async fn check(&self, cx: &Context, declared: Option<&Self>, _: &mut Properties) -> Result<()> {
@@ -307,8 +315,13 @@ impl Variable {
     }
 }
 
-/// Nomad alone knows which paths under `nomad/` it allows, since that grows from release to release.
 fn validate_path(path: &str) -> Result<()> {
+    if let ["nomad", below @ ..] = Vec::from_iter(path.split('/')).as_slice()
+        && !matches!(below, ["jobs" | "sentinel", ..] | ["job-templates", _])
+    {
+        return Err(Error::new("`path` is under `nomad`, which Nomad keeps for itself")
+            .hint("begin it with another word, or with `nomad/jobs`, `nomad/job-templates` or `nomad/sentinel`"));
+    }
     let is_word =
         |word: &str| !word.is_empty() && word.chars().all(|it| it.is_ascii_alphanumeric() || "-_~".contains(it));
     if path.len() <= 128 && path.split('/').all(is_word) {

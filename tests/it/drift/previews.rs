@@ -50,8 +50,7 @@ fn says_what_changes_what_restarts_and_what_will_not_fit() {
 fn a_read_only_token_sees_the_same_changes() {
     let nomad = Agent::shared_with_acl();
     let [drifted, quiet, minimal] = ["drifted", "quiet", "minimal"].map(unique);
-    let as_json =
-        json!({ "ID": minimal, "TaskGroups": [{ "Name": "web", "Tasks": [{ "Name": "app", "Driver": "exec" }] }] });
+    let as_json = json!({ "ID": minimal, "TaskGroups": [{ "Name": "web", "Tasks": [{ "Name": "app", "Driver": "exec", "Config": { "command": "true" } }] }] });
     let stack = Stack::new(nomad.address());
     let program = |text: &str| {
         let minimal = job(&as_json.to_string()).set("json", true);
@@ -84,18 +83,19 @@ fn a_saved_plan_holds_while_others_work_on_their_fields() {
     nomad.edit(&drifted, |job| set_image(job, "by-hand"));
     let mut next = resources("app:2");
     next["new"] = json!(job(&web(&new)));
-    stack.resources(next).try_preview(&["--save-plan", "plan.json"]).success();
+    // No update has stored the ignore list yet, so only a refresh can tell Check of it.
+    stack.resources(next).try_preview(&["--refresh", "--save-plan", "plan.json"]).success();
 
     nomad.scale(&edited, "web", 7);
     nomad.stamp(&drifted, "stamp", "now");
     let steps = [("edited", "update"), ("drifted", "update"), ("random", "update"), ("new", "create")];
-    stack.try_up(&["--plan", "plan.json"]).success().assert_changes(&steps);
+    stack.try_up(&["--refresh", "--plan", "plan.json"]).success().assert_changes(&steps);
     assert_eq!((image(&nomad.job(&edited)), count(&nomad.job(&edited))), (&json!("app:2"), &json!(7)));
     assert_eq!(image(&nomad.job(&drifted)), "app:1");
 
     // Drift that nobody has reviewed is not repaired under the plan.
     stack.try_preview(&["--save-plan", "plan.json"]).success().assert_changes(&[]);
     nomad.edit(&drifted, |job| set_image(job, "by-hand"));
-    stack.try_up(&["--plan", "plan.json"]).failure().assert_says("not allowed by the plan");
+    stack.try_up(&["--plan", "plan.json"]).failure().assert_says("violates plan");
     assert_eq!(image(&nomad.job(&drifted)), "by-hand");
 }

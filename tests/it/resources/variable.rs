@@ -114,7 +114,7 @@ fn a_removed_item_that_a_snapshot_brings_back_is_drift() {
     assert!(drift.changes && run().diff(&refreshed, &after, &[]).unwrap().changes);
     let plugin = run();
     let state = plugin.update(&state, &after, &[]).unwrap();
-    assert!(plugin.take_messages().contains("- items.b   (changed outside Pulumi)"));
+    assert!(plugin.take_messages().contains("- items.b   (changed outside Pulumi, last written "));
     assert_eq!(nomad.get("/v1/var/restored")["Items"], after["items"]);
     // Another tool may use the key from now on.
     nomad.put("/v1/var/restored", json!({ "Items": before["items"] }));

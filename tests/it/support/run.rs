@@ -257,6 +257,7 @@ fn mask(text: &str) -> String {
             (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[UUID]"),
             (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*Z", "[TIME]"),
             (r" \([\d.]+s\)", ""),
+            (r"(a moment|\d+ \w+) ago\)", "[AGE])"),
             (r"-u\d{4}\b", ""),
             (r"(?m) +$", ""),
         ];

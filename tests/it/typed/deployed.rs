@@ -71,7 +71,10 @@ fn drift_ownership_and_ignore_paths_work_as_for_hcl() {
     assert_eq!(preview(&state, &inputs(&id, &[]), &[]), (false, String::new()));
     nomad.edit(&id, |job| job["TaskGroups"][0]["Count"] = 7.into());
     let (changes, message) = preview(&state, &inputs(&id, &[]), &[]);
-    assert!(changes && message.contains("~ taskGroups.web.count: 7 => 3   (changed outside Pulumi)"), "{message}");
+    assert!(
+        changes && message.contains("~ taskGroups.web.count: 7 => 3   (changed outside Pulumi in version"),
+        "{message}"
+    );
     for path in ["taskGroups.web.count", "spec.groups.web.count", "spec.groups.*.count", "spec"] {
         assert_eq!(preview(&state, &inputs(&id, &[]), &[path]), (false, String::new()), "{path}");
     }

@@ -64,7 +64,10 @@ fn the_preview_shows_every_value_but_the_secret_ones() {
     let second = plugin().update(&first, &edited, &[]).unwrap();
     nomad.revert(&id, 0);
     let said = message(&second, &edited);
-    assert!(is_silent(&said) && said.contains("image: \"app:1\" => \"app:2\"   (changed outside Pulumi)"), "{said}");
+    assert!(
+        is_silent(&said) && said.contains("image: \"app:1\" => \"app:2\"   (changed outside Pulumi in version"),
+        "{said}"
+    );
 
     let plain = inputs(&id, &[]);
     assert!(is_silent(&message(&second, &plain)));

@@ -55,6 +55,29 @@ fn shows_long_values_where_they_differ() {
 }
 
 #[test]
+fn only_unchanged_text_is_left_out() {
+    let said = |old: String, new: String| {
+        let [old, new] = [old, new].map(|text| web().with(TEMPLATES, json!([{"DestPath": "a", "EmbeddedTmpl": text}])));
+        message(&run(&new, &old, &old, &[]), None, false)
+    };
+    let lines = |count: usize, word: &str| (0..count).map(|n| format!("{word} {n}\n")).collect::<String>();
+    let all = said(lines(300, "old"), lines(310, "new"));
+    assert_eq!([all.matches("- old ").count(), all.matches("+ new ").count()], [300, 310]);
+    assert!(
+        said(lines(10_001, "a"), lines(3, "a"))
+            .ends_with("10001 lines => 3 lines, none of them shown: the limit is 10000")
+    );
+
+    let (same, middle) = ("=".repeat(500), "-".repeat(200));
+    for end in ["", "\n"] {
+        let long = said(format!("{same}a{middle}b{same}{end}"), format!("{same}c{middle}d{same}{end}"));
+        assert!(long.contains(&format!("=a{middle}b=")) && long.contains(&format!("=c{middle}d=")), "{long}");
+        assert!(!long.contains(&"=".repeat(26)), "{long}");
+    }
+    assert!(said("a".into(), "b".repeat(100_010)).contains("… (12 more characters)"));
+}
+
+#[test]
 fn a_secret_job_shows_paths_alone() {
     let now = web().with(IMAGE, "hunter2").with(TEMPLATES, json!([{"EmbeddedTmpl": "a\nhunter2"}]));
     assert_snapshot!(message(&run(&now, &web(), &web(), &[]), Some(eventful_plan()), true));
@@ -73,14 +96,14 @@ fn nothing_reads_as_colour() {
 #[test]
 fn a_long_list_is_cut_short_and_keeps_the_drift() {
     const ENV: &str = "/TaskGroups/0/Tasks/0/Env";
-    let with_env = |value: &str| web().with(ENV, Value::from_iter((0..80).map(|key| (format!("K{key}"), value))));
+    let with_env = |value: &str| web().with(ENV, Value::from_iter((0..10_030).map(|key| (format!("K{key}"), value))));
     let live = with_env("old").with("/TaskGroups/1/Count", 7);
     let decision = run(&with_env("new"), &with_env("old"), &live, &[]);
     let key = crate::nomad::JobKey { region: None, namespace: "shop".into(), id: "web".into() };
     let message = describe(&key, &decision.changes, None, &Secrecy::None);
     let lines: Vec<&str> = message.lines().collect();
-    assert!(lines[1].contains("count: 7 => 1   (changed outside Pulumi)"), "{message}");
-    assert_eq!((lines.len(), lines[51]), (52, "  … and 31 more changes"));
+    assert!(lines[1].contains("count: 7 => 1   (changed outside Pulumi)"), "{}", lines[1]);
+    assert_eq!((lines.len(), lines[10_001]), (10_002, "  … and 31 more changes"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Decisions as tables. `tests/it/oracle` holds the rules for what Nomad adds against a real server.
 
 mod dry_run;
+mod fingerprints;
 mod ignoring;
 mod messages;
 mod ownership;

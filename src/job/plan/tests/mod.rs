@@ -1,6 +1,7 @@
 //! A job's life as tables. Each row is a [`World`], and the plan for it as `Action [waits] Cause… / Note…`.
 //! A row with no cause is no change.
 
+mod outside;
 mod world;
 
 use serde_json::{from_value, json};
@@ -554,8 +555,8 @@ fn the_cheap_path_stays_cheap() {
         ("", "Stub"),
         ("one-shot gone", "Stub"),
         ("moved", "Stub Parsed"),
-        ("autoscaled scaled", "Stub Content"),
-        ("autoscaled scaled drifted", "Stub Content Parsed DryRun Deployments"),
+        ("autoscaled scaled", "Stub Moved"),
+        ("autoscaled scaled drifted", "Stub Moved Parsed DryRun Deployments History"),
         ("ignores-index edited", "Parsed DryRun"),
         ("first-run gone", "Parsed Live DryRun"),
         ("first-run our-mark", "Parsed Live Submission"),

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use crate::{
     job::{
-        diff::{DesiredJob, IgnoreRules, RESTART_KEY},
+        diff::{DesiredJob, Fingerprint, IgnoreRules, RESTART_KEY},
         model::defaults,
         plan::{mark::Mark, *},
         rollout::{DeploymentRef, Failure, Findings, Health, Progress, Verdict},
-        state::{JobState, LastRollout, SyncCache, content_digest, digest},
+        state::{JobState, LastRollout, SyncCache, digest},
     },
     nomad::{self, DeploymentStatus, Job, JobKey, JobStub, Submission},
+    outside::{MayUndo, Outside},
 };
 
 /// Every word that a case may use. With none, a service was deployed, and nothing has changed since.
@@ -23,6 +24,7 @@ const WORDS: &str = "\
     gone stopped dead drifted moved scaled caught-up sidecar reverted recreated twin other-type taken \
     left-canaries given-up promoted collected \
     going failing vanished canary idle parent rejected no-pool \
+    fingerprint fails-on-drift checked-as-is checked-clean \
     refresh delete retry recreate preview-recreate may-have-landed \
     sysbatch purges after-stop unparsable listed reads-allocations \
     our-mark their-mark early-mark first-was-ours retaken borrowed secret large had-source \
@@ -47,6 +49,10 @@ impl World {
     /// The plan, and the names of the needs on the way to it.
     pub fn plan(&self) -> (Plan, Vec<String>) {
         self.ask(|planner, last| planner.plan((!self.has("first-run")).then_some(last)))
+    }
+
+    pub fn changed_outside(&self) -> (Outside, Vec<String>) {
+        self.ask(|planner, last| planner.changed_outside(last))
     }
 
     pub fn ask<T>(&self, question: impl Fn(&Planner<'_>, &LastApplied) -> Result<T, Need>) -> (T, Vec<String>) {
@@ -80,7 +86,7 @@ impl World {
                 Some(live) => observed.stub = Some(JobStub::from(&live)),
                 None => observed.record_live(key, Live::Gone),
             },
-            Need::Live(key) => observed.record_live(key.clone(), self.live(&key).into()),
+            Need::Live(key) | Need::Moved(key, _) => observed.record_live(key.clone(), self.live(&key).into()),
             Need::Parsed(key) => {
                 let (desired, last) = (DesiredJob::from_json(job(self.desired())), job(self.last_job()));
                 let mut settled = self.last_job();
@@ -97,7 +103,6 @@ impl World {
                 observed.parsed = Some(Arc::new(Parsed { desired, previous, submission, files: [].into() }));
                 key.into_iter().for_each(|key| observed.record_live(key.clone(), self.live(&key).into()));
             }
-            Need::Content(key, _) => observed.content = self.live(&key).as_ref().map(content_digest),
             Need::Canaries(_) => {
                 observed.canaries = Some(self.left().filter(|it| !it.is_successful()).into_iter().collect())
             }
@@ -276,9 +281,12 @@ impl World {
     }
 
     fn last(&self) -> LastApplied {
-        let content =
-            self.has("autoscaled").then(|| Self("autoscaled").live(&key())).flatten().as_ref().map(content_digest);
-        let cache = SyncCache { index: 20, submitted: 1_000, digest: "source".into(), content, ..SyncCache::default() };
+        let matched = Self(if self.has("autoscaled") { "autoscaled" } else { "" });
+        let fingerprint = (self.has("autoscaled") || self.has("fingerprint")).then(|| {
+            Fingerprint::print(&matched.live(&key()).unwrap(), &DesiredJob::from_json(job(matched.desired())))
+        });
+        let cache =
+            SyncCache { index: 20, submitted: 1_000, digest: "source".into(), fingerprint, ..SyncCache::default() };
         let state = JobState {
             cache: if self.has("no-cache") { SyncCache::default() } else { cache },
             rollout: match () {
@@ -320,6 +328,7 @@ impl World {
             reads_allocations: self.has("reads-allocations"),
             rules: IgnoreRules::default(),
             lacks_file_digests: false,
+            is_cache_current: !self.has("no-cache"),
         }
     }
 
@@ -342,6 +351,13 @@ impl World {
             rules: IgnoreRules::new(&ignore_changes),
             ignore_changes,
             region: None,
+            may_undo: match () {
+                () if self.has("fails-on-drift") => MayUndo::Nothing,
+                () if self.has("checked-as-is") => MayUndo::Checked(Self("fingerprint drifted").changed_outside().0),
+                () if self.has("checked-clean") => MayUndo::Checked(Outside::default()),
+                () => MayUndo::All,
+            },
+            now: jiff::Timestamp::UNIX_EPOCH,
             stack: Stack::of_urn(OURS),
             trigger: match () {
                 () if self.has("forced") => Trigger::Forced { token: "replaced-1".into(), is_late: self.has("late") },

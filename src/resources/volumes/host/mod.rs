@@ -25,7 +25,9 @@ use super::{
 use crate::{
     error::{Error, Result},
     property::Object,
-    provider::{Context, Diff, Drift, Identity, List, Objection, Resource, Scope, State, Stored, WhenGone, Written},
+    provider::{
+        Context, Diff, Drift, Identity, List, Objection, Reference, Resource, Scope, State, Stored, WhenGone, Written,
+    },
     schema::{self, keep_newer_fields},
     units::is_uuid,
 };
@@ -61,6 +63,10 @@ impl<K: Kind> Resource for Host<K> {
 
     fn validate(&self) -> Result<()> {
         self.spec().validate()
+    }
+
+    fn references(&self) -> Vec<Reference<'_>> {
+        vec![Reference::namespace(&self.0.common().namespace)]
     }
 
     fn refine(&self, cx: &Context, stored: &Stored<Self>, diff: &mut Diff) {

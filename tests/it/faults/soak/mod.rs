@@ -5,6 +5,7 @@
 
 mod model;
 mod promise;
+mod saved_plan;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -137,7 +138,8 @@ impl<'a> Subject<'a> {
     fn act(&mut self, step: u64) -> &'static str {
         self.history.push(format!("before step {step}: {:?}\n  {:?}", self.program, self.live()));
         let action = match self.dice.u8(..46) {
-            0..=11 => self.up(),
+            0..=7 => self.up(),
+            8..=11 => self.apply_a_saved_plan(),
             12..=15 => self.refresh(),
             16 => self.destroy(),
             17..=30 => self.edit_program(),

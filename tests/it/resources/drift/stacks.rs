@@ -59,7 +59,7 @@ fn a_plain_up_repairs_drift_and_keeps_what_is_ignored_or_someone_elses() {
     let updated = ["widened", "sealed", "shared", "variable", "dependent"].map(|name| (name, "update"));
     let run = stack.resources(program("two")).up().assert_changes(&updated).assert_silent_on("hunter2");
     let want = "variable plain (namespace default)\n  ~ items.note\n  - items.only-in-one\n  \
-                ~ items.switch   (changed outside Pulumi)\n  + items.only-in-two";
+                ~ items.switch   (changed outside Pulumi, last written [AGE])\n  + items.only-in-two";
     assert_eq!(run.messages("variable").trim_end(), want);
     let rules = ["widened", "tolerated", "shared"].map(|suffix| nomad.get(&policy(suffix))["Rules"].take());
     assert_eq!(rules, [RULES, &wide, &wide]);

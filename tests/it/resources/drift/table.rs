@@ -129,7 +129,8 @@ fn preview(plugin: &Plugin, state: &State, case: &Case, inputs: &str, is_change:
     })?;
     for input in inputs.split(' ') {
         let shown = regex::escape(input.split("[]").next().unwrap());
-        let line = Regex::new(&format!(r"(?m)^  [-+~] {shown}\b.*\(changed outside Pulumi\)$")).unwrap();
+        let line = Regex::new(&format!(r"(?m)^  [-+~] {shown}\b.*\(changed outside Pulumi(, last written .* ago)?\)$"))
+            .unwrap();
         ensure(line.is_match(&message), || format!("the preview doesn't show `{input}`: {message}"))?;
     }
     Ok(())

@@ -1,0 +1,2 @@
+description: Rules for Nomad jobs
+runtime: python

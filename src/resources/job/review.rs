@@ -1,0 +1,60 @@
+//! What a saved plan is held against, besides the program's inputs: the files that the job reads, and the live job.
+
+use serde_json::{Value, json};
+
+use super::{
+    Job, files,
+    planning::{self, Handover},
+    secrets,
+    source::SPEC,
+};
+use crate::{
+    job::{
+        jobspec::Digests,
+        observe::parser,
+        plan::{Source, Step},
+    },
+    list_cache::Purpose,
+    outside::Outside,
+    property::{Properties, show::some_of},
+    provider::{Context, Stored, digest, review::FILES_READ},
+    schema,
+};
+
+/// An unknown input would let a plan accept any file. So where the files can't be told, the input is left out or
+/// names others, and the plan is refused.
+pub fn add_files(cx: &Context, job: &Job, inputs: &mut Properties) {
+    let digests =
+        if inputs.is_unknown(files::KEY) { named_files(cx, inputs) } else { Some(job.file_digests().clone()) };
+    let Some(digests) = digests.filter(|digests| !digests.is_empty()) else { return };
+    let text = format!("{} (digest {})", some_of(digests.keys()), digest(&json!(digests).to_string()));
+    inputs.values.insert(FILES_READ.into(), text.into());
+    if secrets::has_any(cx) {
+        inputs.mark_secret(FILES_READ);
+    }
+}
+
+/// The files of a job with an unknown variable, which is taken to be empty.
+fn named_files(cx: &Context, inputs: &Properties) -> Option<Digests> {
+    let mut hcl2 = inputs.values.get("hcl2")?.clone();
+    if let Some(Value::Object(vars)) = hcl2.get_mut("vars") {
+        vars.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+    }
+    let job = json!({ "jobspec": inputs.values.get("jobspec")?, "hcl2": hcl2 });
+    let job: Job = schema::decode(job.as_object()?.clone()).ok()?;
+    parser::file_digests(&job.read_jobspec(cx).ok()?, &job.folder().ok()?, None).ok()?
+}
+
+/// `None` if that can't be told. A plan then accepts no change from outside, as its reviewer has seen none.
+pub async fn changed_outside(cx: &Context, job: &Job, stored: Option<&Stored<Job>>) -> Option<Outside> {
+    let mut observer = planning::observer(cx, job, Some(stored?), Step::Deploy);
+    let last = observer.last.clone()?;
+    let has_fingerprint = last.is_cache_current && last.state.cache.fingerprint.is_some();
+    if observer.source == Source::Unknown && !(cx.is_unknown(SPEC) && has_fingerprint) {
+        return None;
+    }
+    observer.list = Some(Purpose::Diff);
+    let outside = observer.decide(|planner| planner.changed_outside(&last)).await;
+    Handover::leave(observer);
+    outside.ok().map(|outside| Outside { is_secret: outside.is_secret || secrets::has_any(cx), ..outside })
+}
