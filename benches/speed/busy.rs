@@ -1,20 +1,20 @@
-//! A busy cluster: every job autoscaled, one job edited, a very large edit, a hundred waits, and many binding rules.
+//! A busy cluster: every job moved, one job edited, a very large edit, a hundred waits, and many binding rules.
 
 use std::{thread, time::Duration};
 
 use serde_json::{Value, json};
 
 use crate::{
-    measure::{
-        ROUND_TRIP, distant, eight_at_a_time, jobspec, median, peak_mebibytes, quiet_server, row, seconds, succeed,
-    },
+    measure::{distant, eight_at_a_time, jobspec, median, peak_mebibytes, quiet_server, row, seconds, succeed},
+    stack::PREVIEW,
     support::{Agent, JOB, Plugin, Stack, job, tools, wait_until},
+    turns::{by_turns, timed},
 };
 
 const ROUNDS: usize = 5;
 
 pub fn run() {
-    all_autoscaled();
+    all_moved();
     one_edited();
     many_changed_values();
     many_groups();
@@ -26,29 +26,42 @@ fn preview(stack: &Stack, flags: &[&str]) -> f64 {
     seconds(|| succeed(stack.command(tools::pulumi()).arg("preview").args(flags)))
 }
 
-/// Two stacks that differ only in that every job of the second has been scaled. They run by turns.
-fn all_autoscaled() {
+/// Stacks that differ only in what has been done to each of their jobs. They run by turns.
+fn all_moved() {
     const JOBS: usize = 300;
+    const IMAGE: &str = "taskGroups.web.tasks.app.config.image";
+    type Write = fn(&Agent, &str);
+    let writes: [(&str, Write); 5] = [
+        ("left idle", |_, _| {}),
+        ("autoscaled", |nomad, id| nomad.scale(id, "web", 5)),
+        ("scaled from zero", |nomad, id| nomad.scale(id, "web", 5)),
+        ("stamped", |nomad, id| nomad.stamp(id, "deployed-by", "ci")),
+        ("edited in an ignored field", |nomad, id| {
+            nomad.edit(id, |job| job["TaskGroups"][0]["Tasks"][0]["Config"]["image"] = "shop/web:2".into());
+        }),
+    ];
     let id = |number: usize| format!("web-{number:03}");
-    let [idle, busy] = [false, true].map(|is_scaled| {
+    let clusters = writes.map(|(what, write)| {
         let nomad = quiet_server();
         let relay = distant(&nomad);
         let stack = Stack::new(relay.address());
-        stack.resources((0..JOBS).map(|number| (id(number), json!(job(&jobspec(&id(number)))))).collect::<Value>());
-        stack.env("GOGC", "100").env("PULUMI_SKIP_CHECKPOINTS", "true");
-        relay.delay(Duration::ZERO);
-        stack.up();
-        relay.delay(ROUND_TRIP);
-        if is_scaled {
-            eight_at_a_time(JOBS, |number| nomad.scale(&id(number), "web", 5));
-        }
+        let count = if what.contains("zero") { "count = 0" } else { "count = 2" };
+        let web =
+            |id: &str| job(&jobspec(id).replace("min = 1", "min = 0").replace("count = 2", count)).ignore(&[IMAGE]);
+        stack.resources((0..JOBS).map(|number| (id(number), json!(web(&id(number))))).collect::<Value>());
+        stack.env("GOGC", "100").env("PULUMI_SKIP_CHECKPOINTS", "true").up();
+        eight_at_a_time(JOBS, |number| write(&nomad, &id(number)));
+        relay.take();
         (nomad, relay, stack)
     });
-    let rounds = (0..ROUNDS).map(|_| [&idle.2, &busy.2].map(|stack| preview(stack, &["--expect-no-changes"])));
-    let (idle, busy): (Vec<f64>, Vec<f64>) = rounds.map(Into::into).unzip();
-    let (idle, busy) = (median(idle), median(busy));
-    let work = "No-op preview of 300 jobs that have all been autoscaled, against the same stack when idle";
-    row(work, "at most 1.3×", &format!("{:.2}× ({busy:.2} s against {idle:.2} s)", busy / idle), busy / idle <= 1.3);
+    let sides = clusters.each_ref().map(|(.., stack)| move || timed(stack, PREVIEW));
+    let times = by_turns(ROUNDS, sides.each_ref().map(|side| side as &dyn Fn() -> (f64, f64)));
+    for (((what, _), (_, relay, _)), busy) in writes.iter().zip(&clusters).zip(&times).skip(1) {
+        let (ratio, each) = (busy.against(&times[0]), relay.take().len() as f64 / (ROUNDS * JOBS) as f64);
+        let work = format!("No-op preview of 300 jobs that were all {what}, against the same stack when idle");
+        let is_met = ratio.median() <= 1.3 && each < 1.05;
+        row(&work, "at most 1.3×, one request a job", &format!("{ratio}, {each:.2} requests a job"), is_met);
+    }
 }
 
 fn one_edited() {

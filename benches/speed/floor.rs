@@ -1,5 +1,5 @@
-//! The floor: a provider that does nothing. It hands the engine back the state that it is given, so it stores just as
-//! much as the real one. The benchmark's own binary becomes this when it is started under the plugin's name.
+//! The floor: a provider that does nothing. It stores the inputs and no outputs, and hands back any state that it is
+//! given. The benchmark's own binary becomes this when it is started under the plugin's name.
 
 use std::net::Ipv4Addr;
 
@@ -30,7 +30,7 @@ struct Floor;
 type Reply<T> = Result<Response<T>, Status>;
 
 fn not_measured<T>() -> Reply<T> {
-    Err(Status::failed_precondition("the floor only runs stacks that don't change"))
+    Err(Status::failed_precondition("the floor only creates stacks, and runs them unchanged"))
 }
 
 #[tonic::async_trait]
@@ -60,7 +60,9 @@ impl ResourceProvider for Floor {
     }
 
     async fn check(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
-        Ok(Response::new(pb::CheckResponse { inputs: request.into_inner().olds, failures: Vec::new() }))
+        let pb::CheckRequest { olds, news, .. } = request.into_inner();
+        let inputs = olds.filter(|olds| !olds.fields.is_empty()).or(news);
+        Ok(Response::new(pb::CheckResponse { inputs, failures: Vec::new() }))
     }
 
     async fn diff(&self, _: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
@@ -104,7 +106,7 @@ impl ResourceProvider for Floor {
     }
 
     async fn create(&self, _: Request<pb::CreateRequest>) -> Reply<pb::CreateResponse> {
-        not_measured()
+        Ok(Response::new(pb::CreateResponse { id: "floor".into(), properties: None }))
     }
 
     async fn update(&self, _: Request<pb::UpdateRequest>) -> Reply<pb::UpdateResponse> {

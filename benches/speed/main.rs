@@ -19,6 +19,7 @@ mod measure;
 mod mixed;
 mod stack;
 mod start;
+mod turns;
 mod typed;
 mod verdict;
 mod waits;

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use crate::{
     measure::{ROUND_TRIP, distant, jobspec, row, succeed},
-    stack::{PREVIEW, side_by_side},
+    stack::PREVIEW,
     support::{Agent, NAMESPACE, Resource, Stack, job, resource, tools},
+    turns::{by_turns, timed, timed_on_floor},
 };
 
 const RESOURCES: usize = 1_000;
+const ROUNDS: usize = 5;
 
 /// Of every ten, three are jobs, three variables and two policies. The rest take turns.
 fn declare(number: usize) -> Resource {
@@ -43,9 +45,9 @@ pub fn run() {
     );
     relay.delay(ROUND_TRIP);
 
-    let still = side_by_side(&stack, &relay, PREVIEW);
-    let ratio = still.plugin / still.floor;
-    let measured =
-        format!("{ratio:.2}× ({:.2} s against {:.2} s), {} requests", still.plugin, still.floor, still.requests);
-    row("No-op preview, 1,000 resources of six types", "at most 1.15× the floor", &measured, ratio <= 1.15);
+    relay.take();
+    let [plugin, floor] = by_turns(ROUNDS, [&|| timed(&stack, PREVIEW), &|| timed_on_floor(&stack, PREVIEW)]);
+    let (ratio, work) = (plugin.against(&floor), "No-op preview, 1,000 resources of six types");
+    let measured = format!("{ratio}, {} requests", relay.take().len() / ROUNDS);
+    row(work, "at most 1.15× the floor on the plugin's state", &measured, ratio.median() <= 1.15);
 }

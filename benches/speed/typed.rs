@@ -3,20 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::{
-    measure::{distant, quiet_server, row},
-    stack::{PREVIEW, deploy, side_by_side},
+    stack::Deployed,
     support::{JOB, resource},
 };
 
 pub fn run() {
-    let nomad = quiet_server();
-    let relay = distant(&nomad);
-    let stack = deploy(&relay, |id| resource(JOB, json!({ "spec": spec(id) })));
-    let still = side_by_side(&stack, &relay, PREVIEW);
-    let ratio = still.plugin / still.floor;
-    let measured =
-        format!("{ratio:.2}× ({:.2} s against {:.2} s), {} requests", still.plugin, still.floor, still.requests);
-    row("No-op preview, 1,000 typed jobs", "at most 1.15× the floor", &measured, ratio <= 1.15);
+    let what = "1,000 typed jobs";
+    Deployed::measuring_creation(what, 1, |id| resource(JOB, json!({ "spec": spec(id) }))).measure_no_op(what);
 }
 
 /// The job that the other parts give as HCL.
