@@ -96,6 +96,6 @@ fn a_saved_plan_holds_while_others_work_on_their_fields() {
     // Drift that nobody has reviewed is not repaired under the plan.
     stack.try_preview(&["--save-plan", "plan.json"]).success().assert_changes(&[]);
     nomad.edit(&drifted, |job| set_image(job, "by-hand"));
-    stack.try_up(&["--plan", "plan.json"]).failure().assert_says("violates plan");
+    stack.try_up(&["--plan", "plan.json"]).failure().assert_says("not allowed by the plan");
     assert_eq!(image(&nomad.job(&drifted)), "by-hand");
 }
