@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Action, Attempt, Cause, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Restart, Step, Write,
-    identity::new_key, rejection,
+    Action, Attempt, Cause, LastApplied, Merger, Need, Note, Parsed, Plan, Planner, Refusal, Restart, Step, Trigger,
+    Write, identity::new_key, rejection,
 };
 use crate::nomad::{Job, JobKey};
 
@@ -26,7 +26,7 @@ impl Planner<'_> {
         }
         let (shape, is_forced) = (parsed.desired.job().shape(), self.policy.trigger.is_forced());
         // Only a Diff can ask for the delete to come first.
-        let is_stopped_first = last.deregister_on_destroy && !last.state.borrowed && !is_forced;
+        let is_stopped_first = last.deregister_on_destroy && !is_forced && !self.is_borrowed(last, &key, old)?;
         if self.policy.step == Step::PreviewRecreate && is_stopped_first && self.is_ours(last, &key, old)? {
             // Diff has told of a change of type.
             let note = (old.shape() == shape).then_some(Note::StopsAndStarts { runs_again: shape.is_one_shot() });
@@ -39,7 +39,9 @@ impl Planner<'_> {
         let mut plan = self.overwrite(merger, &key, old)?;
         if is_forced {
             plan.changes.iter_mut().for_each(|change| change.is_secret |= last.state.had_secret);
-            return Ok(plan);
+            let is_late = matches!(self.policy.trigger, Trigger::Forced { is_late: true, .. });
+            let was_borrowed = is_late && self.marked_by(&key, old)?.is_none();
+            return Ok(plan.noting(was_borrowed.then_some(Note::OwnAfterAll)));
         }
         // Diff has listed the changes.
         plan.changes.clear();

@@ -84,7 +84,8 @@ impl Planner<'_> {
             return Ok(Plan::new(last.key.clone(), Action::Keep));
         }
         let old = self.observed.live.get(&last.key).and_then(Live::job).map(Arc::as_ref);
-        let notes = [vec![self.move_note(last, &key)], self.lost_counts(&parsed.desired, old)].concat();
+        let is_borrowed = old.map_or(Ok(false), |old| self.is_borrowed(last, &last.key, old))?;
+        let notes = [vec![self.move_note(last, &key, is_borrowed)], self.lost_counts(&parsed.desired, old)].concat();
         if self.leaves_behind(last, &key) {
             return Ok(self.claim(parsed, &key, self.live(&key)?, false)?.because(Cause::Edit).noting(notes));
         }
@@ -104,8 +105,8 @@ impl Planner<'_> {
             && (last.key.region.is_none() || key.region == last.key.region)
     }
 
-    pub(super) fn move_note(&self, last: &LastApplied, key: &JobKey) -> Note {
-        let stops_old = last.deregister_on_destroy && !last.state.borrowed && !self.leaves_behind(last, key);
+    pub(super) fn move_note(&self, last: &LastApplied, key: &JobKey, is_borrowed: bool) -> Note {
+        let stops_old = last.deregister_on_destroy && !is_borrowed && !self.leaves_behind(last, key);
         Note::Moves { from: last.key.clone(), stops_old }
     }
 

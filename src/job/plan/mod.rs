@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
             _ if key == last.key => Plan::new(key, Action::Undecided).because(Cause::Edit),
             _ => {
                 let action = if self.leaves_behind(last, &key) { Action::Undecided } else { Action::Replace };
-                let note = self.move_note(last, &key);
+                let note = self.move_note(last, &key, last.state.borrowed);
                 Plan::new(key, action).because(Cause::Edit).noting([note])
             }
         }

@@ -15,6 +15,7 @@ pub enum Note {
     Adopts,
     Borrows,
     BecomesOwn,
+    OwnAfterAll,
     LeavesBorrowed,
     PurgesOtherType,
     PurgesLastRun,
@@ -123,6 +124,7 @@ impl Note {
             ),
             Self::Borrows => (Placement::Info, format!("{key} {BORROWED}\n\nhint: {WAYS_TO_OWN}")),
             Self::BecomesOwn => detail("it was borrowed, and `adoptExisting` makes it this stack's own"),
+            Self::OwnAfterAll => detail("the old resource shows that it is this stack's own, so it is not borrowed"),
             Self::LeavesBorrowed => warning(format!("{key} {BORROWED_STAYS}"), WAYS_TO_OWN),
             Self::PurgesOtherType => {
                 detail("a stopped or finished job of another type has this ID, and will be purged with its history")

@@ -262,7 +262,12 @@ fn a_borrowed_job_is_neither_written_nor_deleted() {
         ("borrowed refresh drifted", "Register Drift"),
         ("borrowed delete purges", "Keep / LeavesBorrowed"),
         ("borrowed delete our-mark", "Stop"),
+        ("borrowed preview-recreate new-type our-mark", "Undecided"),
     ]);
+    for (words, is_stopped) in [("borrowed new-id", false), ("borrowed new-id our-mark", true)] {
+        let notes = World::new(words).plan().0.notes;
+        assert!(matches!(notes[..], [Note::Moves { stops_old, .. }] if stops_old == is_stopped), "{words}");
+    }
 }
 
 #[test]
@@ -348,6 +353,8 @@ fn a_forced_replacement_restarts_a_job_once_and_never_stops_it() {
         ("recreate forced one-shot sysbatch dead", "Register / Restarts"),
         ("recreate forced one-shot dead has-forced-token", "Adopt"),
         ("recreate forced one-shot stopped", "Restart / RunsAgain"),
+        ("recreate forced late our-mark", "Register / Restarts"),
+        ("recreate forced late", "Register / OwnAfterAll Restarts"),
         ("recreate forced gone", "Register"),
         ("recreate forced borrowed", "Refuse(RestartOfBorrowed)"),
         ("recreate forced their-mark recreated", "Refuse(OtherStack) Cluster"),

@@ -41,7 +41,7 @@ const ELSEWHERE: usize = 2;
 
 #[test]
 fn nothing_is_lost_on_a_walk_through_the_engine() {
-    let (steps, seed) = (setting("WALK_STEPS", 10), setting("WALK_SEED", 1));
+    let (steps, seed) = (setting("WALK_STEPS", 11), setting("WALK_SEED", 1));
     let mut walk = Walk::new(seed);
     let mut tally = BTreeMap::<String, usize>::new();
     let mut next = Some(Course::Clean);
