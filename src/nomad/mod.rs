@@ -7,8 +7,7 @@ mod types;
 
 pub use api::*;
 pub use client::{
-    Client, Condition, JwtLogin, Pem, Proxies, Reply, Request, Secrets, Settings, TlsSettings, Trust, WaitError,
-    pauses, poll,
+    Client, JwtLogin, Pem, Proxies, Reply, Request, Secrets, Settings, TlsSettings, Trust, WaitError, pauses,
 };
 pub use error::Error;
 pub use types::*;

@@ -4,14 +4,16 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use futures_util::future::join;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 
 use crate::{
     error::{Error, Result},
     job::rollout::{Promotion, group_names, promote_command},
-    nomad::{self, Client, Condition, Deployment, DeploymentStatus, Job, JobKey, WaitError},
+    nomad::{self, Client, Deployment, DeploymentStatus, Job, JobKey, WaitError},
     property::Object,
     provider::{Context, Identity, Resource, State, Stored, Written, operations::RolloutWait},
     schema,
@@ -254,36 +256,27 @@ impl Awaited<'_> {
     async fn await_person(&mut self, cx: &Context, groups: &[String], timeout: Duration) -> Result<()> {
         let command = promote_command(self.key, &self.seen.id, self.groups);
         cx.progress(format_args!("waiting for a person to promote {}: `{command}`", listed(groups)));
-        let cause = match cx.nomad.await_condition(self, timeout).await {
-            Ok(()) => return Ok(()),
-            Err(WaitError::CannotLook(error)) => return Err(error.into()),
-            Err(WaitError::TimedOut) => "nobody promoted its canaries in time",
-            Err(WaitError::Cancelled) => "its canaries still awaited promotion when the run was cancelled",
+        let deadline = Instant::now() + timeout;
+        let cause = loop {
+            match self.nomad.deployment(self.key, &self.seen.id).await {
+                Ok(deployment) => self.seen = deployment,
+                // A person may take long, and a lost leader in the meantime is no reason to give up.
+                Err(error) if error.is_transient() => {}
+                Err(error) => return Err(error.into()),
+            }
+            if self.is_met(&self.seen) {
+                return Ok(());
+            }
+            let change = self.nomad.await_deployment_change(self.key, &self.seen, Duration::from_secs(60));
+            // The pause keeps a query that returns at once from becoming a busy loop. The next read reports any error.
+            match self.nomad.await_until(deadline, join(change, sleep(Duration::from_millis(500)))).await {
+                Ok(_) => {}
+                Err(WaitError::TimedOut) => break "nobody promoted its canaries in time",
+                Err(WaitError::Cancelled) => break "its canaries still awaited promotion when the run was cancelled",
+            }
         };
         Err(Error::new(cause)
             .hint(format_args!("promote them with `{command}` and run again; `customTimeouts` allows more time")))
-    }
-}
-
-impl Condition for Awaited<'_> {
-    type Output = ();
-    type Error = nomad::Error;
-
-    async fn check(&mut self) -> Result<Option<()>, nomad::Error> {
-        match self.nomad.deployment(self.key, &self.seen.id).await {
-            Ok(deployment) => self.seen = deployment,
-            // A person may take long, and a lost leader in the meantime is no reason to give up.
-            Err(error) if error.is_transient() => {}
-            Err(error) => return Err(error),
-        }
-        Ok(self.is_met(&self.seen).then_some(()))
-    }
-
-    async fn await_news(&mut self) -> Result<(), nomad::Error> {
-        let change = self.nomad.await_deployment_change(self.key, &self.seen, Duration::from_secs(60));
-        // The pause keeps a query that returns at once from becoming a busy loop. The next check reports any error.
-        let (_, ()) = tokio::join!(change, tokio::time::sleep(Duration::from_millis(500)));
-        Ok(())
     }
 }
 

@@ -89,7 +89,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     async fn allocations(&self, deadline: Instant) -> Vec<Allocation> {
-        let listed = timeout_at(deadline, self.nomad.job_allocations(self.key, None)).await;
+        let listed = timeout_at(deadline, self.nomad.job_list(self.key, None)).await;
         listed.ok().and_then(Result::ok).map(|listed| listed.items).unwrap_or_default()
     }
 

@@ -12,7 +12,7 @@ use crate::{
         plan::{Remedy, Write, remedies},
         rollout::Observation,
     },
-    nomad::{self, Job},
+    nomad::{self, Allocation, Job},
 };
 
 impl Registrar<'_> {
@@ -32,8 +32,8 @@ impl Registrar<'_> {
         let mut steps = remedies(live, &job, None);
         if steps.is_none() {
             settle(nomad, key).await?;
-            let deployments = nomad.job_deployments(key, None).await?.items;
-            let allocations = nomad.job_allocations(key, None).await?.items;
+            let deployments = nomad.job_list(key, None).await?.items;
+            let allocations = nomad.job_list(key, None).await?.items;
             steps = remedies(live, &job, Some(&Observation { deployments, allocations, ..Observation::default() }));
         }
         for remedy in steps.into_iter().flatten() {
@@ -61,7 +61,8 @@ impl Registrar<'_> {
         let written = self.write(write.job(), None, write.yields).await?;
         if has_earlier_runs && write.job().shape().is_one_shot() {
             settle(nomad, key).await?;
-            self.warning = nomad.job_allocations(key, None).await?.items.is_empty().then(|| WARNING.to_owned());
+            let allocations: Vec<Allocation> = nomad.job_list(key, None).await?.items;
+            self.warning = allocations.is_empty().then(|| WARNING.to_owned());
         }
         Ok(written)
     }

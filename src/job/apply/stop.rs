@@ -6,9 +6,10 @@
 
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep};
+
 use crate::nomad::{
-    Allocation, AllocationStatus, Blocking, Client, Condition, Error, Evaluation, Indexed, Job, JobKey, JobStatus,
-    WaitError,
+    Allocation, AllocationStatus, Blocking, Client, Error, Evaluation, Job, JobKey, JobStatus, OfJob, WaitError,
 };
 
 /// An evaluation takes milliseconds, unless the scheduler is paused or far behind.
@@ -22,51 +23,32 @@ const PACE: Duration = Duration::from_millis(20);
 /// timer of a reschedule delay, doesn't count: it may be an hour away, and stopping the job doesn't cancel it.
 pub(super) async fn settle(nomad: &Client, key: &JobKey) -> Result<(), Error> {
     let is_due = |each: &Evaluation| each.job_id == key.id && each.is_due();
-    let list = |blocking| nomad.job_evaluations(key, blocking);
-    until_none(nomad, list, is_due, SCHEDULING_TIMEOUT).await?.map(drop).ok_or(Error::Unscheduled)
+    until_none(nomad, key, is_due, SCHEDULING_TIMEOUT).await?.map(drop).ok_or(Error::Unscheduled)
 }
 
-/// Follows a list until none of its items `is_awaited`, and returns it. `None` if `timeout` has run out first.
-async fn until_none<T: Send, F: Future<Output = Result<Indexed<T>, Error>> + Send>(
+/// Follows one of the job's lists until none of its items `is_awaited`, and returns it. `None` if `timeout` has run out
+/// first.
+async fn until_none<T: OfJob>(
     nomad: &Client,
-    list: impl Fn(Option<Blocking>) -> F + Send,
-    is_awaited: impl Fn(&T) -> bool + Send,
+    key: &JobKey,
+    is_awaited: impl Fn(&T) -> bool,
     timeout: Duration,
 ) -> Result<Option<Vec<T>>, Error> {
-    let seen = list(None).await?;
-    match nomad.await_condition(&mut NoneLeft { list, is_awaited, seen }, timeout).await {
-        Ok(items) => Ok(Some(items)),
-        Err(WaitError::TimedOut) => Ok(None),
-        Err(WaitError::Cancelled) => Err(Error::Cancelled),
-        Err(WaitError::CannotLook(error)) => Err(error),
+    let mut seen = nomad.job_list(key, None).await?;
+    let deadline = Instant::now() + timeout;
+    while seen.items.iter().any(&is_awaited) {
+        let blocking = Some(Blocking { index: seen.index, wait: BLOCK });
+        let news = async {
+            sleep(PACE).await;
+            nomad.job_list(key, blocking).await
+        };
+        match nomad.await_until(deadline, news).await {
+            Ok(list) => seen = list?,
+            Err(WaitError::TimedOut) => return Ok(None),
+            Err(WaitError::Cancelled) => return Err(Error::Cancelled),
+        }
     }
-}
-
-struct NoneLeft<L, P, T> {
-    list: L,
-    is_awaited: P,
-    seen: Indexed<T>,
-}
-
-impl<L, P, T, F> Condition for NoneLeft<L, P, T>
-where
-    L: Fn(Option<Blocking>) -> F + Send,
-    F: Future<Output = Result<Indexed<T>, Error>> + Send,
-    P: Fn(&T) -> bool + Send,
-    T: Send,
-{
-    type Output = Vec<T>;
-    type Error = Error;
-
-    async fn check(&mut self) -> Result<Option<Vec<T>>, Error> {
-        Ok((!self.seen.items.iter().any(&self.is_awaited)).then(|| std::mem::take(&mut self.seen.items)))
-    }
-
-    async fn await_news(&mut self) -> Result<(), Error> {
-        tokio::time::sleep(PACE).await;
-        self.seen = (self.list)(Some(Blocking { index: self.seen.index, wait: BLOCK })).await?;
-        Ok(())
-    }
+    Ok(Some(seen.items))
 }
 
 /// Stops a job that has just been read. One that is stopped already gets no new version, so this can be repeated after
@@ -111,7 +93,7 @@ pub async fn await_exit(nomad: &Client, key: &JobKey, timeout: Duration) -> Resu
     let is_exiting = |each: &Allocation| {
         matches!(each.client_status, AllocationStatus::Pending | AllocationStatus::Running) && !each.holds_a_place()
     };
-    Ok(until_none(nomad, |blocking| nomad.job_allocations(key, blocking), is_exiting, timeout).await?.is_some())
+    Ok(until_none(nomad, key, is_exiting, timeout).await?.is_some())
 }
 
 /// Gives the tasks of a purged job time to end, before one of another `kind` takes its ID. Returns whether Nomad still
@@ -122,7 +104,7 @@ pub async fn await_exit(nomad: &Client, key: &JobKey, timeout: Duration) -> Resu
 pub(super) async fn outlast_predecessor(nomad: &Client, key: &JobKey, kind: &str) -> Result<bool, Error> {
     let is_old = |each: &Allocation| each.job_type != kind;
     let lingers = |each: &Allocation| is_old(each) && !each.has_ended();
-    let left = until_none(nomad, |blocking| nomad.job_allocations(key, blocking), lingers, LONGEST_EXIT).await?;
+    let left = until_none(nomad, key, lingers, LONGEST_EXIT).await?;
     if left.as_ref().is_none_or(|allocations| allocations.iter().any(is_old)) {
         settle(nomad, key).await?;
     }

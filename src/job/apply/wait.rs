@@ -1,12 +1,12 @@
 //! Waits for the verdict on a rollout.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::job::observe::{Cluster, RolloutWatcher};
 use crate::job::rollout::{Failure, Findings, Health, Progress, Source, Verdict};
-use crate::nomad::{Client, Condition, Error, Job, JobKey, WaitError};
+use crate::nomad::{Client, Error, Job, JobKey, WaitError};
 
 /// How long tasks that no deployment watches must keep running. A client reports a crash well within this.
 const MIN_HEALTHY_TIME: Duration = Duration::from_secs(1);
@@ -57,17 +57,17 @@ pub async fn wait(
         watcher: RolloutWatcher::new(nomad, cluster, key, job, options.secret),
         report: progress,
         last: Progress { line: "not seen yet".to_owned(), ..Progress::default() },
-        outcome: None,
         fault: None,
         started: None,
         stuck: None,
         news: None,
     };
-    match nomad.await_condition(&mut waiter, options.timeout).await {
-        Ok(outcome) => outcome,
+    // The deadline and Ctrl-C cut off any read, so they end the wait even while Nomad is silent.
+    match nomad.await_until(Instant::now() + options.timeout, waiter.run()).await {
+        Ok(Ok(outcome)) => outcome,
         Err(WaitError::TimedOut) => waiter.timed_out(),
-        Err(WaitError::Cancelled | WaitError::CannotLook(Error::Cancelled)) => waiter.cancelled(),
-        Err(WaitError::CannotLook(error)) => {
+        Err(WaitError::Cancelled) | Ok(Err(Error::Cancelled)) => waiter.cancelled(),
+        Ok(Err(error)) => {
             let findings = Findings { hints: error.hint().into_iter().collect(), ..Findings::default() };
             Outcome::NotSeen(Failure { summary: format!("cannot be watched: {error}"), findings })
         }
@@ -78,7 +78,6 @@ struct Waiter<'a, F> {
     watcher: RolloutWatcher<'a>,
     report: F,
     last: Progress,
-    outcome: Option<Outcome>,
     /// Why Nomad cannot be read at present.
     fault: Option<Error>,
     /// Since when the verdict has been [`Verdict::Started`].
@@ -89,30 +88,22 @@ struct Waiter<'a, F> {
     news: Option<(Source, Duration)>,
 }
 
-impl<F: FnMut(&str) + Send> Condition for Waiter<'_, F> {
-    type Output = Outcome;
-    type Error = Error;
-
-    async fn check(&mut self) -> Result<Option<Outcome>, Error> {
-        Ok(self.outcome.take())
-    }
-
-    /// All the reading is done here, so that the deadline and Ctrl-C end the wait even while Nomad is silent.
-    async fn await_news(&mut self) -> Result<(), Error> {
-        match self.step().await {
-            Ok(outcome) => self.outcome = outcome,
-            Err(error) if error.is_transient() => {
-                (self.report)(&format!("{}; {error}", self.last.line));
-                self.fault = Some(error);
-                sleep(RETRY_PAUSE).await;
-            }
-            Err(error) => return Err(error),
-        }
-        Ok(())
-    }
-}
-
 impl<F: FnMut(&str)> Waiter<'_, F> {
+    async fn run(&mut self) -> Result<Outcome, Error> {
+        loop {
+            match self.step().await {
+                Ok(Some(outcome)) => return Ok(outcome),
+                Ok(None) => {}
+                Err(error) if error.is_transient() => {
+                    (self.report)(&format!("{}; {error}", self.last.line));
+                    self.fault = Some(error);
+                    sleep(RETRY_PAUSE).await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
     /// Waits for news, and judges it.
     async fn step(&mut self) -> Result<Option<Outcome>, Error> {
         let Some(verdict) = self.watcher.next(self.news.take()).await? else { return Ok(None) };

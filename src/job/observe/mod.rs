@@ -114,7 +114,7 @@ impl<P: Parse> Observer<'_, P> {
             }
             // The rest serve only a note, so a failure to read them is passed over.
             Need::Deployments(key) => {
-                let deployments = nomad.job_deployments(&key, None).await;
+                let deployments = nomad.job_list(&key, None).await;
                 self.observed.deployments = Some(deployments.map(|list| list.items).unwrap_or_default());
             }
             Need::Canaries(key) => self.observed.canaries = Some(cluster.unsuccessful_deployments(nomad, &key).await),

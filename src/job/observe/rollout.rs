@@ -6,7 +6,7 @@ use tokio::{sync::Semaphore, time::Instant};
 
 use crate::{
     job::rollout::{self, Observation, Source, Verdict},
-    nomad::{Blocking, Client, Error, Evaluation, Indexed, Job, JobKey},
+    nomad::{Blocking, Client, Error, Evaluation, Indexed, Job, JobKey, OfJob},
 };
 
 /// Looks share the client's connections with writes, and may take half of them however many jobs are waiting.
@@ -62,9 +62,9 @@ impl<'a> Looker<'a> {
     pub async fn look(&mut self) -> Result<Option<Verdict>, Error> {
         let _turn = LOOKS.acquire().await;
         let (nomad, key) = (self.nomad, self.key);
-        let Indexed { items: evaluations, index: evaluations_index } = nomad.job_evaluations(key, None).await?;
-        let Indexed { items: deployments, index: deployments_index } = nomad.job_deployments(key, None).await?;
-        let Indexed { items: allocations, index: allocations_index } = nomad.job_allocations(key, None).await?;
+        let Indexed { items: evaluations, index: evaluations_index } = nomad.job_list(key, None).await?;
+        let Indexed { items: deployments, index: deployments_index } = nomad.job_list(key, None).await?;
+        let Indexed { items: allocations, index: allocations_index } = nomad.job_list(key, None).await?;
         // Every write to a job makes an evaluation, so the job, which is the largest read, is rarely needed.
         let job = match self.seen.job.take().filter(|_| evaluations == self.seen.evaluations) {
             Some(job) => Some(job),
@@ -76,7 +76,7 @@ impl<'a> Looker<'a> {
 
         let verdict = rollout::judge(self.written, &self.seen, self.secret);
         if matches!(verdict, Verdict::Failed(_)) {
-            let evaluations = nomad.job_evaluations(key, None).await?.items;
+            let evaluations: Vec<Evaluation> = nomad.job_list(key, None).await?.items;
             let is_ours = |each: &&Evaluation| each.job_id == key.id;
             let is_certain = evaluations.iter().filter(is_ours).eq(self.seen.evaluations.iter().filter(is_ours));
             return Ok(is_certain.then_some(verdict));
@@ -91,29 +91,20 @@ impl<'a> Looker<'a> {
     /// Whether `source` differs from the last look, after one blocking query of at most `wait`.
     pub async fn has_news(&mut self, source: Source, wait: Duration) -> Result<bool, Error> {
         let Self { nomad, key, seen, evaluations_index, deployments_index, allocations_index, .. } = self;
-        let from = |index: &u64| Some(Blocking { index: *index, wait });
-        Ok(match source {
-            Source::Evaluations => differs(
-                nomad.job_evaluations(key, from(evaluations_index)).await?,
-                &seen.evaluations,
-                evaluations_index,
-            ),
-            Source::Deployments => differs(
-                nomad.job_deployments(key, from(deployments_index)).await?,
-                &seen.deployments,
-                deployments_index,
-            ),
-            Source::Allocations => differs(
-                nomad.job_allocations(key, from(allocations_index)).await?,
-                &seen.allocations,
-                allocations_index,
-            ),
-        })
+        match source {
+            Source::Evaluations => differs(nomad, key, &seen.evaluations, evaluations_index, wait).await,
+            Source::Deployments => differs(nomad, key, &seen.deployments, deployments_index, wait).await,
+            Source::Allocations => differs(nomad, key, &seen.allocations, allocations_index, wait).await,
+        }
     }
 }
 
 /// The index is that of the whole table and moves with other jobs too, so only the contents tell.
-fn differs<T: PartialEq>(now: Indexed<T>, known: &[T], index: &mut u64) -> bool {
+async fn differs<T>(nomad: &Client, key: &JobKey, known: &[T], index: &mut u64, wait: Duration) -> Result<bool, Error>
+where
+    T: OfJob + PartialEq,
+{
+    let now = nomad.job_list::<T>(key, Some(Blocking { index: *index, wait })).await?;
     *index = now.index;
-    now.items != known
+    Ok(now.items != known)
 }

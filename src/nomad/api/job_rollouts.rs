@@ -58,36 +58,12 @@ impl Client {
         self.list_or_nothing(request.query("filter", r#"Status != "successful""#)).await
     }
 
-    pub async fn job_evaluations(
-        &self,
-        key: &JobKey,
-        blocking: Option<Blocking>,
-    ) -> Result<Indexed<Evaluation>, Error> {
-        self.indexed_list(Request::read_job(key, Some("evaluations")), blocking).await
-    }
-
-    pub async fn job_deployments(
-        &self,
-        key: &JobKey,
-        blocking: Option<Blocking>,
-    ) -> Result<Indexed<Deployment>, Error> {
-        self.indexed_list(Request::read_job(key, Some("deployments")), blocking).await
-    }
-
-    pub async fn job_allocations(
-        &self,
-        key: &JobKey,
-        blocking: Option<Blocking>,
-    ) -> Result<Indexed<Allocation>, Error> {
-        self.indexed_list(Request::read_job(key, Some("allocations")), blocking).await
+    pub async fn job_list<T: OfJob>(&self, key: &JobKey, blocking: Option<Blocking>) -> Result<Indexed<T>, Error> {
+        self.indexed_list(Request::read_job(key, Some(T::LIST)), blocking).await
     }
 
     /// A job that doesn't exist has empty lists.
-    async fn indexed_list<T: DeserializeOwned>(
-        &self,
-        request: Request,
-        blocking: Option<Blocking>,
-    ) -> Result<Indexed<T>, Error> {
+    async fn indexed_list<T: OfJob>(&self, request: Request, blocking: Option<Blocking>) -> Result<Indexed<T>, Error> {
         let request = match blocking {
             Some(Blocking { index, wait }) => request.blocking(index, wait),
             None => request,

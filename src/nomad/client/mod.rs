@@ -41,7 +41,7 @@ pub use self::{
     request::Request,
     secrets::Secrets,
     settings::{JwtLogin, Pem, Settings, TlsSettings, Trust},
-    wait::{Condition, WaitError, poll},
+    wait::WaitError,
 };
 use super::error::Error;
 

@@ -1,77 +1,56 @@
-//! The one wait: for a rollout, for the scheduler, for a volume, and for tasks to leave what is being deleted.
+//! How every wait ends: for a rollout, for the scheduler, for a volume, and for tasks to leave what is being deleted.
 
 use std::time::Duration;
 
-use super::Client;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{Client, Error};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Something in the cluster that can be waited for.
-pub trait Condition: Send {
-    type Output;
-    type Error;
-
-    /// The result, or `None` if it has not come yet. A check is never cut off, so it may write.
-    fn check(&mut self) -> impl Future<Output = Result<Option<Self::Output>, Self::Error>> + Send;
-
-    /// Returns when it is worth checking again. The deadline and a cancelled run cut this off.
-    fn await_news(&mut self) -> impl Future<Output = Result<(), Self::Error>> + Send {
-        async {
-            tokio::time::sleep(POLL_INTERVAL).await;
-            Ok(())
-        }
-    }
-}
-
-/// Why a wait ended with no result. None of these says that the condition will never hold.
+/// Why a wait ended with no result. Neither says that the result will never come.
 #[derive(Debug)]
-pub enum WaitError<E> {
+pub enum WaitError {
     TimedOut,
     Cancelled,
-    CannotLook(E),
+}
+
+impl WaitError {
+    /// For a caller to which both are failures. `timed_out` says what it has waited for.
+    pub fn into_error<E: From<Error>>(self, timed_out: E) -> E {
+        match self {
+            Self::TimedOut => timed_out,
+            Self::Cancelled => Error::Cancelled.into(),
+        }
+    }
 }
 
 impl Client {
-    /// Waits until `condition` has a result, for at most `timeout`. It checks at least once.
-    pub async fn await_condition<C: Condition>(
-        &self,
-        condition: &mut C,
-        timeout: Duration,
-    ) -> Result<C::Output, WaitError<C::Error>> {
-        let mut deadline = std::pin::pin!(tokio::time::sleep(timeout));
-        loop {
-            if let Some(output) = condition.check().await.map_err(WaitError::CannotLook)? {
-                return Ok(output);
-            }
-            tokio::select! {
-                biased;
-                () = self.cancelled() => return Err(WaitError::Cancelled),
-                () = &mut deadline => return Err(WaitError::TimedOut),
-                news = condition.await_news() => news.map_err(WaitError::CannotLook)?,
-            }
+    /// Awaits `news`, which the deadline and a cancelled run cut off.
+    pub async fn await_until<T>(&self, deadline: Instant, news: impl Future<Output = T>) -> Result<T, WaitError> {
+        tokio::select! {
+            biased;
+            () = self.cancelled() => Err(WaitError::Cancelled),
+            () = sleep_until(deadline) => Err(WaitError::TimedOut),
+            news = news => Ok(news),
         }
     }
-}
 
-/// The condition that calls `check` twice a second.
-pub fn poll<T, E, F>(check: impl FnMut() -> F + Send) -> impl Condition<Output = T, Error = E>
-where
-    F: Future<Output = Result<Option<T>, E>> + Send,
-{
-    Polled(check)
-}
-
-struct Polled<C>(C);
-
-impl<T, E, F, C> Condition for Polled<C>
-where
-    C: FnMut() -> F + Send,
-    F: Future<Output = Result<Option<T>, E>> + Send,
-{
-    type Output = T;
-    type Error = E;
-
-    fn check(&mut self) -> impl Future<Output = Result<Option<T>, E>> + Send {
-        (self.0)()
+    /// Calls `check` twice a second until it has a result, and at least once. A check is never cut off, so it may write.
+    /// The outer error is that of a check.
+    pub async fn await_condition<T, E, F: Future<Output = Result<Option<T>, E>>>(
+        &self,
+        check: impl Fn() -> F,
+        timeout: Duration,
+    ) -> Result<Result<T, WaitError>, E> {
+        let deadline = Instant::now() + timeout;
+        loop {
+            if let Some(result) = check().await? {
+                return Ok(Ok(result));
+            }
+            if let Err(ending) = self.await_until(deadline, sleep(POLL_INTERVAL)).await {
+                return Ok(Err(ending));
+            }
+        }
     }
 }

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::{observe::Observer, seen::ADDRESS, state::Driver};
 use crate::{
     error::{Error, Result},
-    nomad::{self, WaitError, poll},
+    nomad,
     property::Properties,
     provider::{
         Context, Entry, Reference, Resource, Saved, State, Stored, Written,
@@ -129,17 +129,16 @@ async fn read_once_replicated<R: Resource>(
             .is_empty()
     };
     let read = || R::read(cx, &written.id, Some(written));
-    let mut replica = poll(|| async {
+    let replica = || async {
         let found = read().await?;
         let may_lag = R::GLOBAL
             && !found.as_ref().is_some_and(is_current)
             && cx.nomad.regions().await.is_ok_and(|regions| regions.len() > 1);
-        Ok((!may_lag).then_some(found))
-    });
-    match cx.nomad.await_condition(&mut replica, REPLICATION).await {
+        Ok::<_, Error>((!may_lag).then_some(found))
+    };
+    match cx.nomad.await_condition(replica, REPLICATION).await? {
         Ok(found) => Ok(found),
-        Err(WaitError::CannotLook(error)) => Err(error),
-        Err(WaitError::TimedOut | WaitError::Cancelled) => read().await,
+        Err(_) => read().await,
     }
 }
 

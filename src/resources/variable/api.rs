@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Items, Variable};
 use crate::{
     error::{Error, Result},
-    nomad::{self, DEFAULT_NAMESPACE, Request, WaitError, poll},
+    nomad::{self, DEFAULT_NAMESPACE, Request},
     property::Object,
     provider::Context,
     schema::{from_nomad, keep_newer_fields},
@@ -87,18 +87,15 @@ pub async fn await_namespace(cx: &Context, namespace: &str) -> Result<()> {
     if namespace == DEFAULT_NAMESPACE {
         return Ok(());
     }
-    let mut exists = poll(|| async {
+    let exists = || async {
         match cx.nomad.find::<Value>(Request::get(["namespace", namespace])).await {
             // A token may have rights to variables and none to their namespace.
             Err(nomad::Error::Forbidden { .. }) => Ok(Some(())),
             found => found.map(|found| found.map(drop)),
         }
-    });
-    Ok(cx.nomad.await_condition(&mut exists, NAMESPACE_GRACE).await.map_err(|ending| match ending {
-        WaitError::TimedOut => nomad::Error::MissingParent(format!("namespace `{namespace}` doesn't exist")),
-        WaitError::Cancelled => nomad::Error::Cancelled,
-        WaitError::CannotLook(error) => error,
-    })?)
+    };
+    let missing = nomad::Error::MissingParent(format!("namespace `{namespace}` doesn't exist"));
+    cx.nomad.await_condition(exists, NAMESPACE_GRACE).await?.map_err(|ending| ending.into_error(missing.into()))
 }
 
 fn route(variable: &Variable) -> impl Iterator<Item = &str> {

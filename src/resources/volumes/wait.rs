@@ -4,7 +4,6 @@ use std::{sync::Once, time::Duration};
 
 use crate::{
     error::{Error, Result},
-    nomad::{self, WaitError, poll},
     provider::Context,
 };
 
@@ -12,22 +11,19 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Waits until `check` has a result. `goal` completes "waiting for", and `hint` says where to look if it never comes.
-pub async fn wait_for<T, F>(cx: &Context, goal: &str, hint: &str, check: impl Fn() -> F + Sync) -> Result<T>
+pub async fn wait_for<T, F>(cx: &Context, goal: &str, hint: &str, check: impl Fn() -> F) -> Result<T>
 where
-    F: Future<Output = Result<Option<T>>> + Send,
+    F: Future<Output = Result<Option<T>>>,
 {
     let (patience, announcement) = (cx.timeout.unwrap_or(PATIENCE), Once::new());
-    let mut condition = poll(|| async {
-        let result = check().await?;
-        if result.is_none() {
+    let condition = || async {
+        let result = check().await;
+        if let Ok(None) = result {
             announcement.call_once(|| cx.progress(format_args!("waiting for {goal}")));
         }
-        Ok(result)
-    });
-    cx.nomad.await_condition(&mut condition, patience).await.map_err(|ending| match ending {
-        WaitError::TimedOut => Error::new(format_args!("gave up after {patience:?} of waiting for {goal}"))
-            .hint(format_args!("{hint}; `customTimeouts` allows more time")),
-        WaitError::Cancelled => nomad::Error::Cancelled.into(),
-        WaitError::CannotLook(error) => error,
-    })
+        result
+    };
+    let gave_up = Error::new(format_args!("gave up after {patience:?} of waiting for {goal}"))
+        .hint(format_args!("{hint}; `customTimeouts` allows more time"));
+    cx.nomad.await_condition(condition, patience).await?.map_err(|ending| ending.into_error(gave_up))
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::{api, spec::Spec};
 use crate::{
     error::{Error, Result},
-    nomad::{self, WaitError, poll},
+    nomad::{self, WaitError},
     provider::Context,
     resources::volumes::address::Address,
 };
@@ -33,8 +33,8 @@ pub async fn refusal(cx: &Context, spec: &Spec) -> Result<Option<Error>> {
         }
     }
     let undeclared = || rivals.iter().find(|id| !cx.run.declares(id));
-    let mut all_declared = poll(|| async { Ok::<_, Error>(undeclared().is_none().then_some(())) });
-    if let Err(WaitError::Cancelled) = cx.nomad.await_condition(&mut all_declared, GRACE).await {
+    let all_declared = || async { Ok::<_, Error>(undeclared().is_none().then_some(())) };
+    if let Err(WaitError::Cancelled) = cx.nomad.await_condition(all_declared, GRACE).await? {
         return Err(nomad::Error::Cancelled.into());
     }
     Ok(undeclared().map(|id| {
