@@ -20,5 +20,6 @@ pub mod property;
 pub mod provider;
 pub mod resources;
 pub mod schema;
+mod sync;
 pub mod units;
 pub mod version;

@@ -8,6 +8,7 @@ use super::shape::each;
 use crate::{
     nomad::Request,
     provider::{Answer, Context, Function, found},
+    resources::acl_role::PolicyLink,
     schema::from_nomad,
 };
 
@@ -83,12 +84,6 @@ pub struct Role {
     description: String,
     /// The policies that the role grants.
     policies: Vec<PolicyLink>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct PolicyLink {
-    /// The policy's name.
-    name: String,
 }
 
 impl Function for GetAclRole {

@@ -6,11 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    lookup::address_id,
-    shape::{rewrite, text},
-};
+use super::{lookup::address_id, shape::rewrite};
 use crate::{
+    job::model::tree::Tree,
     nomad::Request,
     provider::{Answer, Context, Function, found},
     schema::from_nomad,
@@ -58,9 +56,9 @@ impl Function for GetDatacenters {
 
     async fn call(&self, cx: &Context) -> Answer<Datacenters> {
         let nodes: Vec<Value> = cx.nomad.list(Request::get(["nodes"]).needs("node:read")).await?;
-        let counted = nodes.iter().filter(|node| !(self.ignore_down_nodes && text(node, "Status") == "down"));
+        let counted = nodes.iter().filter(|node| !(self.ignore_down_nodes && node.text("Status") == "down"));
         let prefix = self.prefix.as_deref().unwrap_or_default();
-        let names = counted.map(|node| text(node, "Datacenter")).filter(|name| name.starts_with(prefix));
+        let names = counted.map(|node| node.text("Datacenter")).filter(|name| name.starts_with(prefix));
         found("nomad-datacenters", Datacenters { datacenters: names.map(str::to_owned).collect() })
     }
 }

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    lookup::{absent, address_id, default_namespace, newest_first},
+    lookup::{absent, address_id, newest_first},
     shape::{named, rewrite, string_maps},
 };
 use crate::{
     error::{Error, Result},
-    nomad::Request,
+    nomad::{Request, default_namespace},
     provider::{Answer, Context, Function, found},
     schema::from_nomad,
 };

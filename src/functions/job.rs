@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::lookup::{absent, default_namespace};
+use super::lookup::absent;
 use crate::{
-    nomad::JobKey,
+    nomad::{JobKey, default_namespace},
     provider::{Answer, Context, Function, found},
     resources::job::outputs::{Constraint, PeriodicConfig, TaskGroup, UpdateStrategy, with_volume_lists},
     schema::from_nomad,

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
+    job::model::tree::Tree,
     nomad::{DEFAULT_NAMESPACE, Request},
     provider::Context,
     units::is_uuid,
@@ -33,10 +34,6 @@ pub fn in_ambient_namespace(cx: &Context, request: Request) -> Request {
     request.namespace(cx.nomad.ambient_namespace().unwrap_or(DEFAULT_NAMESPACE))
 }
 
-pub fn default_namespace() -> String {
-    DEFAULT_NAMESPACE.to_owned()
-}
-
 /// The start of a UUID. Nomad looks these up byte by byte, and answers an odd number of digits with a 500.
 pub struct IdPrefix(String);
 
@@ -58,8 +55,7 @@ impl IdPrefix {
 
     /// Drops the items whose `key` differs in the digit that Nomad was not told of.
     pub fn retain(&self, items: &mut Vec<Value>, key: &str) {
-        let id = |item: &Value| item.get(key).and_then(Value::as_str).unwrap_or_default().replace('-', "");
-        items.retain(|item| id(item).starts_with(&self.0));
+        items.retain(|item| item.text(key).replace('-', "").starts_with(&self.0));
     }
 }
 

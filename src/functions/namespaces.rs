@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    lookup::{address_id, existing, newest_first},
-    shape::text,
-};
+use super::lookup::{address_id, existing, newest_first};
 use crate::{
+    job::model::tree::Tree,
     nomad::Request,
     provider::{Answer, Context, Function, found},
     resources::namespace::Capabilities,
@@ -84,7 +82,7 @@ impl Function for GetNamespaces {
 
     async fn call(&self, cx: &Context) -> Answer<Namespaces> {
         let listed = newest_first(cx, Request::get(["namespaces"])).await?;
-        let namespaces = listed.iter().map(|namespace| text(namespace, "Name").to_owned()).collect();
+        let namespaces = listed.iter().map(|namespace| namespace.text("Name").to_owned()).collect();
         found(address_id(cx, "/namespaces"), Namespaces { namespaces })
     }
 }

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::{
     lookup::{IdPrefix, checksum_id, existing, newest_first, require_uuid},
-    shape::{each, named, rewrite, text},
+    shape::{each, named, rewrite},
 };
 use crate::{
+    job::model::tree::Tree,
     nomad::Request,
     provider::{Answer, Context, Function, found},
     schema::from_nomad,
@@ -110,7 +111,7 @@ fn reshape(node: &mut Value) {
         rewrite(device, "Instances", |instances| instances.as_array().map_or(0, Vec::len).into());
     }
     if let Some(reserved) = node.get_mut("ReservedResources") {
-        rewrite(reserved, "Networks", |ports| json!({ "reserved_host_ports": text(&ports, "ReservedHostPorts") }));
+        rewrite(reserved, "Networks", |ports| json!({ "reserved_host_ports": ports.text("ReservedHostPorts") }));
     }
 }
 

@@ -4,12 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    lookup::default_namespace,
-    shape::{each, rewrite, text},
-};
+use super::shape::{each, rewrite};
 use crate::{
-    nomad::Request,
+    job::model::tree::Tree,
+    nomad::{Request, default_namespace},
     provider::{Answer, Context, Function, found},
 };
 
@@ -112,7 +110,7 @@ impl Function for GetServices {
         let mut listed = Vec::new();
         for namespace in cx.nomad.list::<Value>(request).await? {
             for mut service in namespace.get("Services").and_then(Value::as_array).cloned().unwrap_or_default() {
-                rewrite(&mut service, "Namespace", |_| text(&namespace, "Namespace").into());
+                rewrite(&mut service, "Namespace", |_| namespace.text("Namespace").into());
                 listed.push(service);
             }
         }

@@ -17,10 +17,6 @@ pub fn each<T: DeserializeOwned + JsonSchema>(items: Vec<Value>) -> Result<Vec<T
     Ok(from_nomad::<List<T>>(&Value::from_iter([("items", items)]))?.items)
 }
 
-pub fn text<'a>(document: &'a Value, key: &str) -> &'a str {
-    document.get(key).and_then(Value::as_str).unwrap_or_default()
-}
-
 /// Replaces a member with what `change` makes of it. One that is missing counts as null.
 pub fn rewrite(document: &mut Value, key: &str, change: impl FnOnce(Value) -> Value) {
     if let Some(members) = document.as_object_mut() {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{default_namespace, existing};
+use super::lookup::existing;
 use crate::{
-    nomad::Request,
+    nomad::{Request, default_namespace},
     provider::{Answer, Context, Function, found},
     schema::from_nomad,
 };

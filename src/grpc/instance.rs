@@ -7,7 +7,7 @@
 use std::{
     collections::HashMap,
     net::SocketAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use tokio_util::sync::CancellationToken;
@@ -17,6 +17,7 @@ use super::engine;
 use crate::{
     property::Properties,
     provider::{Catalog, Session, log::Log},
+    sync::lock,
 };
 
 /// One provider of one run.
@@ -92,8 +93,4 @@ impl Instances {
             Self::Attached(instances) => lock(instances).values().for_each(|instance| instance.close()),
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,10 +2,12 @@
 
 use std::{
     collections::HashSet,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use tokio::sync::{mpsc, oneshot};
+
+use crate::sync::lock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -40,7 +42,7 @@ impl Log {
     }
 
     pub(super) fn send(&self, level: Level, urn: &str, text: String) {
-        let mut in_progress = self.in_progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut in_progress = lock(&self.in_progress);
         if level == Level::Progress && !text.is_empty() {
             in_progress.insert(urn.to_owned());
         } else {
@@ -52,13 +54,13 @@ impl Log {
 
     /// Whether this process is yet to say `text`.
     pub(super) fn is_new(&self, text: &str) -> bool {
-        self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+        lock(&self.said).insert(text.to_owned())
     }
 
     /// Ends a call. It blanks the status line, which the engine would go on showing beside the result. The engine must
     /// have the call's messages before its reply, or it may show them late or not at all.
     pub(super) async fn finish(&self, urn: &str) {
-        if self.in_progress.lock().unwrap_or_else(PoisonError::into_inner).contains(urn) {
+        if lock(&self.in_progress).contains(urn) {
             self.send(Level::Progress, urn, String::new());
         }
         let (done, delivered) = oneshot::channel();

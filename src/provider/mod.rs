@@ -38,7 +38,7 @@ pub use options::Options;
 pub use plan::Objection;
 pub use reference::Reference;
 pub use resource::{Diff, NoOutputs, Resource, State, Stored, Written};
-pub use run::{DeclaredJob, Previewed, Run, lock};
+pub use run::{DeclaredJob, Previewed, Run};
 pub use session::Session;
 
 use crate::{

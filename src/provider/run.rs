@@ -5,7 +5,7 @@
 use std::{
     any::Any,
     collections::{BTreeMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
 };
 
 use tokio::sync::{OnceCell, OwnedMutexGuard};
@@ -20,6 +20,7 @@ use crate::{
     list_cache::ListCache,
     nomad::{Job, JobKey},
     outside::Outside,
+    sync::lock,
 };
 
 #[derive(Default)]
@@ -151,9 +152,4 @@ impl Run {
         };
         queue.lock_owned().await
     }
-}
-
-/// Nothing here panics while it holds a lock, so none is ever poisoned.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,10 +10,11 @@ use crate::{
     error::{Error, Result},
     nomad::{self, Request},
     provider::{
-        Context, Diff, Drift, List, NoOutputs, Reference, Resource, State, Stored, WhenGone, Written, limits, lock,
+        Context, Diff, Drift, List, NoOutputs, Reference, Resource, State, Stored, WhenGone, Written, limits,
         operations::{create_in_turn, expect_uuid, fetch_state, ids_where},
     },
     schema::{document_over, from_nomad, to_nomad},
+    sync::lock,
 };
 
 const SINCE: &str = "1.5";

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
-    nomad::{DEFAULT_NAMESPACE, Request},
+    nomad::{Request, default_namespace},
     provider::{Context, Drift, List, NoOutputs, Reference, Resource, State, Stored, Written, limits},
     schema::{document_over, from_nomad},
 };
@@ -59,10 +59,6 @@ pub struct Workloads {
     /// Narrows it to one task of that group.
     #[serde(default)]
     task: String,
-}
-
-fn default_namespace() -> String {
-    DEFAULT_NAMESPACE.into()
 }
 
 impl Resource for AclPolicy {

@@ -14,7 +14,7 @@ use crate::{
         observe,
         rollout::Verdict,
     },
-    nomad::{self, DEFAULT_NAMESPACE, JobKey},
+    nomad::{self, JobKey, default_namespace},
     property::{Object, Properties},
     provider::{self, Context, Diff, Identity, Previewed, Resource, State, Stored, Written, operations::RolloutWait},
     schema,
@@ -77,10 +77,6 @@ pub struct JobDispatch {
     /// Returns as soon as Nomad has accepted the dispatch, and does not wait for the job to end.
     #[serde(default)]
     detach: bool,
-}
-
-fn default_namespace() -> String {
-    DEFAULT_NAMESPACE.to_owned()
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

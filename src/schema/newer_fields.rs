@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     model::{Field, Record, Type},
-    wire::{capitalized, to_nomad},
+    wire::{to_nomad, wire_name},
 };
 use crate::{property::Object, units::is_zero};
 
@@ -84,10 +84,6 @@ fn name_of(record: &Record, entry: &Object) -> Vec<Option<Value>> {
     let member =
         |name: String| entry.iter().find(|(key, _)| key.eq_ignore_ascii_case(&name)).map(|(_, value)| value.clone());
     names.map(|(input, field)| member(wire_name(input, field))).collect()
-}
-
-fn wire_name(input: &str, field: &Field) -> String {
-    field.nomad.clone().unwrap_or_else(|| capitalized(input))
 }
 
 #[cfg(test)]

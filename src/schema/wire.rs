@@ -26,7 +26,7 @@ pub fn from_nomad<T: DeserializeOwned + JsonSchema>(document: &Value) -> Result<
     decode_stored(&record, &read_record(&record, document)).map_err(|problem| Misfit(problem.path.to_string()))
 }
 
-fn wire_name(name: &str, field: &Field) -> String {
+pub(super) fn wire_name(name: &str, field: &Field) -> String {
     field.nomad.clone().unwrap_or_else(|| capitalized(name))
 }
 

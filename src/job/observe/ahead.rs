@@ -6,13 +6,14 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use futures_util::future::join_all;
 use tokio::sync::{OnceCell, Semaphore};
 
 use crate::nomad::{Client, Job, JobKey, JobStub};
+use crate::sync::lock;
 
 /// After `n` moved jobs, at most `n * min(2 * n, MOST_PER_MOVED_JOB)` others have been read.
 const MOST_PER_MOVED_JOB: usize = 32;
@@ -43,7 +44,7 @@ impl ReadAhead {
         mut candidates: Vec<(JobKey, JobStub)>,
     ) -> Option<Job> {
         let claimed = {
-            let mut guesses = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut guesses = lock(&self.0);
             // One moved job is no pattern yet.
             let allowed = guesses.moved * (2 * guesses.moved).min(MOST_PER_MOVED_JOB);
             guesses.moved += 1;

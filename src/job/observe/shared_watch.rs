@@ -6,7 +6,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
@@ -19,6 +19,7 @@ use tokio::{
 use crate::{
     job::rollout::Observation,
     nomad::{Allocation, Blocking, Client, Deployment, Error, Evaluation, Job, JobKey, OfJob},
+    sync::lock,
 };
 
 /// Up to this many waits in a namespace each follow their own job, which is cheaper than the namespace's lists.
@@ -150,8 +151,4 @@ async fn follow<T: OfJob>(
         blocking = Some(Blocking { index: read.index, wait: BLOCK });
         sleep_until(asked + pace).await;
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

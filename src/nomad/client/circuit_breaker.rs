@@ -1,11 +1,12 @@
 //! Remembers whether the cluster answers, so that a dead one costs one timeout and not one for each resource.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
 use super::Error;
+use crate::sync::lock;
 
 /// How long a request that has given up speaks for the reads after it. The engine refreshes every resource however
 /// many have failed, and this is enough for it to get through a large stack.
@@ -33,28 +34,28 @@ struct Outage {
 impl CircuitBreaker {
     /// Whether Nomad has answered a read of this process. A parse proves less, as it needs no leader.
     pub fn has_answered(&self) -> bool {
-        self.state().has_answered
+        lock(&self.0).has_answered
     }
 
     /// Why a request gave up, unless Nomad has answered a read since.
     pub fn outage(&self) -> Option<Error> {
-        self.state().outage.as_ref().map(|outage| outage.cause.clone())
+        lock(&self.0).outage.as_ref().map(|outage| outage.cause.clone())
     }
 
     /// Like [`Self::outage`], if a patient request gave up a moment ago.
     pub fn fresh_outage(&self) -> Option<Error> {
         let is_fresh = |outage: &&Outage| outage.confirmed.is_some_and(|at| at.elapsed() < ECHO);
-        self.state().outage.as_ref().filter(is_fresh).map(|outage| outage.cause.clone())
+        lock(&self.0).outage.as_ref().filter(is_fresh).map(|outage| outage.cause.clone())
     }
 
     pub fn record_answer(&self) {
-        let mut state = self.state();
+        let mut state = lock(&self.0);
         (state.has_answered, state.outage) = (true, None);
     }
 
     /// Returns the error to report: the first of an outage, so that a large stack gets one warning.
     pub fn record_defeat(&self, cause: Error, was_patient: bool) -> Error {
-        let mut state = self.state();
+        let mut state = lock(&self.0);
         if state.has_answered && state.excused < EXCUSES && matches!(cause, Error::Server { status: 500, .. }) {
             state.excused += 1;
             return cause;
@@ -64,10 +65,6 @@ impl CircuitBreaker {
             *outage = Outage { cause, confirmed: Some(Instant::now()) };
         }
         outage.cause.clone()
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

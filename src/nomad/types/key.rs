@@ -5,6 +5,11 @@ use std::fmt;
 /// The namespace of everything that names none.
 pub const DEFAULT_NAMESPACE: &str = "default";
 
+/// For `#[serde(default)]`.
+pub fn default_namespace() -> String {
+    DEFAULT_NAMESPACE.to_owned()
+}
+
 /// Where a job lives. The parts travel together so that no request can forget one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct JobKey {

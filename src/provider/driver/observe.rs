@@ -13,11 +13,12 @@ use crate::{
     outside::Outside,
     property::{Ignored, Properties, show::printable},
     provider::{
-        Context, Drift, Entry, Identity, Resource, Stamp, State, Stored, lock,
+        Context, Drift, Entry, Identity, Resource, Stamp, State, Stored,
         plan::{self, Desired, Difference, Found, Live, Need, Observed, Plan, Rules, Step},
         review::is_refreshed,
     },
     schema::{self, Change},
+    sync::lock,
     units::{ago, is_uuid},
 };
 

@@ -5,7 +5,8 @@ use std::{sync::Mutex, time::Duration};
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
-    provider::{Context, lock},
+    provider::Context,
+    sync::lock,
 };
 
 /// Long enough for a stopped job's `shutdown_delay` and `kill_timeout`. `customTimeouts.delete` takes its place.

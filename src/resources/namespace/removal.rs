@@ -1,7 +1,7 @@
 //! Deletes a namespace, or says what is still in it. Nomad's own refusal names only the region.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -11,6 +11,7 @@ use crate::{
     error::{Error, Result},
     nomad::{self, JobStatus, Request},
     provider::{Context, operations::once_idle},
+    sync::lock,
 };
 
 /// The same run may be deleting what is in the namespace at this moment, if the program states no dependency. So the
@@ -37,7 +38,7 @@ pub async fn remove(cx: &Context, namespace: &str) -> Result<()> {
         let outcome = cx.nomad.remove(Request::delete(["namespace", namespace]).needs("management")).await;
         let Err(nomad::Error::InUse(_)) = outcome else { return Ok(outcome?) };
         let holders = holders(cx, namespace).await?;
-        let mut last_change = last_change.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_change = lock(&last_change);
         if last_change.0 != holders {
             *last_change = (holders.clone(), Instant::now());
         }

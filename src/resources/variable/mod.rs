@@ -16,7 +16,7 @@ use self::{
 };
 use crate::{
     error::{Error, Result},
-    nomad::DEFAULT_NAMESPACE,
+    nomad::default_namespace,
     property::{Object, Path, Properties, Step},
     provider::{self, Context, Diff, Drift, List, Objection, Resource, State, Stored, Written, digest},
     schema::ChangeKind,
@@ -79,10 +79,6 @@ pub struct Outputs {
     #[serde(rename = "__imported")]
     #[schemars(extend("volatile" = true))]
     imported: Option<bool>,
-}
-
-fn default_namespace() -> String {
-    DEFAULT_NAMESPACE.into()
 }
 
 impl Resource for Variable {

@@ -11,17 +11,10 @@ mod fixed;
 pub mod host;
 mod wait;
 
-use crate::{
-    nomad::DEFAULT_NAMESPACE,
-    provider::{Context, Diff, WhenGone},
-};
+use crate::provider::{Context, Diff, WhenGone};
 
 /// An empty volume in place of a lost one would let its jobs start as if they had never had any data.
 const WHEN_STORAGE_IS_GONE: WhenGone = WhenGone::Warn { successor: "an empty volume", following: &[] };
-
-fn default_namespace() -> String {
-    DEFAULT_NAMESPACE.into()
-}
 
 /// Takes back the changes in inputs that only spell the same thing in another way.
 fn dismiss_if_same(cx: &Context, diff: &mut Diff, keys: &[&str], is_same: bool) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::resources::volumes::{capability::Capability, default_namespace};
+use crate::{nomad::default_namespace, resources::volumes::capability::Capability};
 
 pub type Map = BTreeMap<String, String>;
 

@@ -1,6 +1,6 @@
 //! The requests that read, write and delete a dynamic host volume.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use crate::{
         operations::{create_once, once_idle},
     },
     resources::volumes::{address::Address, fixed, wait::wait_for},
+    sync::lock,
 };
 
 const SINCE: &str = "1.10";
@@ -91,7 +92,7 @@ pub async fn wait_until_ready(cx: &Context, at: Address<'_>, seen: &mut Live) ->
     let check = || async {
         let live = fetch(cx, at).await?.ok_or_else(fixed::gone)?;
         let is_ready = live.usage.state == "ready";
-        **seen.lock().unwrap_or_else(PoisonError::into_inner) = live;
+        **lock(&seen) = live;
         Ok(is_ready.then_some(()))
     };
     wait_for(cx, "its node to report the volume", hint, check).await

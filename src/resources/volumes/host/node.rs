@@ -7,7 +7,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::{
     error::{Error, Result},
     nomad::{self, Request},
-    provider::{Context, lock},
+    provider::Context,
+    sync::lock,
 };
 
 const NOUN: &str = "node";

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
+    nomad::default_namespace,
     property::Object,
     resources::volumes::{
         capability::{self, Capability, HOST_ACCESS_MODES},
         capacity::validate_range,
-        default_namespace,
     },
     schema::{from_nomad, to_nomad},
     units::{Size, is_uuid},
