@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{lookup::address_id, shape::rewrite};
+use super::lookup::address_id;
 use crate::{
     job::model::tree::Tree,
     nomad::Request,
     provider::{Answer, Context, Function, found},
+    resources::scheduler_config::SchedulerConfig,
     schema::from_nomad,
 };
 
@@ -84,20 +85,8 @@ impl Function for GetSchedulerPolicy {
     type Output = Scheduler;
 
     async fn call(&self, cx: &Context) -> Answer<Scheduler> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Reply {
-            scheduler_config: Value,
-        }
-        let request = Request::get(["operator", "scheduler", "configuration"]).needs("operator:read");
-        let mut config = cx.nomad.json::<Reply>(request).await?.scheduler_config;
-        rewrite(&mut config, "PreemptionConfig", |flags| {
-            let entry = |kind: &str| {
-                let is_on = flags.get(format!("{kind}SchedulerEnabled")).is_some_and(|flag| flag == true);
-                (format!("{}_scheduler_enabled", kind.to_lowercase()), is_on)
-            };
-            ["Batch", "Service", "SysBatch", "System"].map(entry).into_iter().collect()
-        });
-        found("nomad-scheduler-policy", from_nomad(&config)?)
+        let live = SchedulerConfig::fetch(cx, "").await?;
+        let preemption_config = live.inputs.preemption_config;
+        found("nomad-scheduler-policy", Scheduler { preemption_config, ..from_nomad(&live.document)? })
     }
 }

@@ -8,13 +8,11 @@ use der::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use spki::{AlgorithmIdentifier, SubjectPublicKeyInfoRef};
 
 use super::shape::each;
 use crate::{
     error::{Error, Result},
-    nomad::Request,
     provider::{Answer, Context, Function, found},
 };
 
@@ -65,12 +63,7 @@ impl Function for GetJwks {
     type Output = KeySet;
 
     async fn call(&self, cx: &Context) -> Answer<KeySet> {
-        #[derive(Deserialize)]
-        struct Reply {
-            keys: Option<Vec<Value>>,
-        }
-        let keys: Vec<Key> =
-            each(cx.nomad.json::<Reply>(Request::jwks().since("1.7")).await?.keys.unwrap_or_default())?;
+        let keys: Vec<Key> = each(cx.nomad.signing_keys(None).await?)?;
         if keys.is_empty() {
             return Err(Error::new("the cluster has no signing keys").hint("a new cluster makes one soon; run again"));
         }

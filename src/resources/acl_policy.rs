@@ -93,7 +93,8 @@ impl Resource for AclPolicy {
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        let Some(live) = cx.nomad.find::<Value>(get(id)).await? else {
+        let request = Request::get(["acl", "policy", id]).needs("management");
+        let Some(live) = cx.nomad.find::<Value>(request).await? else {
             return Ok(None);
         };
         let mut policy: Self = from_nomad(&live)?;
@@ -105,8 +106,4 @@ impl Resource for AclPolicy {
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         Ok(cx.nomad.remove(Request::delete(["acl", "policy", &stored.id]).needs("management")).await?)
     }
-}
-
-fn get(name: &str) -> Request {
-    Request::get(["acl", "policy", name]).needs("management")
 }

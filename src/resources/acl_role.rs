@@ -115,7 +115,7 @@ impl Resource for AclRole {
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
         expect_uuid(id, "nomad acl role list")?;
-        fetch_state(cx, id, get(id)).await
+        fetch_state(cx, id, Request::get(["acl", "role", id]).needs("management").since(SINCE)).await
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
@@ -130,8 +130,4 @@ impl AclRole {
         let live = cx.nomad.find::<Value>(request).await?;
         Ok(live.and_then(|live| Some((live.get("ID")?.as_str()?.to_owned(), live))))
     }
-}
-
-fn get(id: &str) -> Request {
-    Request::get(["acl", "role", id]).needs("management").since(SINCE)
 }

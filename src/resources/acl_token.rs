@@ -148,7 +148,7 @@ impl Resource for AclToken {
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
         expect_uuid(id, "nomad acl token list")?;
-        let mut state = fetch_state::<Self>(cx, id, get(id)).await?;
+        let mut state = fetch_state::<Self>(cx, id, Request::get(["acl", "token", id]).needs("management")).await?;
         if let Some(State { outputs, .. }) = &mut state {
             outputs.create_time = go_time(&outputs.create_time);
             outputs.expiration_time = whole_seconds(&outputs.expiration_time);
@@ -179,8 +179,4 @@ impl AclToken {
     fn role_ids(&self) -> BTreeSet<&str> {
         self.roles.iter().map(|role| role.id.as_str()).collect()
     }
-}
-
-fn get(id: &str) -> Request {
-    Request::get(["acl", "token", id]).needs("management")
 }

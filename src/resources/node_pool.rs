@@ -112,14 +112,10 @@ impl Resource for NodePool {
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        fetch_state(cx, id, get(id)).await
+        fetch_state(cx, id, Request::get(["node", "pool", id]).needs("node_pool:read").since(SINCE)).await
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         remove_once_idle(cx, Request::delete(["node", "pool", &stored.id]).needs("node_pool:delete")).await
     }
-}
-
-fn get(name: &str) -> Request {
-    Request::get(["node", "pool", name]).needs("node_pool:read").since(SINCE)
 }

@@ -129,7 +129,7 @@ impl Resource for Quota {
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        fetch_state(cx, id, get(id)).await
+        fetch_state(cx, id, Request::get(["quota", id]).needs("quota:read")).await
     }
 
     /// Nomad won't delete a quota that a namespace has.
@@ -144,8 +144,4 @@ impl Resource for Quota {
         }
         Ok(cx.nomad.remove(Request::delete(["quota", &stored.id]).needs("quota:write")).await?)
     }
-}
-
-fn get(name: &str) -> Request {
-    Request::get(["quota", name]).needs("quota:read")
 }

@@ -52,7 +52,7 @@ pub struct SchedulerConfig {
     memory_oversubscription_enabled: bool,
     /// Which kinds of job may evict those of lower priority: `batch_scheduler_enabled`, `service_scheduler_enabled`, `sysbatch_scheduler_enabled` and `system_scheduler_enabled`. A key that is left out is false, although a new cluster has the last one on.
     #[serde(default)]
-    preemption_config: BTreeMap<String, bool>,
+    pub(crate) preemption_config: BTreeMap<String, bool>,
     /// How many fitting nodes the scheduler scores for a job with a spread or an affinity. 0 stands for Nomad's default of 100. When this is left out, the cluster's setting stays as it is.
     #[schemars(extend("computed" = true, "since" = "2.0.1"))]
     node_limit_for_feasibility_checks: Option<u32>,
@@ -97,7 +97,7 @@ impl Resource for SchedulerConfig {
     }
 
     async fn find(&self, cx: &Context) -> Result<Option<State<Self>>> {
-        Self::fetch(cx, "").await
+        Self::fetch(cx, "").await.map(Some)
     }
 
     fn is_vacant(_: &State<Self>) -> bool {
@@ -131,7 +131,7 @@ impl Resource for SchedulerConfig {
                     .hint("use that ID, or a provider for the other region"));
             }
         }
-        Self::fetch(cx, id).await
+        Self::fetch(cx, id).await.map(Some)
     }
 
     async fn delete(_: &Context, _: &Stored<Self>) -> Result<()> {
@@ -141,11 +141,11 @@ impl Resource for SchedulerConfig {
 
 impl SchedulerConfig {
     /// It has no stamp, since it is the cluster's one configuration whatever its indexes are.
-    async fn fetch(cx: &Context, id: &str) -> Result<Option<State<Self>>> {
+    pub(crate) async fn fetch(cx: &Context, id: &str) -> Result<State<Self>> {
         let document = cx.nomad.json::<Current>(Request::get(ROUTE).needs("operator:read")).await?.settings.into();
         let mut live: Self = from_nomad(&document)?;
         live.settle();
         live.preemption_config.retain(|key, _| SCHEDULERS.iter().any(|(known, _)| known == key));
-        Ok(Some(State { document, ..State::new(id, live, NoOutputs {}) }))
+        Ok(State { document, ..State::new(id, live, NoOutputs {}) })
     }
 }

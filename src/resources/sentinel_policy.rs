@@ -68,14 +68,10 @@ impl Resource for SentinelPolicy {
     }
 
     async fn read(cx: &Context, id: &str, _: Option<&Stored<Self>>) -> Result<Option<State<Self>>> {
-        fetch_state(cx, id, get(id)).await
+        fetch_state(cx, id, Request::get(["sentinel", "policy", id]).needs("management")).await
     }
 
     async fn delete(cx: &Context, stored: &Stored<Self>) -> Result<()> {
         Ok(cx.nomad.remove(Request::delete(["sentinel", "policy", &stored.id]).needs("management")).await?)
     }
-}
-
-fn get(name: &str) -> Request {
-    Request::get(["sentinel", "policy", name]).needs("management")
 }

@@ -1,8 +1,8 @@
 //! Durations as Go reads and writes them.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{fmt, str::FromStr};
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const MICROSECOND: u64 = 1_000;
@@ -14,7 +14,8 @@ const HOUR: u64 = 60 * MINUTE;
 /// A number of nanoseconds. It is read from Go's syntax (`90s`) or from Nomad's number, and written as Go would (`1m30s`).
 ///
 /// A field of this type goes to Nomad as text, or as a number if it has the mark `nanoseconds`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[schemars(with = "String", extend("format" = GoDuration::FORMAT))]
 pub struct GoDuration(pub i64);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -114,16 +115,6 @@ impl<'de> Deserialize<'de> for GoDuration {
             Spelling::Text(text) if text.is_empty() => Ok(Self(0)),
             Spelling::Text(text) => text.parse().map_err(de::Error::custom),
         }
-    }
-}
-
-impl JsonSchema for GoDuration {
-    fn schema_name() -> Cow<'static, str> {
-        "GoDuration".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": "string", "format": Self::FORMAT })
     }
 }
 

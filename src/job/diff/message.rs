@@ -2,9 +2,9 @@
 
 use super::change::{Change, Origin, Since};
 use super::place::Hop;
-use super::reply::{DryRun, Unplaced, Updates};
+use super::reply::{DryRun, Updates};
 use super::secrecy::Secrecy;
-use crate::nomad::{Job, JobKey};
+use crate::nomad::{Job, JobKey, Placement};
 use crate::property::Path;
 use crate::property::show::{self, ChangedValue, Detail, counted, without_markup};
 
@@ -21,7 +21,7 @@ pub fn describe(key: &JobKey, changes: &[Change], plan: Option<(&Job, &DryRun)>,
     if let Some((job, plan)) = plan {
         let shape = job.shape();
         let rolls = !shape.kind.ends_with("batch");
-        let unplaced = |name| plan.unplaced.get(name).map_or(0, Unplaced::count);
+        let unplaced = |name| plan.unplaced.get(name).map_or(0, Placement::count);
         // Nomad plans a periodic or parameterized job as if it ran now, though registering one starts nothing.
         let groups = plan.annotations.groups.iter().filter(|_| !shape.periodic && !shape.parameterized);
         lines.extend(capped(groups.filter_map(|(name, it)| effects(name, it, unplaced(name), rolls)), "more group"));
@@ -112,7 +112,7 @@ fn effects(group: &str, updates: &Updates, unplaced: u64, rolls: bool) -> Option
     Some(effects.fold(head, |line, (count, effect)| format!("{line}, {count} {effect}")))
 }
 
-fn placement_failure(group: &str, unplaced: &Unplaced, secret: bool) -> String {
+fn placement_failure(group: &str, unplaced: &Placement, secret: bool) -> String {
     let nodes = |count: &u64| counted(*count, "node");
     let mut reasons = Vec::new();
     if unplaced.nodes_evaluated == 0 {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::nomad::or_default;
+use crate::nomad::{Placement, or_default};
 
 /// What Nomad would do if it were given a job.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -16,7 +16,7 @@ pub struct DryRun {
     #[serde(deserialize_with = "or_default")]
     pub(super) annotations: Annotations,
     #[serde(rename = "FailedTGAllocs", deserialize_with = "or_default")]
-    pub(super) unplaced: BTreeMap<String, Unplaced>,
+    pub(super) unplaced: BTreeMap<String, Placement>,
     #[serde(deserialize_with = "or_default")]
     pub(super) warnings: String,
 }
@@ -79,26 +79,5 @@ pub(super) struct Updates {
 impl Updates {
     pub fn leaves_none(&self) -> bool {
         [self.place, self.migrate, self.canary, self.ignore, self.in_place_update, self.destructive_update] == [0; 6]
-    }
-}
-
-/// Why some of a group's allocations have no node.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-pub(super) struct Unplaced {
-    coalesced_failures: u64,
-    pub nodes_evaluated: u64,
-    #[serde(deserialize_with = "or_default")]
-    pub constraint_filtered: BTreeMap<String, u64>,
-    #[serde(deserialize_with = "or_default")]
-    pub dimension_exhausted: BTreeMap<String, u64>,
-    #[serde(deserialize_with = "or_default")]
-    pub quota_exhausted: Vec<String>,
-}
-
-impl Unplaced {
-    /// Nomad reports one failure, and how many more were like it.
-    pub fn count(&self) -> u64 {
-        self.coalesced_failures.saturating_add(1)
     }
 }

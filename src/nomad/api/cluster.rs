@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::nomad::{Client, Error, Request};
 
@@ -24,11 +24,6 @@ impl Fingerprint {
 }
 
 #[derive(Deserialize)]
-struct KeySet {
-    keys: Option<Vec<Key>>,
-}
-
-#[derive(Deserialize)]
 struct Key {
     kid: String,
 }
@@ -38,10 +33,19 @@ impl Client {
         self.list(Request::get(["regions"])).await
     }
 
+    /// The public keys that sign workload identities.
+    pub async fn signing_keys<K: DeserializeOwned>(&self, region: Option<&str>) -> Result<Vec<K>, Error> {
+        #[derive(Deserialize)]
+        struct KeySet<K> {
+            keys: Option<Vec<K>>,
+        }
+        Ok(self.json::<KeySet<K>>(Request::jwks().since("1.7").region(region)).await?.keys.unwrap_or_default())
+    }
+
     pub async fn fingerprint(&self, region: Option<&str>) -> Result<Fingerprint, Error> {
         let peers = self.list(Request::get(["status", "peers"]).region(region)).await?;
-        let keys = match self.json::<KeySet>(Request::jwks().region(region)).await {
-            Ok(set) => set.keys.unwrap_or_default(),
+        let keys = match self.signing_keys::<Key>(region).await {
+            Ok(keys) => keys,
             Err(error) if error.is_transient() => return Err(error),
             // An older server has no such route, and a proxy may pass on `/v1/` alone.
             Err(_) => Vec::new(),

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::nomad::{Client, Error, Job, JobKey, Request, Submission, Submitted};
+use crate::nomad::{Allocation, Client, Error, Job, JobKey, Request, Submission, Submitted};
 
 /// Nomad routes a URL that ends in one of these to another handler, even if the ending is part of the job's ID.
 const ROUTED_ENDINGS: [&str; 19] = [
@@ -123,13 +123,6 @@ impl Client {
 
     /// Newest first, finished ones included.
     pub async fn job_allocation_ids(&self, key: &JobKey) -> Result<Vec<String>, Error> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Allocation {
-            #[serde(rename = "ID")]
-            id: String,
-            create_index: u64,
-        }
         let mut allocations = self.list::<Allocation>(Request::read_job(key, Some("allocations"))).await?;
         allocations.sort_by(|a, b| (b.create_index, &a.id).cmp(&(a.create_index, &b.id)));
         Ok(allocations.into_iter().map(|allocation| allocation.id).collect())

@@ -221,7 +221,7 @@ impl Client {
                 Err(error @ Error::Rejected { status: 400, .. }) if request.is_under(&["v1", "jobs", "parse"]) => error,
                 Err(error) => error.rewrite(|said| self.secrets.mask(&said)),
             };
-            if !error.is_transient() || (error.is_uncertain() && !request.repeatable) {
+            if !error.is_transient() || (error.is_uncertain() && request.is_once) {
                 return Err(error);
             }
             match pauses.next().filter(|(retries, pause)| limits().allows(&error, *retries, started.elapsed() + *pause))

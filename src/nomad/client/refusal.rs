@@ -1,8 +1,8 @@
 //! Reads a refusal. Nomad reports most errors in prose, which is turned into variants here and nowhere else.
 
-use reqwest::StatusCode;
+use reqwest::{Method, StatusCode};
 
-use super::Error;
+use super::{Error, Request};
 
 /// Nomad says these before it has done anything.
 const BUSY: &[&str] = &["no cluster leader", "not ready to serve", "node is not the leader", "keyring has not been"];
@@ -104,6 +104,7 @@ const NOUNS: &[&str] = &[
 
 /// A reply with a status other than success, and what was asked.
 pub(super) struct Refusal<'a> {
+    pub request: &'a Request,
     pub address: &'a str,
     pub status: StatusCode,
     pub body: &'a str,
@@ -111,17 +112,12 @@ pub(super) struct Refusal<'a> {
     pub known_leader: Option<bool>,
     /// Whether it has the headers that Nomad sets on every error. A proxy's own errors rarely do.
     pub has_nomads_headers: bool,
-    pub is_read: bool,
     pub location: Option<&'a str>,
-    pub capability: Option<&'static str>,
-    pub since: Option<&'static str>,
-    pub namespace: Option<&'a str>,
-    pub region: Option<&'a str>,
 }
 
 impl From<Refusal<'_>> for Error {
     fn from(refusal: Refusal<'_>) -> Self {
-        let status = refusal.status.as_u16();
+        let (request, status) = (refusal.request, refusal.status.as_u16());
         let message = readable(&refusal);
         let lower = message.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
@@ -135,8 +131,8 @@ impl From<Refusal<'_>> for Error {
         let forbidden = |message| Self::Forbidden {
             status,
             message,
-            capability: refusal.capability,
-            namespace: refusal.namespace.map(str::to_owned),
+            capability: request.capability,
+            namespace: request.parameter("namespace").map(str::to_owned),
         };
 
         match status {
@@ -144,7 +140,7 @@ impl From<Refusal<'_>> for Error {
             401 | 403 => forbidden(message),
             404 if refusal.known_leader == Some(false) => Self::Busy { status, message: "no cluster leader".into() },
             404 if refusal.known_leader.is_some() || names_object => Self::NotFound(message),
-            404 | 405 => match refusal.since {
+            404 | 405 => match request.since {
                 // A proxy's page has a body, and Nomad's answer to a route that it doesn't have has none.
                 Some(release) if status == 405 || refusal.body.trim().is_empty() => {
                     Self::TooOld { release: release.into(), sign: format!("has no such route ({status})") }
@@ -156,12 +152,14 @@ impl From<Refusal<'_>> for Error {
             429 => Self::Busy { status, message },
             408 | 502.. => Self::Server { status, message },
             // Nomad says this only to a write. To believe it of a read would drop a resource from the state.
-            500 if says_gone && refusal.has_nomads_headers && !refusal.is_read => Self::NotFound(message),
+            500 if says_gone && refusal.has_nomads_headers && request.method != Method::GET => Self::NotFound(message),
             500 if says_gone => Self::Server { status, message },
             // The rest quotes the jobspec, which may hold any of the words below.
             400 if core.starts_with("failed to parse job") => Self::Rejected { status, message },
             _ if core.starts_with("enforcing job modify index") => Self::Conflict,
-            _ if core.starts_with("no path to region") => Self::NoRegion(refusal.region.unwrap_or_default().into()),
+            _ if core.starts_with("no path to region") => {
+                Self::NoRegion(request.parameter("region").unwrap_or_default().into())
+            }
             _ if BAD_TOKEN.iter().any(|start| core.starts_with(start)) && !says(BUSY) && !says(PASSING) => {
                 forbidden(message)
             }
@@ -214,24 +212,15 @@ fn readable(refusal: &Refusal<'_>) -> String {
 mod tests {
     use super::*;
 
-    fn classify(status: u16, body: &str, known_leader: Option<bool>) -> Error {
-        Error::from(refusal(status, body, known_leader))
-    }
-
-    fn refusal(status: u16, body: &str, known_leader: Option<bool>) -> Refusal<'_> {
-        Refusal {
-            address: "http://nomad",
-            status: StatusCode::from_u16(status).unwrap(),
-            body,
-            known_leader,
-            has_nomads_headers: true,
-            is_read: false,
-            location: None,
-            capability: None,
-            since: None,
-            namespace: None,
-            region: Some("west"),
-        }
+    fn classify(
+        request: &Request,
+        status: u16,
+        body: &str,
+        known_leader: Option<bool>,
+        has_nomads_headers: bool,
+    ) -> Error {
+        let (address, status) = ("http://nomad", StatusCode::from_u16(status).unwrap());
+        Error::from(Refusal { request, address, status, body, known_leader, has_nomads_headers, location: None })
     }
 
     #[test]
@@ -246,7 +235,8 @@ mod tests {
             ("volume not found: data", true, true, "Server"),
             ("node pool \"gpu\" not found", false, false, "Server"),
         ] {
-            let error = Error::from(Refusal { has_nomads_headers, is_read, ..refusal(500, body, None) });
+            let request = if is_read { Request::get(["jobs"]) } else { Request::delete(["jobs"]) };
+            let error = classify(&request, 500, body, None, has_nomads_headers);
             assert!(format!("{error:?}").starts_with(variant), "{body}: {error:?}");
         }
     }
@@ -301,7 +291,7 @@ mod tests {
             (500, "failed to resolve ACL token: No cluster leader", None, "Busy", true),
             (302, "", None, "Foreign", false),
         ] {
-            let error = classify(status, body, known_leader);
+            let error = classify(&Request::delete(["jobs"]), status, body, known_leader, true);
             assert!(format!("{error:?}").starts_with(variant), "{status} {body}: {error:?}");
             assert_eq!(error.is_transient(), passing, "{status} {body}");
         }

@@ -12,7 +12,7 @@ use super::Error;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// No `Debug`: the body may be secret.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Request {
     pub(super) method: Method,
@@ -21,7 +21,7 @@ pub struct Request {
     pub(super) body: Option<Result<Vec<u8>, String>>,
     pub(super) capability: Option<&'static str>,
     pub(super) since: Option<&'static str>,
-    pub(super) repeatable: bool,
+    pub(super) is_once: bool,
     pub(super) is_slow: bool,
     pub(super) secret_header: Option<(&'static str, String)>,
     pub(super) blocking: Option<(u64, Duration)>,
@@ -30,7 +30,7 @@ pub struct Request {
 impl Request {
     /// `path` is what follows `/v1/`. Each element is escaped as a whole, slashes included.
     pub fn get<'a>(path: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::new(Method::GET, ["v1"].into_iter().chain(path))
+        Self::new(["v1"].into_iter().chain(path))
     }
 
     pub fn put<'a>(path: impl IntoIterator<Item = &'a str>, body: &impl Serialize) -> Self {
@@ -44,23 +44,11 @@ impl Request {
 
     /// The public keys that sign workload identities: the one route outside `/v1/`.
     pub fn jwks() -> Self {
-        Self::new(Method::GET, [".well-known", "jwks.json"])
+        Self::new([".well-known", "jwks.json"])
     }
 
-    fn new<'a>(method: Method, path: impl IntoIterator<Item = &'a str>) -> Self {
-        let segments = path.into_iter().map(str::to_owned).collect();
-        Self {
-            method,
-            segments,
-            query: Vec::new(),
-            body: None,
-            capability: None,
-            since: None,
-            repeatable: true,
-            is_slow: false,
-            secret_header: None,
-            blocking: None,
-        }
+    fn new<'a>(path: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { method: Method::GET, segments: path.into_iter().map(str::to_owned).collect(), ..Self::default() }
     }
 
     /// Sets a query parameter, in place of any earlier value.
@@ -102,7 +90,7 @@ impl Request {
     /// Marks a write that must not be made twice. It is sent again only if Nomad surely has not acted on it; any other
     /// fault comes back as an error that [`Error::is_uncertain`], and the caller looks before it writes again.
     pub fn once(mut self) -> Self {
-        self.repeatable = false;
+        self.is_once = true;
         self
     }
 

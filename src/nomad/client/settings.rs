@@ -6,7 +6,7 @@ use secrecy::SecretString;
 
 use super::Proxies;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// `http://…`, `https://…` or `unix://…`. It may hold a password, so it is never printed as it is.
     pub address: SecretString,
@@ -33,19 +33,7 @@ impl Settings {
 
     /// An anonymous connection with every other setting at its default.
     pub fn new(address: &str) -> Self {
-        Self {
-            address: address.into(),
-            region: None,
-            namespace: None,
-            token: None,
-            basic_auth: None,
-            headers: Vec::new(),
-            jwt: None,
-            tls: TlsSettings::default(),
-            proxies: Proxies::default(),
-            timeout: Self::DEFAULT_TIMEOUT,
-            trace_file: None,
-        }
+        Self { address: address.into(), timeout: Self::DEFAULT_TIMEOUT, ..Self::default() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::{error::Error as StdError, io, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::{
-    Method, StatusCode,
+    StatusCode,
     header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, VARY},
     redirect,
 };
@@ -150,17 +150,13 @@ impl Transport {
         let address = self.route.clone();
         if !status.is_success() {
             return Err(Error::from(Refusal {
+                request,
                 address: &address,
                 status,
                 body: &String::from_utf8_lossy(&body),
                 known_leader: header("x-nomad-knownleader").and_then(|known| known.parse().ok()),
                 has_nomads_headers: has_nomads_headers(headers),
-                is_read: request.method == Method::GET,
                 location: header(LOCATION.as_str()).and_then(|location| location.split('?').next()),
-                capability: request.capability,
-                since: request.since,
-                namespace: request.parameter("namespace"),
-                region: request.parameter("region"),
             }));
         }
         let index = header("x-nomad-index").and_then(|index| index.parse().ok());

@@ -61,6 +61,7 @@ impl Evaluation {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Placement {
+    coalesced_failures: u64,
     pub nodes_evaluated: u64,
     pub nodes_filtered: u64,
     #[serde(deserialize_with = "or_default")]
@@ -69,6 +70,13 @@ pub struct Placement {
     pub dimension_exhausted: BTreeMap<String, u64>,
     #[serde(deserialize_with = "or_default")]
     pub quota_exhausted: Vec<String>,
+}
+
+impl Placement {
+    /// How many allocations have no node. Nomad reports one failure, and how many more were like it.
+    pub fn count(&self) -> u64 {
+        self.coalesced_failures.saturating_add(1)
+    }
 }
 
 /// Nomad's own watch over the rollout of one job version.
