@@ -56,17 +56,13 @@ impl Change {
         let Difference { place, kind, old, new, nature, .. } = difference;
         let is_field = matches!(place.0.last(), Some(Hop::Field(_)));
         let show = |value: Option<Value>| if is_field { field(value, kind) } else { Some(readable(value?, kind)) };
-        let (old, new) = (show(old), show(new));
-        Self {
-            path: place.path(),
-            old,
-            new,
-            origin,
-            since: None,
-            is_secret: false,
-            place,
-            reorders: nature == Nature::Order,
-        }
+        Self { old: show(old), new: show(new), origin, reorders: nature == Nature::Order, ..Self::at(place) }
+    }
+
+    /// An edit of the program's, with no values to show.
+    pub(super) fn at(place: Place) -> Self {
+        let (path, origin) = (place.path(), Origin::Program);
+        Self { path, old: None, new: None, origin, since: None, is_secret: false, place, reorders: false }
     }
 }
 

@@ -55,12 +55,12 @@ pub(super) struct Basis {
 /// Decides what to write, and what that changes.
 pub fn decide(program: &DesiredJob, last: Last<'_>, live: Option<&Job>, rules: &IgnoreRules) -> Decision {
     // Where either run's job has no order of its own, a difference in order is no edit.
-    let like = live.or(last.program().map(DesiredJob::job)).filter(|_| program.is_unordered());
+    let like = live.or(last.program().map(DesiredJob::job)).filter(|_| program.is_unordered);
     let arranged = like.map(|like| program.arranged_like(like));
     let program = arranged.as_ref().unwrap_or(program);
     let arranged_last = last.program().and_then(|last| match live {
-        _ if program.is_unordered() => Some(last.arranged_like(program.job())),
-        live => last.is_unordered().then(|| last.arranged_like(live.unwrap_or(program.job()))),
+        _ if program.is_unordered => Some(last.arranged_like(program.job())),
+        live => last.is_unordered.then(|| last.arranged_like(live.unwrap_or(program.job()))),
     });
     let last = arranged_last.as_ref().map_or(last, Last::Job);
     match live {
@@ -87,7 +87,7 @@ impl Decision {
 }
 
 fn create(program: &DesiredJob, last: Last<'_>, rules: &IgnoreRules) -> Decision {
-    let canonical = [Some(program), last.program()].into_iter().flatten().find(|program| program.is_canonical());
+    let canonical = [Some(program), last.program()].into_iter().flatten().find(|program| program.canonical);
     let like = canonical.map(|program| likeness(program.job()));
     let mut warnings = Vec::new();
     if !matches!(last, Last::None) && !rules.entries().is_empty() {
@@ -96,7 +96,7 @@ fn create(program: &DesiredJob, last: Last<'_>, rules: &IgnoreRules) -> Decision
     let is_unedited = || Run::new(program, last, like.as_ref(), rules).is_unedited() == Some(true);
     let program_unchanged = last.program().is_some() && is_unedited();
     Decision {
-        job: program.shared_job(),
+        job: Arc::clone(&program.job),
         changes: Vec::new(),
         program_unchanged,
         warnings,

@@ -19,13 +19,13 @@ use crate::{
 };
 
 /// The program's job.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct DesiredJob {
-    job: Arc<Job>,
+    pub(super) job: Arc<Job>,
     /// Whether Nomad has filled in its defaults.
-    canonical: bool,
+    pub(super) canonical: bool,
     /// Whether its groups, tasks and ports come from maps, and so have no order of their own.
-    is_unordered: bool,
+    pub(super) is_unordered: bool,
     /// The groups whose count is a default.
     unstated_counts: BTreeSet<String>,
     pub(super) draws: Vec<Draw>,
@@ -56,14 +56,7 @@ pub struct Declared {
 impl DesiredJob {
     /// From the reply of `/v1/jobs/parse` with `Canonicalize: true`.
     pub fn from_hcl(canonical: Job) -> Self {
-        Self {
-            job: as_job(compact(&as_job(respelled(canonical)).0)).into(),
-            canonical: true,
-            is_unordered: false,
-            unstated_counts: BTreeSet::new(),
-            draws: Vec::new(),
-            settled: None,
-        }
+        Self { job: as_job(compact(&as_job(respelled(canonical)).0)).into(), canonical: true, ..Self::default() }
     }
 
     /// From API JSON, without any `{"Job": …}` around it.
@@ -72,14 +65,7 @@ impl DesiredJob {
         for field in BOOKKEEPING {
             job.unset(field);
         }
-        Self {
-            unstated_counts: unstated_counts(&job),
-            job: as_job(job).into(),
-            canonical: false,
-            is_unordered: false,
-            draws: Vec::new(),
-            settled: None,
-        }
+        Self { unstated_counts: unstated_counts(&job), job: as_job(job).into(), ..Self::default() }
     }
 
     /// Whether [`Self::with_plain_parse`] would add anything: a count that equals `scaling.min` may be only a default.
@@ -116,10 +102,6 @@ impl DesiredJob {
         Self { is_unordered: true, ..self }
     }
 
-    pub(super) fn is_unordered(&self) -> bool {
-        self.is_unordered
-    }
-
     /// The same job in the order of another.
     pub(super) fn arranged_like(&self, like: &Job) -> Self {
         let mut job = self.tree();
@@ -130,10 +112,6 @@ impl DesiredJob {
     /// The job as the program gives it, with its fields spelled as Nomad spells them.
     pub fn job(&self) -> &Job {
         &self.job
-    }
-
-    pub(super) fn shared_job(&self) -> Arc<Job> {
-        Arc::clone(&self.job)
     }
 
     pub fn declared(&self) -> Declared {
@@ -168,10 +146,6 @@ impl DesiredJob {
             defaults::fill(&mut job, like);
         }
         job
-    }
-
-    pub(super) fn is_canonical(&self) -> bool {
-        self.canonical
     }
 }
 

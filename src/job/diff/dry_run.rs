@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::change::{Change, Origin};
+use super::change::Change;
 use super::decide::{Basis, Decision};
 use super::doubt::Doubt;
 use super::place::{Hop, Place};
@@ -108,16 +108,7 @@ fn change(member: &Node, place: Place) -> Option<Change> {
         _ => Some(fields.iter().map(|field| (field.name.as_str(), text(field))).collect()),
     };
     let (old, new) = (side(|field| &field.old), side(|field| &field.new));
-    (!fields.is_empty()).then(|| Change {
-        path: place.path(),
-        old,
-        new,
-        origin: Origin::Program,
-        since: None,
-        is_secret: false,
-        place,
-        reorders: false,
-    })
+    (!fields.is_empty()).then(|| Change { old, new, ..Change::at(place) })
 }
 
 fn changed_fields<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {

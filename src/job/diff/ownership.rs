@@ -51,7 +51,7 @@ pub struct Merged<'a> {
 impl<'a> Ownership<'a> {
     /// Takes the live job in normal form, and as Nomad gave it.
     pub fn merge(&self, live: &Value, stored: &Value) -> Merged<'a> {
-        let (mut job, mut form, mut kept) = (self.program.shared_job(), Cow::Borrowed(self.wanted), Vec::new());
+        let (mut job, mut form, mut kept) = (Arc::clone(&self.program.job), Cow::Borrowed(self.wanted), Vec::new());
         let mut differences = diff(live, &form, self.ignored);
         for pass in 0..PASSES {
             let mut foreign: Vec<Difference> = differences.iter().filter(|found| !self.owns(found)).cloned().collect();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::change::{Change, Origin};
+use super::change::Change;
 use super::decide::Decision;
 use super::desired::as_job;
 use super::place::{Hop, Place};
@@ -36,17 +36,7 @@ impl Decision {
             self.job = Arc::new(as_job(job));
         }
         if live.is_some_and(|live| restart_token(live) != token) {
-            let (path, place, origin) = (place().path(), place(), Origin::Program);
-            self.changes.push(Change {
-                path,
-                old: None,
-                new: None,
-                origin,
-                since: None,
-                is_secret: false,
-                place,
-                reorders: false,
-            });
+            self.changes.push(Change::at(place()));
         }
     }
 }

@@ -9,16 +9,12 @@ use super::tally::{Group, Rollout, cause};
 use super::verdict::{DeploymentRef, Findings, TaskRef};
 use crate::job::model::tree::Tree;
 use crate::nomad::{Allocation, AllocationStatus, Deployment, DeploymentStatus, Placement, TaskEvent};
+use crate::property::show::counted;
 
 const GROUPS_IN_LINE: usize = 3;
 const CAUSES_PER_GROUP: usize = 3;
 const CAUSE_IN_LINE: usize = 80;
 pub(super) const CAUSE_IN_ERROR: usize = 1000;
-
-pub(super) struct Explainer<'a> {
-    pub rollout: &'a Rollout<'a>,
-    pub secret: bool,
-}
 
 /// What happened to one allocation.
 struct Trouble<'a> {
@@ -27,14 +23,14 @@ struct Trouble<'a> {
     text: String,
 }
 
-impl Explainer<'_> {
-    pub fn deployment(&self) -> Option<DeploymentRef> {
-        self.rollout.deployment.map(|each| DeploymentRef { id: each.id.clone(), status: each.status.clone() })
+impl Rollout<'_> {
+    pub fn deployment_ref(&self) -> Option<DeploymentRef> {
+        self.deployment.map(|each| DeploymentRef { id: each.id.clone(), status: each.status.clone() })
     }
 
     /// The status line. With many groups, those that are behind come first.
     pub fn line(&self) -> String {
-        let mut groups: Vec<_> = self.rollout.groups.iter().collect();
+        let mut groups: Vec<_> = self.groups.iter().collect();
         if groups.len() > GROUPS_IN_LINE {
             groups.sort_by_key(|group| {
                 (group.unplaced.is_none(), group.troubled.is_empty(), reached(group) >= group.wanted)
@@ -44,7 +40,7 @@ impl Explainer<'_> {
         if groups.len() > GROUPS_IN_LINE {
             parts.push(format!("{} more", groups.len() - GROUPS_IN_LINE));
         }
-        match self.rollout.deployment {
+        match self.deployment {
             Some(each) if each.is_active() && each.status != DeploymentStatus::Running => {
                 parts.push(each.status_description.clone())
             }
@@ -55,7 +51,7 @@ impl Explainer<'_> {
     }
 
     fn group_line(&self, group: &Group) -> String {
-        let state = match (self.rollout.runs_once, group.deployment) {
+        let state = match (self.runs_once, group.deployment) {
             (true, _) => "complete",
             (false, Some(_)) => "healthy",
             (false, None) => "running",
@@ -70,17 +66,17 @@ impl Explainer<'_> {
         if group.retrying > 0 && !group.is_done() {
             parts.push("to be rescheduled".to_owned());
         }
-        if let Some(reason) = self.unplaced(group) {
+        if let Some(reason) = self.why_unplaced(group) {
             parts.push(format!("not placed ({})", shorten(&reason, CAUSE_IN_LINE)));
         }
         parts.join(", ")
     }
 
     pub fn findings(&self) -> Findings {
-        let mut findings = Findings { deployment: self.deployment(), ..Findings::default() };
+        let mut findings = Findings { deployment: self.deployment_ref(), ..Findings::default() };
         let mut first = None;
-        for group in &self.rollout.groups {
-            if let Some(reason) = self.unplaced(group) {
+        for group in &self.groups {
+            if let Some(reason) = self.why_unplaced(group) {
                 findings.causes.push(format!("group `{}` cannot be placed: {reason}", group.name));
                 findings.hints.extend(self.missing_drivers(group));
             }
@@ -94,7 +90,7 @@ impl Explainer<'_> {
                 first = first.or(Some((id, task)));
             }
         }
-        if self.rollout.groups.iter().flat_map(|group| &group.troubled).any(|each| each.was_cut_off()) {
+        if self.groups.iter().flat_map(|group| &group.troubled).any(|each| each.was_cut_off()) {
             findings.hints.push("raise the group's `max_run_duration`, or give the job less to do".to_owned());
         }
         let scope = self.scope();
@@ -103,14 +99,14 @@ impl Explainer<'_> {
         }
         findings.hints.push(match first {
             Some((id, _)) => format!("see every event with `nomad alloc status {scope} {id}`"),
-            None => format!("see where it stands with `nomad job status {scope} {}`", quote(self.rollout.job.id())),
+            None => format!("see where it stands with `nomad job status {scope} {}`", quote(self.job.id())),
         });
         findings
     }
 
     /// Why a group will never make up its number, as the rest of a sentence about the job.
     pub fn shortfall(&self, group: &Group) -> &'static str {
-        let Rollout { runs_once, per_node, evaluations, .. } = self.rollout;
+        let Rollout { runs_once, per_node, evaluations, .. } = self;
         match (group.unplaced, group.troubled.is_empty()) {
             (Some(_), _) => "cannot be placed",
             (None, false) if *runs_once => "did not succeed, and Nomad will not try again",
@@ -124,7 +120,7 @@ impl Explainer<'_> {
 
     /// Pulumi prints this at the end of the run, so it has to hold after a promotion too, and after a gate has failed.
     pub fn promotion(&self, deployment: &Deployment) -> String {
-        let canaries = self.rollout.groups.iter().map(|group| group.healthy_canaries).sum();
+        let canaries = self.groups.iter().map(|group| group.healthy_canaries).sum();
         format!(
             "{} healthy. The old allocations run until promotion, which a `DeploymentPromotion` does once its gate has \
              passed. Only if the program has none, promote with `nomad deployment promote {} {}`",
@@ -135,7 +131,7 @@ impl Explainer<'_> {
     }
 
     fn scope(&self) -> String {
-        let job = self.rollout.job;
+        let job = self.job;
         let region = job.region().map(|region| format!(" -region={}", quote(region))).unwrap_or_default();
         format!("-namespace={}{region}", quote(job.namespace()))
     }
@@ -187,7 +183,7 @@ impl Explainer<'_> {
         group
             .unplaced
             .filter(|placement| !self.secret && placement.constraint_filtered.contains_key("missing drivers"))?;
-        let spec = self.rollout.job.groups().find(|spec| spec.text("Name") == group.name)?;
+        let spec = self.job.groups().find(|spec| spec.text("Name") == group.name)?;
         let drivers = Vec::from_iter(BTreeSet::from_iter(spec.items("Tasks").iter().map(|task| task.text("Driver"))));
         Some(format!(
             "group `{}` needs the {} `{}`; `nomad node status -verbose NODE` shows which drivers a node has",
@@ -197,29 +193,21 @@ impl Explainer<'_> {
         ))
     }
 
-    fn unplaced(&self, group: &Group) -> Option<String> {
+    fn why_unplaced(&self, group: &Group) -> Option<String> {
         const NO_NODE: &str = "no node is ready in the job's datacenters and node pool";
-        let Some(Placement {
-            nodes_evaluated,
-            nodes_filtered,
-            constraint_filtered,
-            dimension_exhausted,
-            quota_exhausted,
-        }) = group.unplaced
-        else {
-            let rollout = self.rollout;
+        let Some(placement) = group.unplaced else {
             let is_empty = group.done + group.underway == 0 && group.troubled.is_empty();
-            return (rollout.per_node && !rollout.runs_once && rollout.was_tried() && is_empty)
-                .then(|| NO_NODE.to_owned());
+            return (self.per_node && !self.runs_once && self.was_tried() && is_empty).then(|| NO_NODE.to_owned());
         };
-        let nodes = |count: &u64| plural(*count, "node", "nodes");
+        let Placement { nodes_evaluated, nodes_filtered, constraint_filtered, .. } = placement;
+        let nodes = |count: &u64| counted(*count, "node");
         let mut reasons = Vec::new();
-        for (dimension, count) in dimension_exhausted {
+        for (dimension, count) in &placement.dimension_exhausted {
             // What follows a colon may be a port or a device: `network: reserved port collision http=80`.
             let shown = if self.secret { dimension.split(':').next().unwrap_or_default() } else { dimension };
             reasons.push(format!("{shown} exhausted on {}", nodes(count)));
         }
-        reasons.extend(quota_exhausted.iter().map(|limit| match self.secret {
+        reasons.extend(placement.quota_exhausted.iter().map(|limit| match self.secret {
             true => "quota exhausted".to_owned(),
             false => format!("quota: {limit}"),
         }));

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::explain::Explainer;
 use super::observation::Observation;
 use super::tally::{Group, Rollout, count};
 use super::verdict::{Failure, Health, Progress, Source, Verdict};
@@ -16,7 +15,7 @@ pub fn judge(written: &Job, seen: &Observation, secret: bool) -> Verdict {
     if written.shape().is_parent() {
         return Verdict::Healthy(Health::default());
     }
-    let ours = Judge::new(written, seen, secret);
+    let ours = Rollout::new(written, seen, secret);
     let Some(live) = seen.job.as_ref().filter(|live| live.number("CreateIndex") == written.number("CreateIndex"))
     else {
         let summary = "was removed from Nomad before its rollout ended".to_owned();
@@ -35,27 +34,18 @@ pub fn judge(written: &Job, seen: &Observation, secret: bool) -> Verdict {
         let (old, new) = (written.version(), live.version());
         return ours.failed(&format!("was changed by someone else: version {new} replaced our version {old} too soon"));
     }
-    let successor = Judge::new(live, seen, secret);
+    let successor = Rollout::new(live, seen, secret);
     // A scale writes the job first and its evaluation afterwards.
-    if successor.rollout.evaluations.iter().all(|each| each.create_index < live.modify_index()) {
+    if successor.evaluations.iter().all(|each| each.create_index < live.modify_index()) {
         return successor.going(Source::Evaluations);
     }
     successor.verdict()
 }
 
-struct Judge<'a> {
-    rollout: Rollout<'a>,
-    secret: bool,
-}
-
-impl<'a> Judge<'a> {
-    fn new(job: &'a Job, seen: &'a Observation, secret: bool) -> Self {
-        Self { rollout: Rollout::new(job, seen), secret }
-    }
-
+impl Rollout<'_> {
     /// The verdict on the live version.
     fn verdict(&self) -> Verdict {
-        match self.rollout.deployment {
+        match self.deployment {
             Some(deployment) if deployment.is_active() => self.during(deployment),
             Some(deployment) if !deployment.is_successful() => self.deployment_failed(deployment),
             // A successful deployment leaves out what Nomad did not try: a failed allocation that it won't replace
@@ -65,7 +55,7 @@ impl<'a> Judge<'a> {
     }
 
     fn verdict_before_it_was_replaced(&self) -> Option<Verdict> {
-        let Rollout { deployment, groups, runs_once, .. } = &self.rollout;
+        let Rollout { deployment, groups, runs_once, .. } = self;
         let Some(deployment) = deployment else {
             let has_run = *runs_once && !groups.is_empty() && groups.iter().all(Group::is_done);
             return has_run.then(|| Verdict::Healthy(self.health(None)));
@@ -82,7 +72,7 @@ impl<'a> Judge<'a> {
     }
 
     fn during(&self, deployment: &Deployment) -> Verdict {
-        let groups = &self.rollout.groups;
+        let groups = &self.groups;
         let is_manual =
             |group: &Group| group.canaries_wanted() > 0 && group.deployment.is_some_and(|s| !s.auto_promote);
         let is_ready = |group: &Group| match group.canaries_wanted() {
@@ -92,64 +82,61 @@ impl<'a> Judge<'a> {
         };
         if deployment.status == DeploymentStatus::Running && groups.iter().any(is_manual) && groups.iter().all(is_ready)
         {
-            return Verdict::Healthy(self.health(Some(self.explainer().promotion(deployment))));
+            return Verdict::Healthy(self.health(Some(self.promotion(deployment))));
         }
         self.going(Source::Deployments)
     }
 
     fn by_allocations(&self) -> Verdict {
-        let rollout = &self.rollout;
-        let is_done = rollout.groups.iter().all(Group::is_done);
+        let is_done = self.groups.iter().all(Group::is_done);
         let is_vouched_for = |group: &Group| group.deployment.is_some() && group.healthy >= group.wanted;
-        let is_proven = rollout.runs_once || rollout.groups.iter().all(is_vouched_for);
+        let is_proven = self.runs_once || self.groups.iter().all(is_vouched_for);
         // Where the job states its numbers, and they are reached, no evaluation can take that back.
-        let is_final = is_done && is_proven && !rollout.per_node && !rollout.groups.is_empty();
-        if rollout.is_scheduling() && !is_final {
+        let is_final = is_done && is_proven && !self.per_node && !self.groups.is_empty();
+        if self.is_scheduling() && !is_final {
             return self.going(Source::Evaluations);
         }
         if is_done {
             let health = self.health(None);
             return if is_proven { Verdict::Healthy(health) } else { Verdict::Started(health) };
         }
-        match rollout.groups.iter().find(|group| !self.has_hope(group)) {
-            Some(group) => self.failed(self.explainer().shortfall(group)),
-            None if rollout.groups.iter().all(|group| group.underway == 0) => self.going(Source::Evaluations),
+        match self.groups.iter().find(|group| !self.has_hope(group)) {
+            Some(group) => self.failed(self.shortfall(group)),
+            None if self.groups.iter().all(|group| group.underway == 0) => self.going(Source::Evaluations),
             None => self.going(Source::Allocations),
         }
     }
 
     fn has_hope(&self, group: &Group) -> bool {
-        let rollout = &self.rollout;
         // A blocked evaluation places what is missing, and says nothing of allocations that failed elsewhere.
-        let names_no_group = rollout.groups.iter().all(|each| each.unplaced.is_none());
-        let awaits_room = rollout.is_blocked() && (group.unplaced.is_some() || names_no_group);
+        let names_no_group = self.groups.iter().all(|each| each.unplaced.is_none());
+        let awaits_room = self.is_blocked() && (group.unplaced.is_some() || names_no_group);
         // The scheduler ran and had no node to try. A node that joins gets the system jobs, but not the sysbatch jobs.
-        let awaits_a_node = rollout.per_node
-            && !rollout.runs_once
-            && !rollout.evaluations.is_empty()
+        let awaits_a_node = self.per_node
+            && !self.runs_once
+            && !self.evaluations.is_empty()
             && group.troubled.is_empty()
             && group.unplaced.is_none();
         group.can_finish() || awaits_room || awaits_a_node
     }
 
     fn going(&self, source: Source) -> Verdict {
-        let groups = &self.rollout.groups;
-        let is_watched = self.rollout.deployment.is_some_and(Deployment::is_active);
-        let was_tried = self.rollout.was_tried();
+        let groups = &self.groups;
+        let is_watched = self.deployment.is_some_and(Deployment::is_active);
+        let was_tried = self.was_tried();
         let is_stuck = |group: &&Group| {
             let is_idle = !group.is_done() && group.underway == 0 && was_tried;
             group.unplaced.is_some() || (!is_watched && !group.is_done() && (is_idle || !group.troubled.is_empty()))
         };
-        let explainer = self.explainer();
         Verdict::Going(Progress {
-            line: explainer.line(),
+            line: self.line(),
             done: groups.iter().map(|group| if is_watched { group.healthy } else { group.done }).sum(),
             progress_deadline: groups.iter().filter(is_stuck).filter_map(|group| group.progress_deadline).min(),
             is_delayed: !is_watched
-                && !self.rollout.runs_once
+                && !self.runs_once
                 && groups.iter().any(|group| group.retrying > 0 && !group.is_done()),
-            source: if self.rollout.is_scheduling() { Source::Evaluations } else { source },
-            findings: explainer.findings(),
+            source: if self.is_scheduling() { Source::Evaluations } else { source },
+            findings: self.findings(),
         })
     }
 
@@ -158,15 +145,11 @@ impl<'a> Judge<'a> {
     }
 
     fn failed(&self, summary: &str) -> Verdict {
-        Verdict::Failed(Failure { summary: summary.to_owned(), findings: self.explainer().findings() })
+        Verdict::Failed(Failure { summary: summary.to_owned(), findings: self.findings() })
     }
 
     fn health(&self, note: Option<String>) -> Health {
-        Health { deployment: self.explainer().deployment(), note }
-    }
-
-    fn explainer(&self) -> Explainer<'_> {
-        Explainer { rollout: &self.rollout, secret: self.secret }
+        Health { deployment: self.deployment_ref(), note }
     }
 }
 

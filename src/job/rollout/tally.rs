@@ -15,6 +15,8 @@ use crate::nomad::{
 /// One version of a job, and what was seen of it.
 pub(super) struct Rollout<'a> {
     pub job: &'a Job,
+    /// No text may quote a value of the job.
+    pub secret: bool,
     /// Batch or sysbatch: an allocation is done when it has ended well.
     pub runs_once: bool,
     /// System or sysbatch: the nodes decide how many allocations there are.
@@ -47,13 +49,14 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Rollout<'a> {
-    pub fn new(job: &'a Job, seen: &'a Observation) -> Self {
+    pub fn new(job: &'a Job, seen: &'a Observation, secret: bool) -> Self {
         let kind = job.shape().kind;
         let is_ours = |each: &&Evaluation| {
             each.job_id == job.id() && each.modify_index >= job.modify_index() && !each.is_stray(&kind)
         };
         let mut rollout = Self {
             job,
+            secret,
             runs_once: matches!(kind.as_str(), "batch" | "sysbatch"),
             per_node: matches!(kind.as_str(), "system" | "sysbatch"),
             deployment: seen.deployment_of(job),
