@@ -43,8 +43,8 @@ pub struct Options {
     pub auth_jwt: Option<AuthJwt>,
     /// Environment variables to disregard, each set to `true`. Only `NOMAD_REGION` and `NOMAD_NAMESPACE` can be.
     pub ignore_env_vars: Option<BTreeMap<String, bool>>,
-    /// Lets a new `Job` overwrite a running job that has its ID and differs from it, and a new `Variable` write its
-    /// items into one that exists. Defaults to `PULUMI_NOMAD_ADOPT_EXISTING`.
+    /// Makes an object that exists already, or that is borrowed, this stack's own, and writes the program over it
+    /// where they differ. Defaults to `PULUMI_NOMAD_ADOPT_EXISTING`.
     pub adopt_existing: Option<bool>,
     /// What a preview or an `up` does where it would undo a change that was made outside Pulumi: `repair`, the default,
     /// undoes it, and `fail` writes nothing to that object and fails. Defaults to `PULUMI_NOMAD_ON_DRIFT`.
