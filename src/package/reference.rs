@@ -51,7 +51,7 @@ fn pages(catalog: &Catalog) -> BTreeMap<String, String> {
     let resources: Vec<_> = catalog.resources.iter().map(|resource| resource.signature()).collect();
     let functions: Vec<_> = catalog.functions.iter().map(|function| function.signature()).collect();
 
-    let mut pages: BTreeMap<_, _> = resources.iter().map(|it| (format!("{}.md", name(it)), resource(it))).collect();
+    let mut pages: BTreeMap<_, _> = resources.iter().map(|it| (format!("{}.md", it.name()), resource(it))).collect();
     let sections: String = functions.iter().map(|it| function(it)).collect();
     let about = "Each result repeats the arguments, and has a string `id`. It is secret as a whole if an argument is.";
     pages.insert("functions.md".into(), format!("# Functions\n\n{about}\n{sections}"));
@@ -73,7 +73,7 @@ fn contents(kind: &str, signatures: &[&Signature], link: impl Fn(&str) -> String
         let text = cell(signature.inputs.description.split("\n\n").next().unwrap_or_default());
         let sentence = text.split_inclusive(". ").next().unwrap_or_default().trim_end();
         let mark = if signature.inputs.deprecated.is_some() { " Deprecated." } else { "" };
-        format!("| [{0}]({1}) | {sentence}{mark} |\n", name(signature), link(name(signature)))
+        format!("| [{0}]({1}) | {sentence}{mark} |\n", signature.name(), link(signature.name()))
     };
     format!("\n| {kind} | Summary |\n| --- | --- |\n{}", signatures.iter().map(row).collect::<String>())
 }
@@ -83,7 +83,7 @@ fn resource(signature: &Signature) -> String {
     let deprecation = record.deprecated.as_ref().map(|text| format!("**Deprecated.** {text}\n\n")).unwrap_or_default();
     let (inputs, outputs) = (inputs("Input", record), outputs("Output", &signature.outputs));
     let besides = if outputs.is_empty() { "" } else { "\n## Outputs\n\nBesides `id` and the inputs:\n" };
-    let (name, about) = (name(signature), &record.description);
+    let (name, about) = (signature.name(), &record.description);
     format!("# {name}\n\n`{token}`\n\n{deprecation}{about}\n\n## Inputs\n{inputs}{besides}{outputs}")
 }
 
@@ -97,7 +97,7 @@ fn named_types(types: &NamedTypes) -> String {
 
 fn function(signature: &Signature) -> String {
     let (arguments, results) = (inputs("Argument", &signature.inputs), outputs("Result", &signature.outputs));
-    format!("\n## {}\n\n{}\n{arguments}{results}", name(signature), signature.inputs.description)
+    format!("\n## {}\n\n{}\n{arguments}{results}", signature.name(), signature.inputs.description)
 }
 
 fn inputs(kind: &str, record: &Record) -> String {
@@ -176,8 +176,4 @@ fn description(field: &Field) -> String {
 
 fn cell(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|")
-}
-
-fn name(signature: &Signature) -> &'static str {
-    signature.token.rsplit(':').next().unwrap_or_default()
 }

@@ -82,7 +82,7 @@ pub fn terraform(catalog: &Catalog) -> Value {
 fn types<'a>(signatures: impl Iterator<Item = &'a Signature>, prefix: &str, known: &str) -> (Object, Object) {
     let (mut tokens, mut schemas) = (Object::new(), Object::new());
     for signature in signatures {
-        let path = format!(".{}", signature.token.rsplit(':').next().unwrap_or_default());
+        let path = format!(".{}", signature.name());
         let name = terraform_name(&path);
         if let Some(name) = known.split_whitespace().find(|known| name.strip_prefix(prefix) == Some(known)) {
             let mut schema = block(&path, &signature.outputs);

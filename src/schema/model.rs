@@ -83,6 +83,11 @@ impl Signature {
     pub fn of<Inputs: JsonSchema, Outputs: JsonSchema>(token: &'static str) -> Self {
         Self { token, inputs: Record::of::<Inputs>(), outputs: Record::of::<Outputs>() }
     }
+
+    /// The last part of the token, such as `AclPolicy`.
+    pub fn name(&self) -> &'static str {
+        self.token.rsplit(':').next().unwrap_or(self.token)
+    }
 }
 
 impl Record {

@@ -98,7 +98,7 @@ struct Types(Object);
 impl Types {
     fn resource(&mut self, signature: &Signature) -> Value {
         let Signature { inputs, outputs, .. } = signature;
-        let name = short_name(signature.token);
+        let name = signature.name();
         let input_properties = self.properties(inputs, name, Side::Input);
         let mut state = self.properties(outputs, name, Side::Output);
         state.extend(input_properties.clone());
@@ -121,7 +121,7 @@ impl Types {
 
     fn function(&mut self, signature: &Signature) -> Value {
         let Signature { inputs, outputs, .. } = signature;
-        let name = short_name(signature.token);
+        let name = signature.name();
         let arguments = self.properties(inputs, name, Side::Input);
         let mut results = arguments.clone();
         results.extend(self.properties(outputs, name, Side::Result));
@@ -230,10 +230,6 @@ fn is_always_set(field: &Field) -> bool {
 
 fn names(record: &Record, keep: fn(&Field) -> bool) -> Vec<&str> {
     record.public().filter(|(_, field)| keep(field)).map(|(name, _)| name).collect()
-}
-
-fn short_name(token: &str) -> &str {
-    token.rsplit(':').next().unwrap_or(token)
 }
 
 /// The owner's name and then the field's, in the singular for a list: `taskGroups` of `Job` holds `JobTaskGroup`s.

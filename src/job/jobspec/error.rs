@@ -1,7 +1,5 @@
 //! What is wrong with a jobspec, in words that are safe to show.
 
-use std::fmt;
-
 use super::files::Query;
 use super::limits::Limit;
 use super::text;
@@ -176,21 +174,14 @@ pub struct Finding {
 }
 
 /// A jobspec is wrong. It holds finished text alone, so nothing of a secret source can be printed from it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}\n\nhint: {hint}")]
 pub struct Error {
     /// Each fault, with its line and an excerpt.
     pub message: String,
     /// The next step.
     pub hint: String,
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n\nhint: {}", self.message, self.hint)
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<Limit> for Error {
     fn from(limit: Limit) -> Self {

@@ -1,7 +1,5 @@
 //! How much a jobspec may ask for. `docs/reference/jobspecs.md` states these.
 
-use std::fmt;
-
 use serde_json::Value;
 
 const MIB: usize = 1 << 20;
@@ -39,39 +37,32 @@ pub(super) fn nests_deeper(value: &Value, levels: usize) -> bool {
 }
 
 /// A limit that a jobspec is past.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {
+    #[error("the text is larger than the limit of {} MiB", TEXT_BYTES / MIB)]
     Text,
+    #[error("the variables are larger than the limit of {} MiB", VARIABLE_BYTES / MIB)]
     Variables,
+    #[error("the nesting is deeper than the limit of {DEPTH} levels")]
     Depth,
+    #[error("as JSON, the job nests deeper than the limit of {DEPTH} levels")]
     JobDepth,
+    #[error("an expression chains more than the limit of {CHAIN} operators")]
     Chain,
+    #[error("the file is larger than the limit of {} MiB", FILE_BYTES / MIB)]
     File,
+    #[error("the job's files are larger than the limit of {} MiB", ALL_FILES_BYTES / MIB)]
     AllFiles,
+    #[error("there are more than the limit of {FILES} files")]
     Files,
+    #[error("the pattern searches more than the limit of {ENTRIES} directory entries")]
     Entries,
+    #[error("the pattern has more than the limit of {ALTERNATIVES} alternatives")]
     Alternatives,
+    #[error("the paths of files still change after the limit of {ROUNDS} rounds")]
     Rounds,
+    #[error("the expressions that compute paths pass the limit of {} MiB", TEXT_BYTES / MIB)]
     Probe,
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text => write!(f, "the text is larger than the limit of {} MiB", TEXT_BYTES / MIB),
-            Self::Variables => write!(f, "the variables are larger than the limit of {} MiB", VARIABLE_BYTES / MIB),
-            Self::Depth => write!(f, "the nesting is deeper than the limit of {DEPTH} levels"),
-            Self::JobDepth => write!(f, "as JSON, the job nests deeper than the limit of {DEPTH} levels"),
-            Self::Chain => write!(f, "an expression chains more than the limit of {CHAIN} operators"),
-            Self::File => write!(f, "the file is larger than the limit of {} MiB", FILE_BYTES / MIB),
-            Self::AllFiles => write!(f, "the job's files are larger than the limit of {} MiB", ALL_FILES_BYTES / MIB),
-            Self::Files => write!(f, "there are more than the limit of {FILES} files"),
-            Self::Entries => write!(f, "the pattern searches more than the limit of {ENTRIES} directory entries"),
-            Self::Alternatives => write!(f, "the pattern has more than the limit of {ALTERNATIVES} alternatives"),
-            Self::Rounds => write!(f, "the paths of files still change after the limit of {ROUNDS} rounds"),
-            Self::Probe => write!(f, "the expressions that compute paths pass the limit of {} MiB", TEXT_BYTES / MIB),
-        }
-    }
 }
 
 impl Limit {

@@ -137,6 +137,8 @@ pub struct GroupDeployment {
 pub struct Allocation {
     #[serde(rename = "ID")]
     pub id: String,
+    /// Such as `shop.web[0]`.
+    pub name: String,
     #[serde(rename = "NodeID")]
     pub node_id: String,
     #[serde(rename = "JobID")]

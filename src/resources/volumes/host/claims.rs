@@ -9,26 +9,13 @@ use serde::Deserialize;
 
 use super::spec::Spec;
 use crate::{
-    nomad::{AllocationStatus, Error, Request},
+    nomad::{Allocation, Error, Request},
     provider::Context,
 };
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Listed {
-    #[serde(rename = "ID")]
-    id: String,
-    /// Such as `shop.web[0]`.
-    name: String,
-    #[serde(rename = "NodeID")]
-    node_id: String,
-    task_group: String,
-    client_status: AllocationStatus,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Allocation {
+struct WithJob {
     /// The version that the allocation runs, which may be older than the live job.
     job: Job,
 }
@@ -62,15 +49,12 @@ pub async fn refuse_if_claimed_per_alloc(cx: &Context, volume: &Spec) -> Result<
     };
     let get = |request: Request| request.namespace(&volume.common.namespace).needs("read-job");
     let list = Request::get(["allocations"]).query("task_states", false).query("filter", format!("NodeID == {node:?}"));
-    for listed in cx.nomad.list::<Listed>(get(list)).await? {
-        let has_ended = matches!(
-            listed.client_status,
-            AllocationStatus::Complete | AllocationStatus::Failed | AllocationStatus::Lost
-        );
-        if has_ended || listed.node_id != *node || split_index(&listed.name).is_none_or(|(_, other)| other != index) {
+    for listed in cx.nomad.list::<Allocation>(get(list)).await? {
+        let has_the_index = split_index(&listed.name).is_some_and(|(_, other)| other == index);
+        if listed.has_ended() || listed.node_id != *node || !has_the_index {
             continue;
         }
-        let Some(Allocation { job }) = cx.nomad.find(get(Request::get(["allocation", &listed.id]))).await? else {
+        let Some(WithJob { job }) = cx.nomad.find(get(Request::get(["allocation", &listed.id]))).await? else {
             continue;
         };
         let group = job.task_groups.into_iter().filter(|group| group.name == listed.task_group);
