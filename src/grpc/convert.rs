@@ -31,7 +31,7 @@ pub(super) fn message(properties: Properties) -> Option<Struct> {
 }
 
 pub(super) fn entry(id: String, inputs: Option<Struct>, outputs: Option<Struct>) -> Entry {
-    Entry { id, inputs: properties(inputs), outputs: properties(outputs) }
+    Entry::stored(id, properties(inputs), properties(outputs))
 }
 
 /// `None` is a page that can't be known yet.
@@ -122,9 +122,8 @@ pub(super) fn diff_response(diff: &Diff) -> pb::DiffResponse {
             (ChangeKind::Update, false) => DiffKind::Update,
             (ChangeKind::Update, true) => DiffKind::UpdateReplace,
         };
-        response
-            .detailed_diff
-            .insert(change.path.to_string(), pb::PropertyDiff { kind: kind.into(), input_diff: false });
+        let input_diff = diff.without_output.iter().any(|input| input == change.key());
+        response.detailed_diff.insert(change.path.to_string(), pb::PropertyDiff { kind: kind.into(), input_diff });
         response.diffs.push(change.key().to_owned());
         response.replaces.extend(change.replace.then(|| change.key().to_owned()));
     }

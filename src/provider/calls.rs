@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::no_output;
 use crate::{error::Error, property::Properties};
 
 pub struct CheckCall {
@@ -27,6 +28,14 @@ pub struct Entry {
     pub id: String,
     pub inputs: Properties,
     pub outputs: Properties,
+}
+
+impl Entry {
+    /// As the engine has stored it.
+    pub fn stored(id: String, inputs: Properties, mut outputs: Properties) -> Self {
+        no_output::put_back(&mut outputs, &inputs);
+        Self { id, inputs, outputs }
+    }
 }
 
 pub struct DiffCall {

@@ -14,6 +14,7 @@ pub mod limits;
 mod list;
 pub mod log;
 pub mod mapping;
+mod no_output;
 pub mod operations;
 mod options;
 mod plan;

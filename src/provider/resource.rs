@@ -243,6 +243,8 @@ pub struct Diff {
     pub changes: Vec<Change>,
     /// Whether a replacement, even one that the program forces, must delete the old object first.
     pub delete_first: bool,
+    /// The inputs whose old values the engine must take from the stored inputs.
+    pub without_output: Vec<String>,
 }
 
 impl Diff {

@@ -12,7 +12,7 @@ use super::{
     guard::{Guard, Verdict},
     list,
     log::Log,
-    review,
+    no_output, review,
     run::{Before, Run, Stage},
     terraform::terraform_config,
     withheld::Withheld,
@@ -140,17 +140,20 @@ impl Session {
         });
         let is_retry = failed.is_some();
         call.old = failed.or(call.old);
-        let saved = match (self.write_once(&call).await, &call.old) {
+        let mut saved = match (self.write_once(&call).await, &call.old) {
             // After a plain error the engine would store nothing of the earlier call.
             (Err(error), Some(old)) if is_retry => {
                 Saved { id: old.id.clone(), outputs: old.outputs.clone(), failure: Some(error) }
             }
             (saved, _) => saved?,
         };
+        let inputs = call.old.as_ref().filter(|_| saved.failure.is_some()).map_or(&call.inputs, |old| &old.inputs);
+        no_output::leave_out(&self.catalog.resource(&urn)?.signature().inputs, &mut saved.outputs, inputs);
+        let failed =
+            saved.failure.as_ref().map(|_| Entry::stored(saved.id.clone(), inputs.clone(), saved.outputs.clone()));
         self.run.record(&urn, |record| {
-            if saved.failure.is_some() {
-                let inputs = call.old.map_or(call.inputs, |old| old.inputs);
-                record.failed = Some(Entry { id: saved.id.clone(), inputs, outputs: saved.outputs.clone() });
+            if failed.is_some() {
+                record.failed = failed;
             } else if record.has_adopted && call.old.is_none() {
                 record.adoption = Some(call);
             }
@@ -235,6 +238,9 @@ impl Session {
         }
         if let (Ok(found), true) = (&found, cx.is_refresh) {
             cx.record(|record| record.old.clone_from(found));
+        }
+        if let Ok(Some(Entry { inputs, outputs, .. })) = &mut found {
+            no_output::leave_out(&resource.signature().inputs, outputs, inputs);
         }
         cx.finish(found).await
     }

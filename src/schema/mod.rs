@@ -9,6 +9,7 @@
 //! | `replace` | A change to it, or to anything in it, replaces the resource |
 //! | `computed` | An optional input that the server fills in. Leaving it out is no change |
 //! | `alwaysOutput` | An optional input whose output is empty, and not absent, when it is left out |
+//! | `noOutput` | An input that the outputs don't repeat, because the engine's time grows with its many values |
 //! | `autoName` | Made up from the resource's name when left out |
 //! | `writeOnly` | An input that is neither compared nor stored. Only `check` and `write` see it |
 //! | `choices` | The only texts that a program may give. The state and Nomad may hold others |

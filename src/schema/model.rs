@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::units::{GoDuration, is_zero};
 
 /// The marks that are true or false, and those that hold text. `choices` holds a list.
-const SWITCHES: &str = "alwaysOutput autoName computed inputType nanoseconds replace secret volatile writeOnly";
+const SWITCHES: &str =
+    "alwaysOutput autoName computed inputType nanoseconds noOutput replace secret volatile writeOnly";
 const TEXTS: &str = "deprecated named nomad since typeName";
 
 /// The keywords of JSON Schema that `schemars` writes by itself.
@@ -65,6 +66,7 @@ pub struct Field {
     pub computed: bool,
     pub auto_name: bool,
     pub always_output: bool,
+    pub no_output: bool,
     pub write_only: bool,
     pub volatile: bool,
     pub deprecated: Option<String>,
@@ -139,6 +141,7 @@ impl Field {
             computed: mark("computed"),
             auto_name: mark("autoName"),
             always_output: mark("alwaysOutput"),
+            no_output: mark("noOutput"),
             write_only: mark("writeOnly"),
             volatile: mark("volatile"),
             deprecated: text(schema, "deprecated"),

@@ -103,6 +103,7 @@ impl Types {
         let mut state = self.properties(outputs, name, Side::Output);
         state.extend(input_properties.clone());
         let mut properties = state.clone();
+        properties.retain(|name, _| inputs.fields.get(name).is_none_or(|input| !input.no_output));
         for property in properties.values_mut().filter_map(Value::as_object_mut) {
             property.remove("willReplaceOnChanges");
         }

@@ -24,7 +24,7 @@ impl<R: Resource> Driver<R> {
         let wanted = self.wanted(new, base, ignored);
         let mut changes = schema::compare(&self.signature().inputs, &schema::encode(base), &wanted);
         changes.retain(|change| !ignored.covers(&change.path));
-        Diff { changes, delete_first: false }
+        Diff { changes, ..Diff::default() }
     }
 
     /// The same, as the resource type judges it.

@@ -73,6 +73,7 @@ pub(super) async fn run<R: Resource>(
             diff.update(key);
         }
     }
+    diff.without_output = record.fields.iter().filter(|(_, it)| it.no_output).map(|(name, _)| name.clone()).collect();
     Ok((diff, stored.identity()))
 }
 

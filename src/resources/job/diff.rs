@@ -60,7 +60,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     }
 
     let (edits, changes) = generic.changes.into_iter().partition(|change| NO_CHANGE_ALONE.contains(&change.key()));
-    let diff = Diff { changes, delete_first: plan.order == Order::DeleteFirst };
+    let diff = Diff { changes, delete_first: plan.order == Order::DeleteFirst, ..Diff::default() };
     let mut diff = Differ { cx, inputs, stored, edits, diff }.translate(&plan);
     // Only an update can encrypt the outputs once a spec with a secret field has become secret as a whole.
     if cx.is_secret(SPEC) && secrets::reach_outputs(&cx.marked_inputs) && !cx.is_secret("name") {

@@ -46,7 +46,8 @@ pub struct Job {
     #[serde(default)]
     #[schemars(extend("alwaysOutput" = true))]
     pub(super) jobspec: String,
-    /// The job as typed data, with the blocks and attributes of a jobspec. Give this or `jobspec`.
+    /// The job as typed data, with the blocks and attributes of a jobspec. Give this or `jobspec`. No output repeats it.
+    #[schemars(extend("noOutput" = true))]
     pub(super) spec: Option<Spec>,
     /// The job's namespace. A job that names another one is an error. Without this input, it is the one that the job
     /// names, or `default`.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{inputs, server, spec, task};
-use crate::support::{JOB, Plugin, Relay, State, UNKNOWN, unique};
+use crate::support::{Declared, JOB, Op, Plugin, Relay, Slot, State, UNKNOWN, unique};
 
 fn plugin() -> Plugin {
     Plugin::new(server().address())
@@ -84,10 +84,32 @@ fn drift_ownership_and_ignore_paths_work_as_for_hcl() {
     let edited = inputs(&id, &[("tasks.app.config.image", "app:2".into())]);
     let diff = plugin().diff(&state, &edited, &[]).unwrap().response;
     assert_eq!(Vec::from_iter(diff.detailed_diff.keys()), ["spec.groups.web.tasks.app.config.image"]);
+    assert!(diff.detailed_diff.values().all(|change| change.input_diff));
     plugin().update(&state, &edited, &["taskGroups.web.count"]).unwrap();
     let live = nomad.job(&id);
     let kept = json!([task(&live)["Config"]["image"], live["TaskGroups"][0]["Count"], live["Meta"]["by"]]);
     assert_eq!(kept, json!(["app:2", 7, "another tool"]));
+}
+
+#[test]
+fn the_state_has_a_second_spec_only_after_a_failed_update() {
+    let (id, mut slot) = (unique("web"), Slot::default());
+    let release = |image: &str, detach: bool| {
+        let mut inputs = inputs(&id, &[("tasks.app.config.image", image.into())]);
+        inputs["detach"] = detach.into();
+        Declared { timeout: 0.03, ..Declared::new(JOB, "web", inputs) }
+    };
+    let copy = |slot: &Slot| slot.current.as_ref().unwrap().outputs["spec"].clone();
+    release("app:1", true).up(&plugin(), &mut slot).success(Op::Create);
+    assert_eq!(copy(&slot), Value::Null);
+
+    assert!(release("app:2", false).up(&plugin(), &mut slot).failure.is_some());
+    slot.current = plugin().read(slot.current.as_ref().unwrap()).unwrap();
+    assert_eq!(copy(&slot), release("app:2", false).inputs["spec"]);
+
+    // The failed update wrote the job, so going back is the program's edit, and no repair of drift.
+    release("app:1", true).up(&plugin(), &mut slot).success(Op::Update).assert_says("\"app:2\" => \"app:1\"\n");
+    assert_eq!(copy(&slot), Value::Null);
 }
 
 #[test]
