@@ -137,6 +137,11 @@ impl Context {
         self.run.record(&self.urn, visit)
     }
 
+    /// In Check: false if the engine has asked about the resource before, as it has if this is its replacement.
+    pub fn is_first_check(&self) -> bool {
+        self.record(|record| record.stage.is_none())
+    }
+
     pub fn urn(&self) -> &str {
         &self.urn
     }

@@ -269,6 +269,12 @@ impl Diff {
         }
     }
 
+    /// Reports the changes as [one update](Self::update_whole), so that it is Update which is called, and no Delete.
+    pub fn name_no_input(&mut self) {
+        self.changes.clear();
+        self.update_whole();
+    }
+
     /// Takes back every change in a property.
     pub fn dismiss(&mut self, key: &str) {
         self.changes.retain(|change| change.key() != key);

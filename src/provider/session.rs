@@ -13,7 +13,7 @@ use super::{
     list,
     log::Log,
     no_output, review,
-    run::{Before, Run, Stage},
+    run::{Before, Record, Run, Stage},
     terraform::terraform_config,
     withheld::Withheld,
 };
@@ -85,11 +85,15 @@ impl Session {
         old: &Entry,
         mut inputs: Properties,
     ) -> Result<Properties> {
+        // Under `--replace` the engine gives Check no state, but a refresh may have shown it.
+        let is_forced = |record: &Record| old.outputs.values.is_empty() && record.stage.is_none();
+        let refreshed = self.run.record(urn, |record| if is_forced(record) { record.old.clone() } else { None });
+        let old = refreshed.as_ref().unwrap_or(old);
         let mut cx = self.context(self.nomad.brief(), urn, [&inputs, &old.inputs, &old.outputs]);
         let assumed = cx.record(|record| record.last_ignored.get_or_insert_with(|| review::ignored(old)).clone());
         cx.note_program(&inputs, assumed);
         let outside = cx.finish(resource.review(&cx, old, &mut inputs).await).await?;
-        if !old.outputs.values.is_empty() {
+        if !old.outputs.values.is_empty() || cx.is_first_check() {
             review::add_outside(&mut inputs, &outside);
             cx.record(|record| record.outside = outside);
         }

@@ -52,6 +52,11 @@ impl Change {
         self.place.is_field("Stop")
     }
 
+    /// Whether it is to a count or a meta key, which others may own until the program states it.
+    pub fn is_shared(&self) -> bool {
+        self.place.count_of().is_some() || self.place.meta_key().is_some()
+    }
+
     pub(super) fn new(difference: Difference, origin: Origin) -> Self {
         let Difference { place, kind, old, new, nature, .. } = difference;
         let is_field = matches!(place.0.last(), Some(Hop::Field(_)));

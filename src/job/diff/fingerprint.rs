@@ -43,11 +43,13 @@ pub struct Movement {
 }
 
 impl Fingerprint {
-    /// Other tools' meta keys are left out, so that they may change or go.
-    pub fn print(version: &Job, program: &DesiredJob) -> String {
-        let (declared, mut bytes) = (program.declared(), Vec::new());
+    /// Other tools' meta keys are left out, so that they may change or go. An import has no program to tell them by.
+    pub fn print(version: &Job, program: Option<&DesiredJob>) -> String {
+        let (declared, mut bytes) = (program.map(DesiredJob::declared), Vec::new());
         walk(&compact_form(version), JOB, &mut Place::default(), &mut |place, (path, value), is_set| {
-            if is_set && place.meta_key().is_none_or(|key| declared.meta.contains(&key)) {
+            if is_set
+                && place.meta_key().zip(declared.as_ref()).is_none_or(|(key, declared)| declared.meta.contains(&key))
+            {
                 bytes.extend(path.into_iter().chain(value));
             }
         });

@@ -274,6 +274,10 @@ pub struct Restart {
 }
 
 impl LastApplied {
+    pub fn has_fingerprint(&self) -> bool {
+        self.is_cache_current && self.state.cache.fingerprint.is_some()
+    }
+
     /// Whether `key` names the job in the state. One with no region may be in any.
     pub(super) fn is_at(&self, key: &JobKey) -> bool {
         (&key.id, &key.namespace) == (&self.key.id, &self.key.namespace)
@@ -318,6 +322,10 @@ impl Trigger {
 }
 
 impl Parsed {
+    pub(super) fn knows_last_run(&self) -> bool {
+        matches!(self.last(), Last::Job(_))
+    }
+
     pub(super) fn last(&self) -> Last<'_> {
         match &self.previous {
             Previous::Same => Last::Job(&self.desired),

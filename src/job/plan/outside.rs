@@ -5,9 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{
-    Action, Attempt, Cause, LastApplied, Live, Merger, Need, Note, Plan, Planner, Previous, Refusal, Source, Step,
-};
+use super::{Action, Attempt, LastApplied, Live, Merger, Need, Note, Plan, Planner, Policy, Refusal, Source, Step};
 use crate::{
     job::{
         diff::{Change, Decision, Fingerprint, Movement, Origin, Since},
@@ -15,44 +13,55 @@ use crate::{
         state::digest,
     },
     nomad::{Job, JobKey, JobStub},
-    outside::Outside,
+    outside::{MayUndo, Outside},
     property::{Path, show::some_of},
     units::ago,
 };
 
 impl Planner<'_> {
-    /// What a saved plan is held against. It asks for no more than the plan of a Diff does, and where the state has a
-    /// fingerprint for no parse, since the caller may not know all that the program ignores.
+    /// What a saved plan is held against. It asks for no more than the plan of a Diff does. A job with a fingerprint is
+    /// parsed only if it was edited, since the caller may not know all that the program ignores.
     pub fn changed_outside(&self, last: &LastApplied) -> Result<Outside, Need> {
         let (key, cache) = (&last.key, &last.state.cache);
         let is_unedited = matches!(self.source, Source::AsLastRun(_));
         if is_unedited && self.policy.rules.ignores_modify_index() {
             return Ok(Outside::default());
         }
-        let has_fingerprint = last.is_cache_current && cache.fingerprint.is_some();
         let is_cached = is_unedited && last.is_cache_current;
-        if !is_cached && !has_fingerprint {
+        if !is_cached && *self.source != Source::Unknown {
             self.parsed(Some(key))?;
         }
         let stub = if is_cached { self.stub(key)? } else { self.live(key)?.map(|live| live.as_ref().into()) };
-        let fields = match stub {
+        let mut fields = match stub {
             // Nomad collects a job that is over.
             None if last.state.one_shot || last.seen.is_stopped => Vec::new(),
             None => return Ok(Outside::gone()),
-            Some(stub) if (has_fingerprint || is_cached) && cache.is_at(stub) => Vec::new(),
-            Some(_) if let Some(movement) = self.movement(last)? => movement.changed,
-            Some(_) => {
-                let parsed = self.parsed(Some(key))?;
-                let changes = &self.compare(&self.merger(parsed, false), self.live(key)?).decision.changes;
-                // If the last run's files have changed, any difference may be from outside.
-                let is_blind = matches!(parsed.previous, Previous::Summary(_));
-                let outside = changes.iter().filter(|change| is_blind || change.origin == Origin::Outside);
-                outside.map(|change| (change.path.clone(), digest(&json!(change.old), ""))).collect()
-            }
+            Some(stub) if last.is_cache_current && cache.is_at(stub) => Vec::new(),
+            Some(_) => match self.movement(last)? {
+                // An edit may take over a meta key or a count that the last run has left to others.
+                Some(it) if *self.source == Source::Edited => {
+                    [it.changed, self.differing(key, Change::is_shared)?].concat()
+                }
+                Some(movement) => movement.changed,
+                None => self.differing(key, |_| true)?,
+            },
         };
+        if self.is_release_given_up(last, false)? {
+            fields.push((Path(vec!["deploymentStatus".into()]), String::new()));
+        }
         let name = |path: Path| if path.0.is_empty() { "the job".to_owned() } else { path.to_string() };
         let fields = fields.into_iter().map(|(path, value)| (name(path), value)).collect();
         Ok(Outside { fields, is_secret: last.state.had_secret })
+    }
+
+    /// The differences that may be from outside, each with a digest of the live value. Without the last run's job, any may.
+    fn differing(&self, key: &JobKey, is_wanted: fn(&Change) -> bool) -> Result<Vec<(Path, String)>, Need> {
+        let parsed = self.parsed(Some(key))?;
+        let changes = self.merger(parsed, false).merge(self.live(key)?.map(Arc::as_ref)).changes;
+        let outside = changes
+            .into_iter()
+            .filter(|it| is_wanted(it) && (!parsed.knows_last_run() || it.origin == Origin::Outside));
+        Ok(outside.map(|change| (change.path, digest(&json!(change.old), ""))).collect())
     }
 
     /// `None` for a job that is gone.
@@ -75,26 +84,27 @@ impl Planner<'_> {
         Ok(Live::job(live).map(|live| fingerprint.compare(live, &self.policy.rules, is_stamp)))
     }
 
-    /// Nomad's own revert is no drift in this sense: the program must be able to try a release again. A
-    /// forced replacement leaves drift as it is.
+    /// Nomad's own revert is no drift in this sense: the program must be able to try a release again. A forced
+    /// replacement leaves drift as it is.
     pub(super) fn unless_undoing(&self, last: &LastApplied, plan: Plan) -> Result<Plan, Need> {
-        let is_exempt = self.policy.step == Step::Refresh || self.observed.attempt == Attempt::MayHaveLanded;
-        if is_exempt
-            || self.policy.trigger.is_forced()
-            || !plan.action.changes_job()
-            || self.policy.rules.ignores_modify_index()
-        {
+        let Policy { may_undo, step, trigger, rules, .. } = self.policy;
+        let is_exempt = matches!(may_undo, MayUndo::All) || trigger.is_forced() || rules.ignores_modify_index();
+        let may_have_landed = self.observed.attempt == Attempt::MayHaveLanded;
+        if is_exempt || may_have_landed || *step == Step::Refresh || !plan.action.changes_job() {
             return Ok(plan);
         }
-        let was_running = !last.state.one_shot && !last.state.is_unfinished();
+        let is_blind = self.observed.parsed.as_ref().is_some_and(|it| !it.knows_last_run()) && !last.has_fingerprint();
         let undone = match plan.notes.iter().any(|note| matches!(note, Note::RegistersAgain)) {
-            true if was_running => some_of(Outside::gone().names()),
+            true if last.state.one_shot || last.state.is_unfinished() => String::new(),
+            true => some_of(Outside::gone().names()),
+            // The plan of a move lists no changes, and the old job's go with it.
+            _ if *step == Step::Deploy && (is_blind || !last.is_at(&plan.key)) => some_of(
+                Some(self.changed_outside(last)?).filter(|it| *it != Outside::gone()).unwrap_or_default().names(),
+            ),
             _ => some_of(plan.changes.iter().filter(|it| it.origin == Origin::Outside).map(|it| &it.path)),
         };
-        let why = if undone.is_empty() { None } else { self.policy.may_undo.judge(|| self.changed_outside(last))? };
+        let why = if undone.is_empty() { None } else { may_undo.judge(|| self.changed_outside(last))? };
         let Some(why) = why else { return Ok(plan) };
-        // The engine may delete the old job before it creates the new one, so Diff has to refuse that.
-        let plan = if matches!(plan.action, Action::Replace) { plan.because(Cause::Identity) } else { plan };
         Ok(Plan { action: Action::Refuse(Refusal::Undoes(why, undone)), waits: false, notes: Vec::new(), ..plan })
     }
 
@@ -119,8 +129,7 @@ impl Planner<'_> {
     ) -> Result<Vec<Change>, Need> {
         let mut changes = decision.changes.clone();
         let Some(live) = live else { return Ok(changes) };
-        let knows_last_run =
-            !matches!(merger.parsed.previous, Previous::Summary(_) | Previous::Imported(_) | Previous::None);
+        let knows_last_run = merger.parsed.knows_last_run();
         if !knows_last_run && let Some(Movement { changed, .. }) = self.movement(last)? {
             let has_moved = |change: &&mut Change| changed.iter().any(|(path, _)| path.overlaps(&change.path));
             changes.iter_mut().filter(has_moved).for_each(|change| change.origin = Origin::Outside);

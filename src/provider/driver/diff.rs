@@ -36,6 +36,7 @@ pub(super) async fn run<R: Resource>(
     if let Some(drift) = &R::DRIFT {
         let mut observer = Observer::new((driver, cx, drift), plan::Step::Diff, (inputs, &new), Some((old, &stored)));
         let edits = observer.set_edits(&diff.changes);
+        let is_drift_alone = !edits.is_empty() && edits.iter().all(|edit| edit.is_outside);
         // A refresh has just read the object into the state, so all that differs is drift.
         let plan = if cx.is_refresh {
             let changes = edits.iter().map(|edit| Difference { is_outside: true, ..edit.clone() }).collect();
@@ -51,6 +52,8 @@ pub(super) async fn run<R: Resource>(
             }
             _ if cx.is_refresh || diff.replaces() => {}
             Action::Keep => diff.changes.clear(),
+            Action::Refuse(Refusal::Undoes { .. }) => diff.name_no_input(),
+            Action::Update if is_drift_alone => diff.name_no_input(),
             Action::Replace => {
                 diff.replace("id");
                 diff.delete_first = false;

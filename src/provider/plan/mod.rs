@@ -20,7 +20,7 @@ use serde_json::json;
 use super::{WhenGone, digest};
 use crate::{
     error::Error,
-    outside::Outside,
+    outside::{MayUndo, Outside},
     property::{root_key, show::some_of},
 };
 
@@ -101,27 +101,30 @@ impl<'a> Planner<'a> {
     /// Looks at the live object only if something may have happened to it.
     fn diff(&self, stored: &Stored) -> Result<Plan, Need> {
         let edits = &self.desired.edits;
-        // What a replacement leaves behind is of no interest.
         if edits.iter().any(|edit| edit.replaces) {
             return Ok(Plan::new(Action::Replace));
         }
         let is_due = stored.is_borrowed && (self.rules.adopt_existing || !edits.is_empty());
-        if !is_due && (self.rules.ignores_drift || self.is_unwritten(stored)?) {
+        if !is_due && (self.tolerates_drift() || self.is_unwritten(stored)?) {
             return Ok(self.by_inputs().changing(edits));
         }
         self.update(stored)
     }
 
+    /// An edit writes all of the object, so then its preview lists what others have changed, ignored or not.
+    fn tolerates_drift(&self) -> bool {
+        self.rules.ignores_drift && self.desired.edits.is_empty()
+    }
+
     fn outside(&self, stored: &Stored) -> Result<Outside, Need> {
         let edits = &self.desired.edits;
         let changes = match () {
-            () if stored.is_borrowed || self.rules.ignores_drift => return Ok(Outside::default()),
-            () if edits.iter().any(|edit| edit.replaces) => edits,
+            () if stored.is_borrowed || self.tolerates_drift() => return Ok(Outside::default()),
             () if self.rules.step == Step::Diff && self.is_unwritten(stored)? => edits,
             () => match self.live()? {
                 Live::Found(found) => &found.changes,
-                Live::Gone => return Ok(Outside::gone()),
-                Live::Unreadable => edits,
+                Live::Gone if !edits.iter().any(|edit| edit.replaces) => return Ok(Outside::gone()),
+                Live::Gone | Live::Unreadable => edits,
             },
         };
         let changes = changes.iter().filter(|change| change.is_outside);
@@ -130,7 +133,8 @@ impl<'a> Planner<'a> {
     }
 
     fn unless_undoing(&self, plan: Plan, stored: &Stored) -> Result<Plan, Need> {
-        if !matches!(plan.action, Action::Create | Action::Update | Action::Replace) {
+        let is_exempt = matches!(self.rules.may_undo, MayUndo::All) || self.rules.ignores_drift;
+        if is_exempt || !matches!(plan.action, Action::Create | Action::Update | Action::Replace) {
             return Ok(plan);
         }
         let outside = self.outside(stored)?;

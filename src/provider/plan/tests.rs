@@ -1,6 +1,5 @@
 use super::*;
 use crate::{
-    outside::MayUndo,
     property::Path,
     provider::{Drift, Identity, List, Scope, Stamp},
 };
@@ -217,9 +216,10 @@ fn a_change_from_outside_is_undone_only_where_that_is_allowed() {
         ("fail edited", "Update"),
         ("fail edited listed", "Update unread"),
         ("fail edited listed refreshed", "Refuse:Undoes unread"),
-        ("fail edited fixed refreshed", "Refuse:Undoes unread"),
-        ("fail edited fixed differs", "Replace unread"),
-        ("fail differs edited ignored", "Update unread"),
+        ("fail edited fixed listed refreshed", "Refuse:Undoes unread"),
+        ("fail edited fixed differs", "Refuse:Undoes"),
+        ("fail edited fixed gone", "Replace"),
+        ("fail differs edited ignored", "Update"),
         ("fail differs fixed", "Keep DriftStays"),
         ("fail gone", "Refuse:Undoes MadeAgain"),
         ("fail gone role", "Refuse:Undoes MadeAgain"),

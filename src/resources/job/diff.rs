@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    job::plan::{Action, Cause, Order, Plan, Step},
+    job::plan::{Action, Cause, Order, Plan, Refusal, Step},
     list_cache::Purpose,
     provider::{Context, Diff, Stored},
     schema::Change,
@@ -62,6 +62,9 @@ pub async fn run(cx: &Context, inputs: &Job, stored: &Stored<Job>, generic: Diff
     let (edits, changes) = generic.changes.into_iter().partition(|change| NO_CHANGE_ALONE.contains(&change.key()));
     let diff = Diff { changes, delete_first: plan.order == Order::DeleteFirst, ..Diff::default() };
     let mut diff = Differ { cx, inputs, stored, edits, diff }.translate(&plan);
+    if matches!(plan.action, Action::Refuse(Refusal::Undoes(..))) {
+        diff.name_no_input();
+    }
     // Only an update can encrypt the outputs once a spec with a secret field has become secret as a whole.
     if cx.is_secret(SPEC) && secrets::reach_outputs(&cx.marked_inputs) && !cx.is_secret("name") {
         diff.update(SPEC);

@@ -106,6 +106,9 @@ pub struct Job {
     #[serde(rename = "__salt")]
     #[schemars(extend("secret" = true))]
     pub(super) salt: Option<String>,
+    /// Set in the outputs of a failed run, where the output `namespace` would pass for the input of that name.
+    #[serde(rename = "__namesNoNamespace")]
+    pub(super) names_no_namespace: Option<bool>,
     /// Set by an import, until the first run stores the program's own inputs.
     #[serde(rename = "__imported")]
     pub(super) imported: Option<bool>,
@@ -172,6 +175,7 @@ impl Job {
             files: None,
             keeps_order: None,
             salt: None,
+            names_no_namespace: None,
             imported: None,
         }
     }

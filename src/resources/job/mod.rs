@@ -60,6 +60,12 @@ impl Resource for Job {
         secrets::reach_outputs(marked)
     }
 
+    fn settle(&mut self) {
+        if self.names_no_namespace.take().is_some() {
+            self.namespace = None;
+        }
+    }
+
     async fn check(&self, cx: &Context, declared: Option<&Self>, inputs: &mut Properties) -> Result<()> {
         check::run(cx, self, declared, inputs).await
     }

@@ -94,13 +94,19 @@ pub fn ignore(observer: &mut JobObserver<'_>, paths: Vec<String>) {
     observer.policy.ignore_changes = paths;
 }
 
-/// The engine gives a forced replacement no ignore list, so that one leaves all drift to the next run.
+/// A restart that is no edit leaves drift as it is where the program may have meant it to: under `modifyIndex`, and in a
+/// forced replacement, to which the engine gives no ignore list.
 pub async fn spare_drift(observer: &mut JobObserver<'_>) -> Result<()> {
-    let is_forced = observer.policy.trigger.is_forced() && observer.source != Source::Unknown;
-    if let Some(last) = observer.last.clone().filter(|_| is_forced) {
+    let (Sources { cx, inputs, stored }, Policy { trigger, rules, .. }) = (&observer.inputs, &observer.policy);
+    let is_unedited = stored.is_some_and(|stored| inputs.has_source_of(stored.last_run()));
+    let (cx, is_forced) = (*cx, trigger.is_forced());
+    let spares = is_forced || (*trigger == Trigger::Changed && is_unedited && rules.ignores_modify_index());
+    if let Some(last) = observer.last.clone().filter(|_| spares && observer.source != Source::Unknown) {
         let drifted = observer.decide(|planner| planner.drifted_paths(&last)).await?;
-        let paths = [last.state.cache.ignored, drifted].concat();
-        observer.inputs.cx.record(|record| record.ignore_changes.clone_from(&paths));
+        let paths = [if is_forced { last.state.cache.ignored } else { cx.ignore_changes.clone() }, drifted].concat();
+        if is_forced {
+            cx.record(|record| record.ignore_changes.clone_from(&paths));
+        }
         ignore(observer, paths);
     }
     Ok(())

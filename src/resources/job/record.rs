@@ -59,8 +59,8 @@ impl<'a> Record<'a> {
         let stub = JobStub::from(version);
         let files = parsed.map_or(self.inputs.file_digests(), |parsed| &parsed.files);
         // A match that the fingerprint itself has shown needs no new one.
-        let fingerprint =
-            parsed.map(|it| Fingerprint::print(version, &it.desired)).or(self.state.cache.fingerprint.take());
+        let kept = self.state.cache.fingerprint.take().filter(|_| parsed.is_none());
+        let fingerprint = kept.unwrap_or_else(|| Fingerprint::print(version, parsed.map(|parsed| &parsed.desired)));
         // It would let a reader of the state test guesses at an earlier secret, unless it is encrypted.
         let is_safe = !self.state.had_secret || proof.is_verbatim || secrets::has_any(self.cx);
         self.state.cache = SyncCache {
@@ -69,13 +69,14 @@ impl<'a> Record<'a> {
             read_at: self.state.cache.read_at,
             digest: self.inputs.digest(self.cx, files),
             ignored: proof.ignored,
-            fingerprint: fingerprint.filter(|_| is_safe),
+            fingerprint: is_safe.then_some(fingerprint),
             is_verbatim: proof.is_verbatim && self.state.had_secret,
         };
     }
 
     /// After a revert, the outputs may show a secret that the program no longer has.
-    pub fn finish(mut self, inputs: Job) -> State<Job> {
+    pub fn finish(mut self, mut inputs: Job) -> State<Job> {
+        inputs.names_no_namespace = (self.state.is_unfinished() && inputs.namespace.is_none()).then_some(true);
         self.outputs.memo = self.state.print();
         let JobState { had_secret, cache, removed_meta, .. } = self.state;
         let is_programs = cache.is_verbatim && self.outputs.modify_index == cache.index.to_string();

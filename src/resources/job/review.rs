@@ -12,7 +12,7 @@ use crate::{
     job::{
         jobspec::Digests,
         observe::parser,
-        plan::{Source, Step},
+        plan::{Action, Source, Step},
     },
     list_cache::Purpose,
     outside::Outside,
@@ -47,10 +47,16 @@ fn named_files(cx: &Context, inputs: &Properties) -> Option<Digests> {
 
 /// `None` if that can't be told. A plan then accepts no change from outside, as its reviewer has seen none.
 pub async fn changed_outside(cx: &Context, job: &Job, stored: Option<&Stored<Job>>) -> Option<Outside> {
-    let mut observer = planning::observer(cx, job, Some(stored?), Step::Deploy);
-    let last = observer.last.clone()?;
-    let has_fingerprint = last.is_cache_current && last.state.cache.fingerprint.is_some();
-    if observer.source == Source::Unknown && !(cx.is_unknown(SPEC) && has_fingerprint) {
+    let mut observer = planning::observer(cx, job, stored, Step::Deploy);
+    let Some(last) = observer.last.clone() else {
+        // This takes requests that a Create doesn't make until later, so it is done only where a plan may be in use.
+        let is_new = cx.options.may_have_plan && cx.is_first_check();
+        let plan = if is_new { observer.plan().await.ok()? } else { return None };
+        let purged = plan.live.filter(|_| matches!(plan.action, Action::PurgeAndRegister(_)))?;
+        let fields = [("a job that is over has this ID".to_owned(), purged.number("CreateIndex").to_string())].into();
+        return Some(Outside { fields, is_secret: false });
+    };
+    if observer.source == Source::Unknown && !(cx.is_unknown(SPEC) && last.has_fingerprint()) {
         return None;
     }
     observer.list = Some(Purpose::Diff);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, NAMESPACE, Plugin, Relay, Reply, Request, Response, Stack, resource, sleeper, unique};
+use crate::support::{Agent, NAMESPACE, Plugin, Stack, resource, sleeper, unique};
 
 #[test]
 fn a_namespace_is_named_updated_refreshed_and_deleted() {

@@ -62,3 +62,49 @@ fn drift_is_told_from_an_edit_to_a_file_and_dated_with_one_request() {
     (4..9).for_each(|count| nomad.scale(&id, "web", count));
     declared.preview(&Plugin::new(relay.address()), &slot).success(Op::Update).assert_says("in version 3 or earlier, ");
 }
+
+#[test]
+fn fail_holds_after_an_import_and_a_failed_release_and_names_no_input() {
+    let (nomad, folder) = (Agent::shared(), tempfile::tempdir().unwrap());
+    let failing = || Plugin::with_config(&json!({ "address": nomad.address(), "onDrift": "fail" }));
+    let refuses = |id: &str, declared: &Declared, slot: &mut Slot| {
+        set_level(nomad, id, "hotfix");
+        // `replaceOnChanges` would make a replacement of any input that Diff names, and that begins with a delete.
+        let diff = failing().diff(slot.current.as_ref().unwrap(), &declared.inputs, &[]).unwrap();
+        assert!(diff.changes && diff.response.detailed_diff.is_empty(), "{diff:?}");
+        declared.up(&failing(), slot).failure("outside Pulumi: taskGroups.web.tasks.app.env.LEVEL\n");
+        assert_eq!(task(nomad, id)["Env"]["LEVEL"], "hotfix");
+    };
+
+    let id = unique("imported");
+    nomad.register(&web(&id, "\"app:1\""));
+    let mut slot = Slot { current: failing().import(JOB, "web", &id).unwrap(), ..Slot::default() };
+    refuses(&id, &Declared::new(JOB, "web", json!({ "jobspec": web(&id, "\"app:2\"") })), &mut slot);
+
+    let (id, mut slot) = (unique("failed"), Slot::default());
+    let release = |image: &str, detach: bool| {
+        std::fs::write(folder.path().join("image"), image).unwrap();
+        let hcl2 = json!({ "allowFs": true, "baseDir": folder.path() });
+        let inputs = json!({ "jobspec": web(&id, "file(\"image\")"), "hcl2": hcl2, "detach": detach });
+        Declared { timeout: 0.03, ..Declared::new(JOB, "web", inputs) }
+    };
+    release("app:1", true).up(&failing(), &mut slot).success(Op::Create);
+    assert!(release("app:2", false).up(&failing(), &mut slot).failure.is_some());
+    let edit = failing().diff(slot.current.as_ref().unwrap(), &release("app:3", false).inputs, &[]).unwrap();
+    assert_eq!(edit.response.diffs, ["files"]);
+    refuses(&id, &release("app:3", false), &mut slot);
+}
+
+#[test]
+fn a_trigger_alone_keeps_what_the_program_tolerates() {
+    let (nomad, id, mut slot) = (Agent::shared(), unique("tolerant"), Slot::default());
+    let declared = |trigger: u32| {
+        let inputs = json!({ "jobspec": web(&id, "\"app:1\""), "restartTriggers": [trigger] });
+        Declared { ignore: vec!["modifyIndex".into()], ..Declared::new(JOB, "web", inputs) }
+    };
+    declared(1).up(&Plugin::new(nomad.address()), &mut slot).success(Op::Create);
+    set_level(nomad, &id, "hotfix");
+    declared(2).up(&Plugin::new(nomad.address()), &mut slot).success(Op::Update);
+    declared(2).up(&Plugin::new(nomad.address()), &mut slot).success(Op::Same);
+    assert_eq!((nomad.version(&id), task(nomad, &id)["Env"]["LEVEL"].take()), (2, "hotfix".into()));
+}

@@ -5,7 +5,7 @@ use std::fs;
 use super::*;
 use crate::{
     resources::VARIABLE,
-    support::{Agent, JOB, NAMESPACE, Plugin, Run, Stack, UNKNOWN, job, resource, unique},
+    support::{Agent, JOB, NAMESPACE, Plugin, Run, Stack, State, UNKNOWN, job, resource, unique},
 };
 
 fn planning_stack(nomad: &Api) -> Stack {
@@ -126,10 +126,41 @@ fn an_unknown_variable_does_not_let_a_plan_accept_any_file() {
     let files_read = |path: &str, name: &str| {
         let text = format!("variable \"name\" {{}}\n{}", web(&id, &format!("file({path})")));
         let hcl2 = json!({ "allowFs": true, "baseDir": folder.path(), "vars": { "name": name } });
-        plugin.check(&crate::support::State::new(JOB, "web"), &json!({ "jobspec": text, "hcl2": hcl2 })).unwrap()["filesRead"].take()
+        plugin.check(&State::new(JOB, "web"), &json!({ "jobspec": text, "hcl2": hcl2 })).unwrap()["filesRead"].take()
     };
     let known = files_read("\"image\"", "image");
     assert!(known.as_str().unwrap().starts_with("file(\"image\") (digest "), "{known}");
     assert_eq!([files_read("\"image\"", UNKNOWN), files_read("var.name", "image")], [known.clone(), known.clone()]);
     assert!(![known, UNKNOWN.into()].contains(&files_read("var.name", UNKNOWN)));
+}
+
+/// The engine refuses a plan whenever `changedOutsidePulumi` differs from what it was, as the tests above show.
+#[test]
+fn a_plan_covers_what_its_own_edit_would_take_over_move_or_purge() {
+    let (nomad, [id, path, taken]) = (Agent::shared(), ["taking", "moving", "taken"].map(unique));
+    let plugin =
+        || Plugin::prepared(&json!({ "address": nomad.address() }), |it| _ = it.env("PULUMI_EXPERIMENTAL", "1"));
+    let fields =
+        |state: &State, inputs: Value| plugin().check(state, &inputs).unwrap()["changedOutsidePulumi"]["fields"].take();
+
+    let text = web(&id, "\"app:1\"");
+    let state = plugin().create(JOB, "web", &json!({ "jobspec": text })).unwrap();
+    nomad.stamp(&id, "team", "theirs");
+    nomad.scale(&id, "web", 8);
+    assert_eq!(fields(&state, json!({ "jobspec": text.replace("app:1", "app:2") })), Value::Null);
+    let edited = text.replace("count = 2", "count = 3").replace("  group", "meta { team = \"ours\" }\ngroup");
+    assert_eq!(fields(&state, json!({ "jobspec": edited })), "meta.team, taskGroups.web.count");
+
+    let variable = |path: &str, b: &str| json!({ "path": path, "items": { "a": "1", "b": b } });
+    let state = plugin().create(VARIABLE, "it", &variable(&path, "1")).unwrap();
+    let state = plugin().update(&state, &variable(&path, "2"), &["modifyIndex"]).unwrap();
+    set_item(nomad, &path, "a", "hotfix");
+    let found = [variable(&path, "2"), variable(&path, "3"), variable("elsewhere", "2")].map(|it| fields(&state, it));
+    assert_eq!(json!(found), json!([null, "items.a", "items.a"]));
+
+    let new = || fields(&State::new(JOB, "new"), json!({ "jobspec": web(&taken, "\"app:1\"") }));
+    assert_eq!(new(), Value::Null);
+    nomad.register(&web(&taken, "\"theirs\"").replace("update { max_parallel = 0 }", "type = \"batch\""));
+    nomad.stop(&taken);
+    assert_eq!(new(), "a job that is over has this ID");
 }

@@ -13,7 +13,7 @@ fn scaled() -> Value {
 /// The places that count as changed in `live`, where the version that matched had another tool's key too.
 fn changed(live: &Value, ignore: &[&str]) -> Vec<String> {
     let matched = as_job(canonical(&scaled().with("/Meta/stamp", "1")));
-    let fingerprint = Fingerprint::parse(&Fingerprint::print(&matched, &program(&scaled()))).unwrap();
+    let fingerprint = Fingerprint::parse(&Fingerprint::print(&matched, Some(&program(&scaled())))).unwrap();
     let movement =
         fingerprint.compare(&as_job(canonical(live)), &IgnoreRules::new(ignore), |key| key != "meta.dropped");
     movement.changed.iter().map(|(path, _)| path.to_string()).collect()

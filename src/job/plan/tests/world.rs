@@ -283,7 +283,7 @@ impl World {
     fn last(&self) -> LastApplied {
         let matched = Self(if self.has("autoscaled") { "autoscaled" } else { "" });
         let fingerprint = (self.has("autoscaled") || self.has("fingerprint")).then(|| {
-            Fingerprint::print(&matched.live(&key()).unwrap(), &DesiredJob::from_json(job(matched.desired())))
+            Fingerprint::print(&matched.live(&key()).unwrap(), Some(&DesiredJob::from_json(job(matched.desired()))))
         });
         let cache =
             SyncCache { index: 20, submitted: 1_000, digest: "source".into(), fingerprint, ..SyncCache::default() };
