@@ -71,9 +71,11 @@ fn refreshed_inputs<R: Resource>(
     let mut inputs = old.clone();
     for change in schema::compare(record, &schema::encode(&stored.inputs), &live) {
         let key = change.key();
-        review::note_refreshed(&mut inputs, &change.path);
         let is_left_to_server =
             record.fields.get(key).is_some_and(|field| field.computed) && !old.values.contains_key(key);
+        if !is_left_to_server && change.path.find_in(&live) != change.path.find_in(&old.values) {
+            review::note_refreshed(&mut inputs, &change.path);
+        }
         match live.get(key) {
             Some(_) if is_left_to_server => {}
             Some(value) => drop(inputs.values.insert(key.to_owned(), value.clone())),
