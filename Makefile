@@ -12,8 +12,8 @@ FILTER ?=
 PLUGIN ?=
 MATRIX ?= 1.6.3 1.9.7 1.11.3
 # The modules of tests/it that are about jobs or about old servers, as filters. The third-party jobspecs need the newest grammar.
-JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_versions:: jobspecs:: lifecycle:: oracle:: plan:: releases:: replacement:: \
-	resources::versions scenarios:: standing:: waiting:: watch:: --skip resources::lifecycle --skip resources::drift --skip corpus::
+JOB_SUITE ?= accidents:: drift:: job_import:: job_outputs:: job_owners:: job_versions:: jobspecs:: lifecycle:: oracle:: plan:: releases:: replacement:: \
+	resources::versions restarts:: review::on_drift review::saved_plans scenarios:: standing:: waiting:: watch:: --skip resources::lifecycle --skip resources::drift --skip corpus::
 OLDEST_PULUMI ?= 3.125.0
 # Tests that take a stack through each kind of step.
 ENGINE_SUITE ?= cli::older_sdks::the_python drift::checks::passes job_import::the_import_option \

@@ -27,8 +27,8 @@ fn the_mapping_gives_terraforms_names_our_tokens() {
         ("/provider/schema/auth_jwt/maxItems", json!(1)),
         ("/provider/resources/nomad_acl_policy/rules_hcl", json!({ "type": 4, "required": true })),
         ("/provider/resources/nomad_job/modify_index", json!({ "type": 4, "computed": true })),
-        ("/provider/resources/nomad_job/jobspec2/maxItems", json!(1)),
-        ("/provider/resources/nomad_job/jobspec2/element/resource/vars/element", json!({ "schema": { "type": 4 } })),
+        ("/provider/resources/nomad_job/hcl2/maxItems", json!(1)),
+        ("/provider/resources/nomad_job/hcl2/element/resource/vars/element", json!({ "schema": { "type": 4 } })),
         ("/provider/resources/nomad_acl_role/policy/element/resource/name/type", json!(4)),
         ("/provider/resources/nomad_acl_token/policies/element/schema/type", json!(4)),
     ] {

@@ -15,8 +15,8 @@ const SECTIONS: [&str; 3] = ["resources", "functions", "types"];
 /// The properties that we have and the official 2.6.1 has not, by their owner. Some are our own, and the rest are
 /// inputs of older official releases, which programs may still pass.
 const ADDITIONS: &[(&str, &[&str])] = &[
-    ("config", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
-    ("provider", &["adoptExisting", "failureLogLines", "consulToken", "vaultToken"]),
+    ("config", &["adoptExisting", "onDrift", "includeParsedJob", "failureLogLines", "consulToken", "vaultToken"]),
+    ("provider", &["adoptExisting", "onDrift", "includeParsedJob", "failureLogLines", "consulToken", "vaultToken"]),
     (
         "nomad:index/job:Job",
         &["spec", "namespace", "preserveResources", "restartTriggers", "hcl1", "consulToken", "vaultToken"],

@@ -25,7 +25,7 @@ fn run_by_hand_it_says_what_it_is_and_how_to_install_it() {
     assert_eq!(String::from_utf8(version.stdout).unwrap(), format!("{}\n", tools::VERSION));
 
     let said = |flag| Run::of(Command::new(tools::plugin()).arg(flag));
-    said("--help").success().assert_says("Pulumi provider").assert_says("Run `install` in a project's folder");
+    said("--help").success().assert_says("Pulumi provider").assert_says("Run `init` to start a project");
     said("instal").failure().assert_says("'install'");
 }
 

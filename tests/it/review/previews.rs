@@ -76,11 +76,11 @@ fn a_name_that_leads_nowhere_draws_a_warning() {
 
 #[test]
 fn a_system_job_with_no_node_cannot_be_placed() {
-    let nomad = Agent::shared_with_client();
+    let (nomad, update) = (Agent::shared_with_client(), regex::Regex::new(r"update \{[^}]*\}").unwrap());
     for (kind, datacenter) in [("system", "dc9"), ("sysbatch", "dc9"), ("system", "*")] {
         let settings = format!("type = {kind:?}\ndatacenters = [{datacenter:?}]\n  meta {{");
         let text = crate::support::sleeper(&unique("everywhere")).replace("  meta {", &settings);
-        let text = regex::Regex::new(r"update \{[^}]*\}").unwrap().replace(&text, "").into_owned();
+        let text = update.replace(&text, "").into_owned();
         let declared = Declared::new(JOB, "agent", json!({ "jobspec": text }));
         let said = declared.preview(&Plugin::new(nomad.address()), &Slot::default()).success(Op::Create).messages;
         assert_eq!(said.contains("cannot be placed: no node is ready"), datacenter == "dc9", "{kind}: {said}");

@@ -89,7 +89,7 @@ impl<const MARKED: bool> ExistingStorage<MARKED> {
 }
 
 fn remarked<const FROM: bool, const TO: bool>(from: Topologies<FROM>) -> Topologies<TO> {
-    Topologies { topologies: from.topologies.into_iter().map(|Topology { segments }| Topology { segments }).collect() }
+    Topologies { topologies: from.topologies.into_iter().map(|it| Topology { segments: it.segments }).collect() }
 }
 
 impl From<Registered> for Status {

@@ -31,7 +31,7 @@ impl Subject<'_> {
             let mut live = live.clone()?;
             let is_autoscaled =
                 last_run.fields.contains_key(SCALING) && live.fields.get(SCALING).is_some_and(|it| it == "true");
-            live.fields.retain(|path, _| !is_free(path) && !(*path == COUNT && is_autoscaled));
+            live.fields.retain(|path, _| !(is_free(path) || (*path == COUNT && is_autoscaled)));
             Some((live.fields, live.is_stopped, live.is_batch))
         };
         let has_changed = |is_free: &dyn Fn(&str) -> bool| view(&before, is_free) != view(&after, is_free);
