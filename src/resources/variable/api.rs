@@ -38,6 +38,11 @@ impl Live {
         let modify_index = modify_index.ok_or_else(|| nomad::Error::Garbled("it has no `ModifyIndex`".into()))?;
         Ok(Self { items: items.unwrap_or_default(), modify_index, document })
     }
+
+    /// Whether a later write may have put an item beside those that the variable was created with.
+    pub fn may_have_gained_items(&self) -> bool {
+        self.items.len() > 1 && self.document.get("CreateIndex") != Some(&self.modify_index.into())
+    }
 }
 
 pub async fn fetch(cx: &Context, variable: &Variable) -> Result<Option<Live>> {

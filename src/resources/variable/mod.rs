@@ -236,6 +236,14 @@ impl Resource for Variable {
         let variable = &stored.inputs;
         let Some(live) = api::fetch(cx, variable).await? else { return Ok(()) };
         let ownership = Ownership::of(Some(stored), live.modify_index);
+        let object = Self::identity(&stored.id, variable, &stored.outputs);
+        if ownership.is_forgotten() && live.may_have_gained_items() {
+            cx.warn(format_args!(
+                "{object} stays in place, since the state doesn't say which of its items `itemsWo` wrote\n\nhint: if no \
+                 other tool keeps an item in it, remove it with `nomad var purge`"
+            ));
+            return Ok(());
+        }
         let was_found =
             |key: &str| ownership::is_imported(stored) && variable.items.iter().any(|it| it.contains_key(key));
         let mut others = live.items.clone();
@@ -250,8 +258,7 @@ impl Resource for Variable {
         if others.len() < live.items.len() {
             api::put(cx, variable, &others, Some(&live)).await?;
         }
-        let (object, keys) =
-            (Self::identity(&stored.id, variable, &stored.outputs), Vec::from_iter(others.into_keys()));
+        let keys = Vec::from_iter(others.into_keys());
         cx.info(format_args!(
             "{object} stays in place, with the items that are not this stack's: `{}`",
             keys.join("`, `")

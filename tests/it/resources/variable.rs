@@ -163,6 +163,28 @@ fn only_an_item_that_the_program_has_declared_is_removed() {
 }
 
 #[test]
+fn write_only_items_whose_keys_the_state_lacks_are_deleted_only_if_they_can_be_nobody_elses() {
+    let (nomad, plugin) = managed();
+    for (first, later, stays) in [
+        (json!({ "a": "1", "b": "1" }), None, false),
+        (json!({ "a": "1" }), Some(json!({ "a": "2" })), false),
+        (json!({ "a": "1" }), Some(json!({ "a": "1", "theirs": "1" })), true),
+    ] {
+        let path = unique("official");
+        let (route, inputs) =
+            (format!("/v1/var/{path}"), json!({ "path": path, "itemsWo": first.to_string(), "itemsWoVersion": 1 }));
+        let mut state = plugin.create(VARIABLE, &path, &inputs).unwrap();
+        state.outputs.as_object_mut().unwrap().remove("__writtenKeys").unwrap();
+        later.iter().for_each(|items| drop(nomad.put(&route, json!({ "Items": items }))));
+        let (_, next_run) = managed();
+        next_run.delete(&state).unwrap();
+        let said = next_run.take_messages();
+        assert_eq!(nomad.try_get(&route).map(|live| live["Items"].clone()), later.filter(|_| stays), "{said}");
+        assert_eq!(said.contains("nomad var purge"), stays, "{said}");
+    }
+}
+
+#[test]
 fn a_variable_is_not_written_into_a_namespace_that_does_not_exist() {
     let (nomad, plugin) = managed();
     let namespace = unique("absent");
