@@ -42,8 +42,7 @@ function mistakes(): nomad.JobArgs[] {
   ];
 }
 
-// An enum's field takes any string, and gives one.
-function fromNewerNomad(job: nomad.Job, type: string): nomad.JobArgs {
-  const read: pulumi.Output<string | undefined> = job.spec.apply((spec) => spec?.type);
-  return { spec: { id: "web", type, tasks: { app: { driver: read.apply(String), lifecycle: { hook: "newer" } } } } };
+// An enum's field takes any string, and an output of one.
+function fromNewerNomad(driver: pulumi.Output<string>, type: string): nomad.JobArgs {
+  return { spec: { id: "web", type, tasks: { app: { driver, lifecycle: { hook: "newer" } } } } };
 }
