@@ -167,7 +167,7 @@ impl Error {
 
 fn rights_hint(capability: Option<&str>, namespace: Option<&str>) -> String {
     if capability == Some("management") {
-        return "set `nomad:secretId` (or NOMAD_TOKEN) to a management token, which alone may do this".to_owned();
+        return "set NOMAD_TOKEN or `nomad:secretId` to a management token, which alone may do this".to_owned();
     }
     let right = match (capability, namespace) {
         (Some(capability), Some("*")) => format!("`{capability}` on any namespace"),
@@ -175,7 +175,5 @@ fn rights_hint(capability: Option<&str>, namespace: Option<&str>) -> String {
         (Some(capability), None) => format!("`{capability}`"),
         (None, _) => "the right to do this".to_owned(),
     };
-    format!(
-        "set `nomad:secretId` (or NOMAD_TOKEN) to a valid token that has {right}, or grant it in the token's policy"
-    )
+    format!("set NOMAD_TOKEN or `nomad:secretId` to a valid token that has {right}, or grant it in the token's policy")
 }

@@ -159,6 +159,12 @@ impl Context {
         self.say(Level::Info, text.to_string());
     }
 
+    /// Prints an object's changes. Those of a refresh are against the last run, and must not pass for what will be written.
+    pub fn show_changes(&self, text: impl Display) {
+        let lead = if self.is_refresh { "found by the refresh, against the last run: " } else { "" };
+        self.info(format_args!("{lead}{text}"));
+    }
+
     pub fn warn(&self, text: impl Display) {
         self.say(Level::Warning, text.to_string());
     }

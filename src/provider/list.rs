@@ -70,7 +70,7 @@ pub(super) async fn run(cx: &Context, mut call: ListCall) -> Result<Option<Page>
     let inventory = Inventory::open(cx.nomad.clone(), namespace.as_slice()).await?;
     let listing = inventory.list(kind, Asked::ByType).await?;
     if listing.objects.is_empty() && !listing.gaps.is_empty() {
-        return Err(Error::new(listing.gaps.join("\n")).hint("set `nomad:secretId` (or NOMAD_TOKEN) to such a token"));
+        return Err(Error::new(listing.gaps.join("\n")).hint("set NOMAD_TOKEN or `nomad:secretId` to such a token"));
     }
     listing
         .gaps

@@ -180,8 +180,8 @@ impl Note {
                 (Placement::Info, format!("{key} has the program's changes already, and its rollout has not ended"))
             }
             Self::StaysStopped => warning(
-                format!("{key} was stopped outside Pulumi, and stays stopped"),
-                "set `rerunIfDead` to start it again",
+                format!("{key} was stopped outside Pulumi, and stays stopped until the program changes it"),
+                "set `rerunIfDead` to start it again, or remove it from the program",
             ),
             Self::StaysReverted(revert) => warning(
                 format!("{key} is not running the program's version: {revert}"),

@@ -137,7 +137,7 @@ impl<'a, R: Resource> Observer<'a, R> {
         let age = written.filter(|time| time.as_second() > 0).map(|time| ago(time, Timestamp::now()));
         match plan.message(&self.subject(), age.as_deref()) {
             Some((text, true)) => self.cx.warn(text),
-            Some((text, false)) => self.cx.info(text),
+            Some((text, false)) => self.cx.show_changes(text),
             None => {}
         }
     }

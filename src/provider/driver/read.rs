@@ -20,6 +20,9 @@ pub(super) async fn run<R: Resource>(driver: &Driver<R>, cx: &Context, old: &Ent
         .await
         .map_err(|error| explain(cx, error).during(format_args!("read {} `{id}`", R::NOUN)));
     let Some(state) = found? else {
+        if cx.is_refresh {
+            cx.show_changes(format_args!("{} {} is gone from Nomad, and leaves the state", R::NOUN, cx.name()));
+        }
         return Ok(None);
     };
 
@@ -52,7 +55,7 @@ fn explain(cx: &Context, error: Error) -> Error {
         Some(cause) => {
             let hint = cause.hint().unwrap_or_default();
             error.hint(format_args!(
-                "a refresh uses the token that is stored in the state; if it has changed since, add `--run-program`. Otherwise {hint}"
+                "{hint}. A refresh takes `nomad:secretId` from the state, so after a change to it, add `--run-program`"
             ))
         }
         None => error,

@@ -65,7 +65,7 @@ pub fn print_below(cx: &Context, changes: String, plan: &Plan) {
     if plan.notes.iter().any(|note| matches!(note, Note::MayHideFileEdit)) {
         cx.warn(message);
     } else if message.contains('\n') {
-        cx.info(message);
+        cx.show_changes(message);
     }
 }
 
