@@ -53,6 +53,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    pub fn is_narrowed(&self) -> bool {
+        !self.namespaces.is_empty() || !self.types.is_empty()
+    }
+
     /// The objects that the flags ask for. It shows its progress, and warns of what it leaves out.
     pub async fn list(&self, nomad: &Client) -> Result<Vec<(&'static Kind, Listed)>> {
         let kinds = self.kinds()?;

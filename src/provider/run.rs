@@ -72,6 +72,8 @@ pub struct Record {
     /// The ID of the object that the program declares under this name, once that is known.
     pub id: Option<String>,
     pub job: Option<DeclaredJob>,
+    /// What its Read has to say if that was an import. Only a Check that follows tells an import from a `get`.
+    pub import_warning: Option<String>,
     /// What a job's Check or Diff has found out, with the digest of the source that it is about. The call that follows
     /// then reads, parses and plans nothing a second time.
     pub observed: Option<(String, Observed)>,

@@ -8,9 +8,10 @@ use super::{
     cluster::Cluster,
     files::NewFiles,
     folder::Folder,
-    jobs::{Live, looks_secret},
+    jobs::Live,
     links::{self, Links},
     secrets::{self, Origin},
+    sensitive::is_secret_variable,
 };
 use crate::{
     cli::output::warn,
@@ -43,22 +44,26 @@ pub struct Found {
 }
 
 impl Found {
-    /// `None` if the object has gone since it was listed, or can't be written down.
+    /// `None` if the object has gone since it was listed.
     pub async fn read(cluster: &Cluster, folder: &Folder, kind: &Kind, object: &Listed) -> Result<Option<Self>> {
         if kind.name() == "Job" {
             let Some(live) = Live::read(&cluster.nomad, &object.id).await? else { return Ok(None) };
-            return Self::of_job(&live, folder).await;
+            return Self::of_job(&live, folder).await.map(Some);
         }
         let found = |Properties { mut values, secrets, .. }| {
             values.retain(|name, _| !LEFT_TO_NOMAD.contains(&name.as_str()));
             let inputs = Value::from(values);
             let file = IN_FILES.iter().find_map(|(input, ..)| folder.with_text(inputs.at(input).as_str()?)).cloned();
-            Self { inputs, secrets, file, ..Self::default() }
+            let is_new = file.is_none() && IN_FILES.iter().any(|(input, ..)| inputs.at(input).is_string());
+            let warnings = Vec::from_iter(folder.named_for(&object.id).filter(|_| is_new).map(|path| {
+                printable(&format!("{path} is not the text of the live policy `{}`, which gets a new file.", object.id))
+            }));
+            Self { inputs, secrets, file, warnings, ..Self::default() }
         };
         Ok(cluster.import(kind.token, &object.name, &object.id).await?.map(found))
     }
 
-    async fn of_job(live: &Live<'_>, folder: &Folder) -> Result<Option<Self>> {
+    async fn of_job(live: &Live<'_>, folder: &Folder) -> Result<Self> {
         let mut found = Self { needs: links::needs_of(&live.job), ..Self::default() };
         found.warnings.extend(live.stack().map(|stack| {
             let advice = "If that stack still has it, take it out of this program, or either one could stop it.";
@@ -68,25 +73,33 @@ impl Found {
         if let Some(fit) = best.take_if(|fit| fit.held_back(&live.job).is_none()) {
             found
                 .warnings
-                .push(live.difference(&fit, "`ignoreChanges` can't hold that back, so the job gets a new file."));
+                .push(live.difference(&fit, "`ignoreChanges` can't hold that back, so the file is not used."));
             found.passed_over.extend(fit.path.map(|path| (path, "it differs too much from the live job".to_owned())));
         }
-        let Some(fit) = (if best.is_some() { best } else { live.new_text().await? }) else {
-            warn(printable(&format!(
-                "{} is left out: a file for it would hold the value of a secret variable. Import it with its jobspec",
+        let fit = if let Some(fit) = best { fit } else { live.new_text(folder).await? };
+        if fit.is_secret {
+            found.secrets.insert(Path::default().join("jobspec"));
+            found.warnings.push(printable(&format!(
+                "{} seems to hold a secret, so its jobspec becomes secret config and no file. To keep it in a file, give \
+                 the program one that takes the secret from `hcl2.vars`.",
                 live.key
             )));
-            return Ok(None);
-        };
+        }
+        found.warnings.extend(live.twins(folder, &fit).into_iter().map(|(used, twin)| {
+            printable(&format!(
+                "{} reads {used}, and {twin} has the same text. Change the path if that is its file.",
+                live.key
+            ))
+        }));
         found.ignore_changes = fit.held_back(&live.job).unwrap_or_default();
         if !fit.changes.is_empty() {
             let outcome =
                 "These paths are in `ignoreChanges`, so the live values stay. Remove one to deploy the file's value.";
             found.warnings.push(live.difference(&fit, outcome));
         }
-        let secret_vars = fit.source.vars.iter().filter(|(name, value)| looks_secret(name, value));
+        let secret_vars = fit.source.vars.iter().filter(|(name, value)| is_secret_variable(name, value));
         found.secrets.extend(secret_vars.map(|(name, _)| Path::default().join("hcl2").join("vars").join(&**name)));
-        Ok(Some(Self { inputs: fit.inputs(), file: fit.path, ..found }))
+        Ok(Self { inputs: fit.inputs(), file: fit.path, ..found })
     }
 }
 
@@ -110,7 +123,8 @@ impl Draft {
         }
         let mut sources = BTreeMap::new();
         for (input, folder, ending) in IN_FILES {
-            let Some(Value::String(text)) = found.inputs.get_mut(input) else { continue };
+            let is_secret = found.secrets.contains(&Path::default().join(input));
+            let Some(Value::String(text)) = found.inputs.get_mut(input).filter(|_| !is_secret) else { continue };
             let (text, stem) = (std::mem::take(text), object.name.split_once('-').map_or(&*object.name, |it| it.1));
             let ending = if found.inputs.flag("json") { "nomad.json" } else { ending };
             self.used.extend(found.file.clone());
@@ -156,9 +170,7 @@ impl Draft {
         }
         for file in folder.jobspecs.iter().filter(|file| self.used.contains(&file.path)) {
             let idle = folder.var_files_for(file).into_iter().filter(|values| !self.used.contains(&values.path));
-            left_out.extend(
-                idle.map(|values| (values.path.clone(), "no live job seems to have been run with it".to_owned())),
-            );
+            left_out.extend(idle.map(|values| (values.path.clone(), "no live job has its values".to_owned())));
         }
         left_out
     }

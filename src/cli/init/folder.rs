@@ -44,6 +44,8 @@ pub struct Folder {
     var_files: HashMap<(String, String), Vec<ValueFile>>,
     /// The other files, by the digest of their text.
     others: HashMap<String, String>,
+    /// The same files, by their stems.
+    stems: HashMap<String, String>,
 }
 
 impl Folder {
@@ -69,7 +71,11 @@ impl Folder {
                 Ok(Sketch::Job(sketch)) => folder.jobspecs.push(JobFile { path, sketch, digest: digest(&text) }),
                 Ok(Sketch::Values(names)) => values.push(ValueFile { path, names }),
                 Err(error) if seems_meant_for_nomad(&path, &text) => folder.unreadable.push((path, first_line(&error))),
-                Ok(Sketch::Other) | Err(_) => drop(folder.others.entry(digest(&text)).or_insert(path)),
+                Ok(Sketch::Other) | Err(_) => {
+                    let [(_, stem), ..] = places(&path);
+                    folder.stems.entry(stem).or_insert(path.clone());
+                    folder.others.entry(digest(&text)).or_insert(path);
+                }
             }
         }
         folder.index(values);
@@ -101,6 +107,11 @@ impl Folder {
         let lists = places(&jobspec.path).into_iter().filter_map(|place| self.var_files.get(&place));
         let near = lists.flat_map(|list| list.iter().take(MOST_VAR_FILES));
         near.filter(|file| file.names.is_subset(&jobspec.sketch.variables)).collect()
+    }
+
+    /// A file that is called as a policy is.
+    pub fn named_for(&self, policy: &str) -> Option<&String> {
+        self.stems.get(policy)
     }
 
     /// A file that has exactly this text, such as that of a policy.

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, path::Path};
 
 use serde_json::{Value, json};
 
-use super::folder::{self, Folder, JobFile, ValueFile};
+use super::{
+    folder::{self, Folder, JobFile, ValueFile},
+    sensitive::{self, is_secret_variable},
+};
 use crate::{
     cli::parse,
     error::{Error, Result},
@@ -28,9 +31,6 @@ use crate::{
 const MOST_FILES: usize = 8;
 const MOST_VAR_FILES: usize = 4;
 
-const SECRET_WORDS: &str =
-    "password passwd pass passphrase pwd secret secrets token tokens key keys credential credentials auth salt dsn";
-
 /// A live job, and the source that Nomad keeps beside it.
 pub struct Live<'a> {
     nomad: &'a Client,
@@ -47,6 +47,8 @@ pub struct Fit {
     pub path: Option<String>,
     pub source: Source,
     pub is_json: bool,
+    /// Whether the text may spell out a secret, and so belongs in no file.
+    pub is_secret: bool,
     base_dir: String,
     desired: DesiredJob,
     /// What deploying it would change.
@@ -102,6 +104,19 @@ impl<'a> Live<'a> {
         Ok(best)
     }
 
+    /// The files of the fit that have a copy which would serve as well, such as another environment's, each with the copy.
+    pub fn twins<'f>(&self, folder: &'f Folder, fit: &'f Fit) -> Vec<(&'f String, &'f String)> {
+        let files = || folder.jobspecs_for(&self.key.id, &self.key.namespace);
+        let Some(used) = files().find(|file| Some(&file.path) == fit.path.as_ref()) else { return Vec::new() };
+        let of_jobspec = files().find(|file| file.path != used.path && file.digest == used.digest);
+        let of_values = fit.source.var_files.iter().filter_map(|values| {
+            let is_twin =
+                |it: &&ValueFile| it.path != values.path && folder::read(&it.path).is_ok_and(|it| it == values.text);
+            Some((&values.path, &folder.var_files_for(used).into_iter().take(MOST_VAR_FILES).find(is_twin)?.path))
+        });
+        of_jobspec.map(|twin| (&used.path, &twin.path)).into_iter().chain(of_values).collect()
+    }
+
     /// The ways in which the file may have been run, the likeliest first, each with the folder that it was run in.
     fn attempts(&self, folder: &Folder, file: &JobFile) -> Vec<(Source, String)> {
         let flags = self.submitted.variable_flags.clone().unwrap_or_default();
@@ -146,51 +161,53 @@ impl<'a> Live<'a> {
     }
 
     /// The best text that gives this very job: what its author wrote, else short HCL, else JSON, which can say anything.
-    /// `None` if it would spell out the value of a secret variable.
-    pub async fn new_text(&self) -> Result<Option<Fit>> {
+    pub async fn new_text(&self, folder: &Folder) -> Result<Fit> {
         let namespace = Some(self.key.namespace.clone()).filter(|name| name != DEFAULT_NAMESPACE);
         let written = Source { text: self.submitted.source.clone(), vars: self.values.clone(), ..Source::default() };
         // The text that the provider would submit has a line for the namespace.
         let placed = Jobspec::read(&Source { namespace, ..written.clone() }).ok().filter(|it| !it.calls_files());
-        let placed = placed.and_then(|it| it.submission(|| importable(&self.job)));
+        let spelled_out = sensitive::in_job(&self.job);
+        let is_safe = |text: &str| {
+            let is_in =
+                |secret: &String| text.contains(secret) || text.contains(json!(secret).to_string().trim_matches('"'));
+            !spelled_out.iter().any(is_in)
+        };
+        let placed = placed.and_then(|it| it.submission(|| importable(&self.job))).filter(|it| is_safe(&it.source));
+
+        // A secret variable may be in the job in any form, such as base64.
+        let mut declared = folder.jobspecs_for(&self.key.id, &self.key.namespace).flat_map(|it| &it.sketch.variables);
+        let is_secret =
+            self.has_secret_variable() || !spelled_out.is_empty() || declared.any(|name| is_secret_variable(name, ""));
         let job = importable_on_same_cluster(&self.job);
-        let generated = [&job].into_iter().flat_map(Spec::hcl_for).flat_map(|text| [respell::as_by_hand(&text), text]);
+        let generated = [&job].into_iter().filter(|_| !is_secret).flat_map(Spec::hcl_for);
+        let generated = generated.flat_map(|text| [respell::as_by_hand(&text), text]);
         let generated = generated.map(|text| Source { text, ..Source::default() });
-        let is_safe =
-            |text: &str| self.secrets().all(|secret| !text.contains(json!(secret).to_string().trim_matches('"')));
-        let json = Source { text: format!("{:#}\n", json!(job)), ..Source::default() };
-        let may_generate = is_safe(&json.text);
-        for source in
-            placed.map(|it| Source { text: it.source, ..written }).into_iter().chain(generated.filter(|_| may_generate))
-        {
+        for source in placed.map(|it| Source { text: it.source, ..written }).into_iter().chain(generated) {
             match self.compare(None, source, ".".into()).await {
-                Ok(Some(fit)) if fit.changes.is_empty() => return Ok(Some(fit)),
-                Ok(Some(fit)) if !may_generate && fit.held_back(&self.job).is_some() => return Ok(Some(fit)),
+                Ok(Some(fit)) if fit.changes.is_empty() => return Ok(fit),
+                Ok(Some(fit)) if is_secret && fit.held_back(&self.job).is_some() => return Ok(fit),
                 Err(parser::Error::Cluster(error)) if error.is_transient() => return Err(error.into()),
                 _ => {}
             }
         }
-        let desired = DesiredJob::from_json(job);
-        Ok(may_generate.then(|| Fit {
-            path: None,
-            source: json,
-            is_json: true,
-            base_dir: ".".into(),
-            desired,
-            changes: Vec::new(),
-        }))
+        let (source, desired) = (Source { text: self.as_json(), ..Source::default() }, DesiredJob::from_json(job));
+        Ok(Fit { path: None, source, is_json: true, is_secret, base_dir: ".".into(), desired, changes: Vec::new() })
     }
 
-    fn secrets(&self) -> impl Iterator<Item = &String> {
-        self.values
-            .iter()
-            .filter(|(name, value)| !value.is_empty() && looks_secret(name, value))
-            .map(|(_, value)| value)
+    pub fn as_json(&self) -> String {
+        format!("{:#}\n", json!(importable_on_same_cluster(&self.job)))
     }
 
-    /// The warning about a jobspec that differs. It shows no value where a secret or a variable file may have given it.
+    fn has_secret_variable(&self) -> bool {
+        self.values.iter().any(|(name, value)| !value.is_empty() && is_secret_variable(name, value))
+    }
+
+    /// The warning about a jobspec that differs. It shows no value where one may be a secret, or another file may have given it.
     pub fn difference(&self, fit: &Fit, outcome: &str) -> String {
-        let is_open = fit.source.var_files.is_empty() && self.secrets().next().is_none();
+        let is_open = fit.source.var_files.is_empty()
+            && !self.has_secret_variable()
+            && !fit.source.allow_fs
+            && [&self.job, fit.desired.job()].into_iter().all(|job| sensitive::in_job(job).is_empty());
         let fields = describe(&self.key, &fit.changes, None, if is_open { &Secrecy::None } else { &Secrecy::All });
         let file = fit.path.as_deref().unwrap_or("the jobspec that Nomad keeps");
         format!("{} would change {fields}\n  {outcome}", printable(file))
@@ -217,7 +234,7 @@ impl<'a> Live<'a> {
             unless_transient(plan)?.iter().for_each(|plan| decision.apply_dry_run(plan));
         }
         let is_json = jobspec.form() != Form::Hcl;
-        Ok(Some(Fit { path, source, is_json, base_dir, desired, changes: decision.changes }))
+        Ok(Some(Fit { path, source, is_json, is_secret: false, base_dir, desired, changes: decision.changes }))
     }
 }
 
@@ -246,36 +263,10 @@ impl Fit {
     }
 }
 
-/// Nomad doesn't record which of a job's variables are secret, so this goes by the name, a password in a URL, or a key.
-pub fn looks_secret(name: &str, value: &str) -> bool {
-    let is_secret = |word: &str| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret));
-    let login = value.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
-    name.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(is_secret)
-        || value.contains("PRIVATE KEY")
-        || login.is_some_and(|(login, _)| login.contains(':'))
-}
-
 /// For a request that an old server or a narrow token may refuse.
 fn unless_transient<T>(answer: Result<T, nomad::Error>) -> Result<Option<T>, nomad::Error> {
     match answer {
         Err(error) if error.is_transient() => Err(error),
         other => Ok(other.ok()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_secret_is_known_by_its_name_or_its_value() {
-        for (name, value, want) in [
-            ("DB_PASSWORD2", "a", true),
-            ("apiKey", "a", true),
-            ("database", "postgres://app:a@db/shop", true),
-            ("tls", "-----BEGIN EC PRIVATE KEY-----", true),
-            ("repository", "ssh://git@example.com:22/shop", false),
-            ("keycloak_image", "keycloak:26", false),
-        ] {
-            assert_eq!(super::looks_secret(name, value), want, "{name}");
-        }
     }
 }

@@ -7,6 +7,7 @@ mod folder;
 mod jobs;
 mod links;
 pub mod secrets;
+mod sensitive;
 
 use std::{env, path::PathBuf};
 
@@ -63,6 +64,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let folder = Folder::scan(&arguments.jobs)?;
     let cluster = Cluster::connect()?;
     let objects = arguments.filters.list(&cluster.nomad).await?;
+    // The cluster may be far from empty, and is then no place for a sample job.
+    if objects.is_empty() && arguments.filters.is_narrowed() {
+        return Err(Error::new("no object matches the filters").hint("check `--namespace` and `--type`"));
+    }
 
     let reads =
         objects.iter().map(async |(kind, object)| (*kind, object, Found::read(&cluster, &folder, kind, object).await));
@@ -104,6 +109,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         say("\nNomad variables are left out. With `--include-variables`, their items become secret config.");
     }
     say_next_steps(language, draft.secrets.len());
+    if imported > 0 {
+        say(
+            "\nThen take the import IDs out of the program, or a second stack would take these objects for its own too.",
+        );
+    }
     Ok(())
 }
 
@@ -150,7 +160,7 @@ fn report(draft: &Draft, folder: &Folder, imported: usize, from_cluster: usize) 
     }
     let has_values = draft.resources.iter().any(|resource| resource.inputs.pointer("/hcl2/vars").is_some());
     if imported > 0 && (from_cluster > 0 || has_values) {
-        say("\nRead the new files before you commit them: a password that was written into a job is in them too.");
+        say("\nRead the new files before you commit them, since Nomad doesn't record which values are secret.");
     }
 }
 

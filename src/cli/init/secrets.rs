@@ -54,7 +54,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let cluster = Cluster::connect()?;
     for (key, Origin { r#type, id, input }) in &origins {
         let inputs = match r#type.as_str() {
-            JOB => Live::read(&cluster.nomad, id).await?.map(|live| json!({ "hcl2": { "vars": live.values } })),
+            JOB => Live::read(&cluster.nomad, id)
+                .await?
+                .map(|live| json!({ "jobspec": live.as_json(), "hcl2": { "vars": live.values } })),
             token => cluster.import(token, key, id).await?.map(|inputs| inputs.values.into()),
         };
         let found = input.parse::<Path>().ok().and_then(|path| path.find_in(inputs.as_ref()?.as_object()?));

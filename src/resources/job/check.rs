@@ -36,6 +36,7 @@ pub async fn run(cx: &Context, job: &Job, declared: Option<&Job>, inputs: &mut P
              mean something else\n\nhint: check the preview, and remove `hcl1`",
         );
     }
+    cx.record(|record| record.import_warning.take()).inspect(|warning| cx.warn(warning));
     one_source(inputs)?;
     triggers::check(cx, declared, inputs)?;
     let checked;

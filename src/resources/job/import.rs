@@ -8,7 +8,7 @@ use crate::{
     job::{
         diff::{importable, importable_on_same_cluster},
         jobspec::{Jobspec, Source, respell, submitted_vars},
-        plan::{Action, Live, Merger, Proof, Step},
+        plan::{Action, Live, Mark, Merger, Proof, Stack, Step},
         spec::Spec,
     },
     nomad::{self, DEFAULT_NAMESPACE, JobKey},
@@ -74,6 +74,15 @@ async fn submitted(
         // A server before 1.6 keeps none.
         found => found.ok().flatten(),
     };
+    let mark = submission.as_ref().and_then(|it| Mark::find(&it.variables));
+    if let Some(Mark { by, .. }) = mark.filter(|mark| mark.by != Stack::of_urn(cx.urn())) {
+        let warning = format!(
+            "{key} was registered by {by}, and the import lets this stack overwrite and stop it too\n\nhint: to move it, \
+             run `pulumi state delete` in that stack; if this stack is a copy, check its address and remove the `import` \
+             option"
+        );
+        cx.record(|record| record.import_warning = Some(warning));
+    }
     Ok(submission.filter(|it| it.format != "json").and_then(|submission| {
         let source = Source { vars: submitted_vars(&submission)?, text: submission.source, ..Source::default() };
         Some((with_namespace(&source, live)?, source.vars))

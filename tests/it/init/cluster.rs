@@ -102,6 +102,9 @@ fn team() -> Team {
         team.nomad.register(str::from_utf8(&team.files[path]).unwrap());
     }
     team.nomad.register(&jobspec("retyped", "", ""));
+    let mut inline = team.nomad.parse(&jobspec("inline", "", ""));
+    inline["TaskGroups"][0]["Tasks"][0]["Env"] = json!({ "DB_PASSWORD": "hunter2", "NOTE": AWKWARD });
+    team.nomad.register_json(&inline);
     team.nomad.edit("drifted", |job| {
         let mut extra = job["TaskGroups"][0].clone();
         extra["Name"] = "a.b".into();

@@ -9,7 +9,7 @@ use super::{
     cluster::{TEAM, idle_server, jobspec},
     empty_folder, init, program_file, read, run,
 };
-use crate::support::{Agent, Relay, Reply, Response, Run, Stack, tools};
+use crate::support::{Agent, JOB, Relay, Reply, Response, Run, Stack, tools};
 
 fn entries(stack: &Stack) -> BTreeSet<String> {
     let paths = WalkDir::new(stack.root()).into_iter().map(|entry| entry.unwrap().into_path());
@@ -64,6 +64,7 @@ fn it_overwrites_nothing_and_leaves_nothing_behind_when_it_fails() {
         fs::remove_file(path).unwrap();
     }
     fails("yaml", &["--jobs", "nowhere"], "cannot read nowhere");
+    fails("yaml", &["--type", "NodePool"], "no object matches");
     relay.on(|call| match call.request.path.as_str() {
         "/v1/job/web" => Reply::Send(Response::new(403, "Permission denied")),
         _ => Reply::Pass,
@@ -128,6 +129,41 @@ fn a_file_serves_the_jobs_that_it_declares_and_no_namesake() {
 }
 
 #[test]
+fn a_secret_in_any_form_reaches_no_file_and_no_message() {
+    let nomad = idle_server();
+    let stack = empty_folder("yaml", nomad.address());
+    let header = r#"meta = { header = base64encode("app:${var.password}"), motd = file("motd.txt") }"#;
+    stack.write("motd.txt", "hello");
+    stack.write("tls.key", "hunter2");
+    for (id, above, within, var) in [
+        ("object", "variable \"db\" {}", "meta = { db = var.db }", r#"db={user="app",password="hunter2"}"#),
+        ("encoded", "variable \"password\" {}", header, "password=hunter2"),
+        ("rotated", "variable \"tag\" {}", "meta = { pem = file(\"tls.key\") }", "tag=1"),
+    ] {
+        let file = stack.write(format!("{id}.nomad"), jobspec(id, above, within));
+        Run::of(nomad.command().current_dir(stack.dir()).args(["job", "run", "-detach", "-var", var]).arg(file))
+            .success();
+    }
+    fs::remove_file(stack.dir().join("encoded.nomad")).unwrap();
+    stack.write("tls.key", "rotated");
+    stack.write("staging/object.nomad", read(&stack, "object.nomad"));
+    // Nomad has no source for this job, so only the user's file shows that a secret went into it.
+    nomad.register(&jobspec("rendered", "", "meta = { db = \"hunter2\" }"));
+    stack.write("rendered.nomad", jobspec("rendered", "variable \"password\" {}", "meta = { db = var.password }"));
+    nomad.put("/v1/acl/policy/nodes", json!({ "Name": "nodes", "Rules": "node { policy = \"read\" }" }));
+    stack.write("nodes.policy.hcl", "node { policy = \"write\" }");
+
+    stack.env("NOMAD_TOKEN", nomad.token().unwrap());
+    let said = init(&stack, "yaml", &[]).success().assert_silent_on("hunter2");
+    said.assert_says("nodes.policy.hcl is not the text of the live policy")
+        .assert_says("~ meta.pem")
+        .assert_says("staging/object.nomad has the same text");
+    assert!(!stack.dir().join("jobs").exists() && !read(&stack, "Pulumi.yaml").contains("hunter2"));
+    let set = run(&stack, &["set-secrets"]).success().stdout;
+    assert_eq!(set, "Set job-encoded_jobspec.\nSet job-object_db.\nSet job-rendered_jobspec.\n");
+}
+
+#[test]
 fn an_empty_cluster_gets_a_first_job_that_runs_and_that_a_second_project_is_warned_of() {
     let nomad = Agent::builder().client().start();
     let stack = empty_folder("yaml", nomad.address());
@@ -143,4 +179,11 @@ fn an_empty_cluster_gets_a_first_job_that_runs_and_that_a_second_project_is_warn
     fs::remove_file(folder.join("Pulumi.yaml")).unwrap();
     let second = Run::of(stack.command(tools::plugin()).current_dir(&folder).args(["init", "--language", "yaml"]));
     second.success().assert_says("was registered by stack `dev` of project `test`");
+    let copy = Stack::named("copy", json!({ "nomad:address": nomad.address() }));
+    let jobspec = read(&stack, "jobs/hello.nomad.hcl");
+    let imported =
+        json!({ "type": JOB, "properties": { "jobspec": jobspec }, "options": { "import": "hello@default" } });
+    copy.resources(json!({ "hello": imported }))
+        .preview()
+        .assert_says("the import lets this stack overwrite and stop it too");
 }

@@ -23,7 +23,7 @@ fn adopts_the_cluster(team: &Team, language: &str) -> (Stack, Relay) {
     let code = read(&stack, program_file(language));
     let unused: Vec<_> = others.iter().map(|it| &it.name).filter(|name| !code.contains(*name)).collect();
     assert!(unused.is_empty(), "{unused:#?}\n{said}");
-    assert_eq!(said.stderr.matches("warning").count(), 3, "only three jobspecs differ:\n{said}");
+    assert_eq!(said.stderr.matches("warning").count(), 4, "three jobspecs differ, and one is secret:\n{said}");
     assert_eq!(said.stderr.contains("Read 100 of"), !others.is_empty(), "{said}");
     run(&stack, &["set-secrets"]).success().assert_says("Set job-flags_db_password.");
     match language {
