@@ -16,7 +16,7 @@ use super::{
 use crate::{job::model::tree::Tree, nomad::Job, property::Path, schema::nearest};
 
 /// Stands for a value of any type that a preview doesn't know yet.
-const UNKNOWN: &str = "${unknown()}";
+pub const UNKNOWN: &str = "${unknown()}";
 
 /// How the labels start of the ports that the server adds for Connect.
 const CONNECT_PORTS: [&str; 4] = ["connect-proxy-", "connect-ingress-", "connect-terminating-", "connect-mesh-"];
@@ -276,15 +276,17 @@ fn templates(text: &str) -> impl Iterator<Item = (char, &str)> {
     })
 }
 
-/// Finds the two slips that are sure to be no template: the shell's `${NAME:-default}`, and a format such as curl's
-/// `%{http_code}`.
+/// Finds the slips that are sure to be no template: the shell's `${NAME:-default}`, `${NAME##*/}` and the like, and a format
+/// such as curl's `%{http_code}`.
 fn is_malformed(text: &str) -> bool {
+    const SHELL_OPERATORS: [&str; 11] = [":", "#", "%%", "%.", "%/", "%*", "//", "[@", "@", "^", ","];
     templates(text).any(|(mark, rest)| {
+        let rest = rest.trim_start_matches([' ', '~']);
         let after = rest.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
         match (mark, rest.strip_suffix(after).unwrap_or_default()) {
-            (_, "") => false,
-            ('$', _) => after.starts_with(':') && !after.starts_with("::"),
-            (_, word) => !matches!(word, "if" | "else" | "endif" | "for" | "endfor"),
+            _ if rest.starts_with('}') || !rest.contains('}') => true,
+            ('$', _) => !after.starts_with("::") && SHELL_OPERATORS.iter().any(|it| after.starts_with(it)),
+            (_, word) => !matches!(word, "" | "if" | "else" | "endif" | "for" | "endfor"),
         }
     })
 }

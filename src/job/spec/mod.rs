@@ -27,7 +27,7 @@ use serde_json::Value;
 use crate::property::{Object, Path};
 pub use arrange::arrange_like;
 pub use check::check;
-pub use driver_faults::{DriverFault, driver_faults, driver_warning};
+pub use driver_faults::{DriverFault, UNKNOWN, driver_faults, driver_warning};
 pub use from_document::Inexpressible;
 pub use one_spelling::{in_one_spelling, place_in_one_spelling};
 pub use paths::job_paths;

@@ -1,4 +1,6 @@
-//! The preview of a `spec` in which some fields are unknown: the plan for the rest.
+//! The preview of a job in which some values are unknown: the plan for the rest.
+
+use serde_json::{Value, json};
 
 use super::{
     Job, planning, report, secrets,
@@ -8,11 +10,13 @@ use super::{
 use crate::{
     job::{
         diff::describe_in_part,
+        observe::parser,
         plan::{Observed, Plan, Source, Step},
-        spec::{Spec, driver_warning, job_paths},
+        spec::{Spec, UNKNOWN, driver_faults, driver_warning, job_paths},
     },
-    property::Path,
+    property::{Path, Properties},
     provider::{Context, Stored},
+    schema,
 };
 
 /// Prints the plan for the fields that are known, and returns it.
@@ -41,8 +45,25 @@ pub fn with_stand_ins(cx: &Context, inputs: &Job, last: Option<&Spec>) -> Option
     Some((Job { spec: Some(spec), ..inputs.clone() }, unknown))
 }
 
-/// Nomad can't parse a job that is partly unknown, but the known part of a spec can be judged as it is.
-pub fn warn_of_driver_config(cx: &Context) {
-    let faults = cx.marked_inputs.values.get(SPEC).map(|spec| Spec::new(spec.clone()).driver_faults());
+/// The job with `stand_in` for each variable that is unknown. `None` if its text is unknown.
+pub fn with_stand_in_vars(inputs: &Properties, stand_in: &str) -> Option<Job> {
+    let mut hcl2 = inputs.values.get("hcl2")?.clone();
+    if let Some(Value::Object(vars)) = hcl2.get_mut("vars") {
+        vars.values_mut().filter(|value| value.is_null()).for_each(|value| *value = stand_in.into());
+    }
+    let job = json!({ "jobspec": inputs.values.get("jobspec")?.as_str()?, "hcl2": hcl2 });
+    schema::decode(job.as_object()?.clone()).ok()
+}
+
+/// Judges the known part of a job. That of a jobspec takes a parse, which fails if an unknown variable is no string.
+pub async fn warn_of_driver_config(cx: &Context) {
+    let parsed = async {
+        let job = with_stand_in_vars(&cx.marked_inputs, UNKNOWN)?;
+        parser::parse(&cx.nomad, &job.read_jobspec(cx).ok()?, &job.folder().ok()?).await.ok()
+    };
+    let faults = match cx.marked_inputs.values.get(SPEC) {
+        Some(spec) => Some(Spec::new(spec.clone()).driver_faults()),
+        None => parsed.await.map(|parsed| driver_faults(&parsed.job)),
+    };
     driver_warning("the job", &faults.unwrap_or_default(), !secrets::has_any(cx)).inspect(|warning| cx.warn(warning));
 }

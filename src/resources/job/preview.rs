@@ -22,7 +22,7 @@ pub async fn run(cx: &Context, inputs: &Job, stored: Option<&Stored<Job>>) -> Re
     let mut observer = handover.observer(cx, inputs, stored, true);
     if observer.source == Source::Unknown {
         stored.iter().for_each(|stored| announce(cx, &stored.key(), None));
-        partial::warn_of_driver_config(cx);
+        partial::warn_of_driver_config(cx).await;
         let outline = partial::with_stand_ins(cx, inputs, None).and_then(|(known, _)| known.outline(cx).ok());
         let Outline { id, namespace } = outline.unwrap_or_default();
         return Ok(schema::encode(&json!({ "name": id, "namespace": namespace })));

@@ -1,9 +1,9 @@
 //! What a saved plan is held against, besides the program's inputs: the files that the job reads, and the live job.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
-    Job, files,
+    Job, files, partial,
     planning::{self, Handover},
     secrets,
     source::SPEC,
@@ -18,7 +18,6 @@ use crate::{
     outside::Outside,
     property::{Properties, show::some_of},
     provider::{Context, Stored, digest, review::FILES_READ},
-    schema,
 };
 
 /// An unknown input would let a plan accept any file. So where the files can't be told, the input is left out or
@@ -36,12 +35,7 @@ pub fn add_files(cx: &Context, job: &Job, inputs: &mut Properties) {
 
 /// The files of a job with an unknown variable, which is taken to be empty.
 fn named_files(cx: &Context, inputs: &Properties) -> Option<Digests> {
-    let mut hcl2 = inputs.values.get("hcl2")?.clone();
-    if let Some(Value::Object(vars)) = hcl2.get_mut("vars") {
-        vars.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
-    }
-    let job = json!({ "jobspec": inputs.values.get("jobspec")?, "hcl2": hcl2 });
-    let job: Job = schema::decode(job.as_object()?.clone()).ok()?;
+    let job = partial::with_stand_in_vars(inputs, "")?;
     parser::file_digests(&job.read_jobspec(cx).ok()?, &job.folder().ok()?, None).ok()?
 }
 

@@ -49,7 +49,10 @@ fn a_real_client_runs_exactly_the_configs_that_we_accept() {
         run(json!({ "args": ["${NOMAD_TASK_NAME}:80", "$${A:-b}", "%%{http_code}", "%{if true}a%{endif}", "100%"] })),
         run(json!({ "args": ["${NOMAD_TASK_NAME:-b}"] })),
         run(json!({ "args": ["%{http_code}"] })),
+        run(json!({ "args": ["%{ if true }${ NOMAD_TASK_NAME }%{~ endif }", "${5%2}"] })),
     ];
+    let slips = ["${f##*/}", "${f%.txt}", "${#f}", "${a[@]}", "${@}", "${f//a/b}", "${f", "${}", "%{ http_code }"];
+    configs.extend(slips.map(|slip| run(json!({ "args": [slip] }))));
     if nomad.release() >= (1, 10) {
         let scores = json!([5, "5", "5.0", "1e1", "${NOMAD_ALLOC_INDEX}", 1.5, "five", " 5", "", true, [5]]);
         configs.extend(scores.as_array().unwrap().iter().map(|score| run(json!({ "oom_score_adj": score }))));
@@ -168,7 +171,11 @@ fn the_engines_preview_warns_in_every_form_and_only_of_a_job_that_is_written() {
         let tasks = json!({ "app": { "driver": "docker", "config": config } });
         resource(JOB, json!({ "spec": { "id": format!("{id}-{name}"), "tasks": tasks } }))
     };
+    let with_variable = hcl("variable", "service", "netwrok_mode").replace("image = \"app\"", "image = var.image");
+    let (jobspec, vars) =
+        (format!("variable \"image\" {{}}\n{with_variable}"), json!({ "image": "app:${spec.modifyIndex}" }));
     let mut resources = json!({
+        "variable": resource(JOB, json!({ "jobspec": jobspec, "hcl2": { "vars": vars } })),
         "hcl": job(&hcl("hcl", "service", "netwrok_mode")),
         "json": job(&nomad.parse(&hcl("json", "service", "netwrok_mode")).to_string()),
         "secret": job(&hcl("secret", "service", "netwrok_mode")).secret("jobspec"),
@@ -177,7 +184,7 @@ fn the_engines_preview_warns_in_every_form_and_only_of_a_job_that_is_written() {
     });
     let stack = Stack::new(nomad.address());
     let run = stack.resources(resources.clone()).preview();
-    for name in ["hcl", "json", "secret", "spec", "unknown"] {
+    for name in ["hcl", "json", "secret", "spec", "unknown", "variable"] {
         let said = run.messages(name);
         for want in [
             "\n  taskGroups.app.tasks.app.config.netwrok_mode is not a key of the `docker` driver; did you mean `network_mode`?",
