@@ -1,8 +1,6 @@
 //! A restart with no change to the job: by `restartTriggers`, or by a replacement that the user has forced.
 
-use super::{
-    Action, Cause, LastApplied, Live, Need, Note, Plan, Planner, Restart, Trigger, identity::new_key, note::Reason,
-};
+use super::{Action, Cause, LastApplied, Need, Note, Plan, Planner, Restart, Trigger, identity::new_key, note::Reason};
 use crate::{
     job::diff::{Change, Origin, restart_token},
     nomad::{Job, JobKey},
@@ -47,8 +45,8 @@ impl Planner<'_> {
     /// The fields in which others have changed the job that a replacement is to restart.
     pub fn drifted_paths(&self, last: &LastApplied) -> Result<Vec<String>, Need> {
         let (key, parsed) = (&last.key, self.parsed(Some(&last.key))?);
-        let live = self.observed.live.get(key).and_then(Live::job);
-        let changes = match live.filter(|_| last.is_at(&new_key(&parsed.desired, self.policy))) {
+        let live = if last.is_at(&new_key(&parsed.desired, self.policy)) { self.live(key)? } else { None };
+        let changes = match live {
             Some(live) if !self.is_foreign(last, key, live)? => self.merger(parsed, false).merge(Some(live)).changes,
             _ => Vec::new(),
         };
