@@ -115,7 +115,9 @@ fn the_readmes_steps_work_on_the_real_python_host() {
 
     // The cluster has a secret, for which `init` prints one more step.
     let steps = steps.replace("\npulumi up", "\n\"$plugin\" set-secrets\npulumi up");
-    let setup = format!("PATH=${{plugin%/*}}:{}/bin:$PATH\nunset PULUMI_STACK", host.display());
+    // The packages suit this Python alone, and another may come first on PATH.
+    let (host, python) = (host.display(), tools::python().parent().unwrap().display().to_string());
+    let setup = format!("PATH=${{plugin%/*}}:{host}/bin:{python}:$PATH\nunset PULUMI_STACK");
     let script = format!("{setup}\n{steps}\npulumi preview --expect-no-changes");
     Run::of(stack.command("sh").args(["-ec", &script])).success().assert_says(" imported");
     assert_eq!(relay.writes(), [""; 0]);

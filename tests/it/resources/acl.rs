@@ -68,13 +68,15 @@ fn an_update_of_what_has_vanished_makes_it_anew_or_says_how() {
         let path = format!("/v1/{route}/{}", state.id);
         nomad.delete(&path);
         assert!(plugin.read(&state).unwrap().is_none(), "{token}");
+        assert!(plugin.take_messages().contains(" it is gone from Nomad, and leaves the state"), "{token}");
         plugin_for_delete(nomad).delete(&state).unwrap();
 
         // A resource whose ID the server chooses is replaced, unless drift is ignored.
         let is_replaced = plugin.diff(&state, &inputs, &[]).unwrap().replaces;
         assert_eq!(is_replaced, [ROLE, BINDING_RULE].contains(&token), "{token}");
-        let updated =
-            plugin.update(&state, &with(&inputs, change.clone()), if is_replaced { &["modifyIndex"] } else { &[] });
+        assert!(!plugin.diff(&state, &inputs, &["modifyIndex"]).unwrap().changes, "{token}");
+        // It may also vanish between the Diff and the Update.
+        let updated = plugin.update_checked(&state, plugin.check(&state, &with(&inputs, change.clone())).unwrap(), &[]);
         assert_eq!(nomad.try_get(&path).is_some(), is_remade, "{token}");
         if is_remade { drop(updated.unwrap()) } else { assert_fails(updated, "run `pulumi up --refresh`") }
     }

@@ -101,6 +101,8 @@ fn the_stacks_of_every_release_open_with_no_change() {
         assert_eq!(clusters.take_writes(), [""; 0], "{}", release.display());
         let ours = state.iter().filter(|entry| text(&entry["type"]).starts_with("nomad:")).count();
         assert_eq!(stack.destroy().changes().len(), ours);
+        // The next release's stack has the same job, and the cluster with storage is shared.
+        clusters.csi.nomad.request("DELETE", "/v1/job/promoted?purge=true", None);
     }
 }
 

@@ -54,7 +54,10 @@ fn every_real_jobspec_becomes_a_spec_that_is_no_change_and_none_draws_a_false_wa
         }
     }
     assert!(typed * 10 >= jobspecs.len() * 8, "only {typed} have no `docker` task that is left untyped");
-    insta::assert_snapshot!(faults.join("\n"), @"");
+    // Its argument is `${NOMAD_META_TIME`, with no closing brace.
+    let [fault] = &faults[..] else { panic!("{faults:#?}") };
+    assert!(fault.starts_with("jrxFive+python-nomad/example_batch_parameterized.json: "), "{fault}");
+    assert!(fault.contains("config.args[0] has a `${`"), "{fault}");
     assert!(jobspecs.len() >= 169 && left.is_empty(), "{left:#?}");
 }
 
