@@ -46,6 +46,8 @@ pub struct Run {
 }
 
 /// What the earlier calls about a resource mean for the later ones. No field of a call says why the engine makes it.
+///
+/// A stack has thousands of these, so what is large and seldom there is boxed.
 #[derive(Default)]
 pub struct Record {
     pub(super) stage: Option<Stage>,
@@ -57,11 +59,11 @@ pub struct Record {
     /// Its `ignoreChanges`, which the engine doesn't give to that Create either.
     pub ignore_changes: Vec<String>,
     /// What a failed Create or Update has left. An `onError` hook may have the engine make the same call again.
-    pub(super) failed: Option<Entry>,
+    pub(super) failed: Option<Box<Entry>>,
     /// Whether its Create has found nothing to do, and would have had something if it had known of a forced replacement.
     pub has_adopted: bool,
     /// That Create, to be made again if the Delete of an old resource shows that it was one.
-    pub(super) adoption: Option<WriteCall>,
+    pub(super) adoption: Option<Box<WriteCall>>,
     pub(super) withheld: Withheld,
     /// The `ignoreChanges` that its Check goes by: the last run's if a refresh has shown them, or else the last update's.
     pub(super) last_ignored: Option<Vec<String>>,
@@ -76,7 +78,7 @@ pub struct Record {
     pub import_warning: Option<String>,
     /// What a job's Check or Diff has found out, with the digest of the source that it is about. The call that follows
     /// then reads, parses and plans nothing a second time.
-    pub observed: Option<(String, Observed)>,
+    pub observed: Option<(String, Box<Observed>)>,
 }
 
 /// How far the engine has come with a resource.

@@ -140,7 +140,7 @@ impl Session {
             if call.old.is_none() && record.failed.is_some() {
                 call.ignore_changes.clone_from(&record.ignore_changes);
             }
-            record.failed.take()
+            record.failed.take().map(|failed| *failed)
         });
         let is_retry = failed.is_some();
         call.old = failed.or(call.old);
@@ -157,9 +157,9 @@ impl Session {
             saved.failure.as_ref().map(|_| Entry::stored(saved.id.clone(), inputs.clone(), saved.outputs.clone()));
         self.run.record(&urn, |record| {
             if failed.is_some() {
-                record.failed = failed;
+                record.failed = failed.map(Box::new);
             } else if record.has_adopted && call.old.is_none() {
-                record.adoption = Some(call);
+                record.adoption = Some(Box::new(call));
             }
         });
         Ok(saved)
@@ -255,7 +255,7 @@ impl Session {
         let mut cx = self.context(self.nomad.clone(), urn, [&old.inputs, &old.outputs]);
         cx.timeout = timeout;
         let deleted = match self.guard.judge(urn, &identity).await {
-            Ok(Verdict::Keep) if let Some(create) = cx.record(|record| record.adoption.clone()) => {
+            Ok(Verdict::Keep) if let Some(create) = cx.record(|record| record.adoption.as_deref().cloned()) => {
                 return self.replace_late(create, old).await;
             }
             Ok(Verdict::Keep) => {

@@ -46,7 +46,7 @@ impl Fingerprint {
     /// Other tools' meta keys are left out, so that they may change or go. An import has no program to tell them by.
     pub fn print(version: &Job, program: Option<&DesiredJob>) -> String {
         let (declared, mut bytes) = (program.map(DesiredJob::declared), Vec::new());
-        walk(&compact_form(version), JOB, &mut Place::default(), &mut |place, (path, value), is_set| {
+        walk(&compact_form(version), JOB, &mut Default::default(), &mut |(place, _), (path, value), is_set| {
             if is_set
                 && place.meta_key().zip(declared.as_ref()).is_none_or(|(key, declared)| declared.meta.contains(&key))
             {
@@ -78,14 +78,14 @@ impl Fingerprint {
                 movement.changed.push((place.path(), BASE64_STANDARD_NO_PAD.encode(what)));
             }
         };
-        walk(&form, JOB, &mut Place::default(), &mut |place, entry @ (path, value), is_set| {
+        walk(&form, JOB, &mut Default::default(), &mut |(place, spelled), entry @ (path, value), is_set| {
             let is_known = paths.contains(&path);
             if !unmet.remove(&entry) && value != HOLDER && (is_set || is_known) {
                 judged.insert(path);
                 judge(place, &value, !is_known);
             }
             if is_known {
-                holders.insert(path, (!ignored.cover(place)).then(|| place.path()));
+                holders.insert(path, (!ignored.cover(place)).then(|| spelled.clone()));
             }
         });
 
@@ -113,8 +113,11 @@ fn is_autoscaled(group: &Value) -> bool {
     scaling.flag("Enabled") && (scaling.int("Min").unwrap_or(0)..=scaling.int("Max").unwrap_or(0)).contains(&count)
 }
 
-/// Visits all that lies below `place`, parents first. A field that holds what it would hold if unset is not set.
-fn walk(value: &Value, kind: Kind, place: &mut Place, visit: &mut impl FnMut(&Place, Entry, bool)) {
+/// A place with its path, which would be costly to spell anew for each value.
+type Position = (Place, Path);
+
+/// Visits all that lies below `at`, parents first. A field that holds what it would hold if unset is not set.
+fn walk(value: &Value, kind: Kind, at: &mut Position, visit: &mut impl FnMut(&Position, Entry, bool)) {
     let members: Vec<(Hop, &Value, Kind)> = match (value, kind.required()) {
         (Value::Object(all), Kind::Block(_)) => {
             all.iter().map(|(name, it)| (Hop::Field(name.clone()), it, kind.member(name))).collect()
@@ -126,13 +129,15 @@ fn walk(value: &Value, kind: Kind, place: &mut Place, visit: &mut impl FnMut(&Pl
             all.iter().map(|(key, it)| (Hop::Key(key.clone()), it, Kind::Free)).collect()
         }
         (Value::Array(all), list @ (Kind::List(..) | Kind::Free)) => {
-            all.iter().enumerate().map(|(at, it)| (Hop::to_element(list, it, at), it, list.element())).collect()
+            all.iter().enumerate().map(|(index, it)| (Hop::to_element(list, it, index), it, list.element())).collect()
         }
         _ => Vec::new(),
     };
     for (hop, member, kind) in members.into_iter().filter(|it| !matches!(it.2, Kind::Address | Kind::Discarded)) {
         let is_plain_field = matches!(hop, Hop::Field(_)) && !matches!(kind, Kind::Optional(_));
         let is_set = !(matches!(hop, Hop::Field(_)) && member.is_null() || is_plain_field && is_zero(member));
+        let (place, path) = at;
+        path.0.push(hop.step());
         place.0.push(hop);
         let has_members = place.0.len() < DEEPEST
             && matches!(
@@ -148,11 +153,14 @@ fn walk(value: &Value, kind: Kind, place: &mut Place, visit: &mut impl FnMut(&Pl
             _ if is_plain_field => HOLDER,
             _ => first_bytes(if member.is_array() { "[" } else { "{" }),
         };
-        visit(place, (path_digest(&place.path()), digest), is_set);
+        let entry = (path_digest(path), digest);
+        visit(at, entry, is_set);
         if has_members {
-            walk(member, kind, place, visit);
+            walk(member, kind, at, visit);
         }
+        let (place, path) = at;
         place.0.pop();
+        path.0.pop();
     }
 }
 

@@ -54,7 +54,7 @@ impl Hop {
         }
     }
 
-    fn step(&self) -> Step {
+    pub(super) fn step(&self) -> Step {
         match self {
             Self::Field(name) => Step::Key(camel_case(name)),
             Self::Key(name) | Self::Named(name, _) => Step::Key(name.clone()),

@@ -135,7 +135,7 @@ pub async fn plan_or_compare_inputs(observer: &mut JobObserver<'_>) -> Result<Pl
 /// plans nothing a second time. It is also how the Create of a replacement learns what it replaces.
 pub struct Handover {
     replaced: Option<(Stored<Job>, Vec<String>)>,
-    observed: Option<(String, Observed)>,
+    observed: Option<(String, Box<Observed>)>,
 }
 
 impl Handover {
@@ -143,12 +143,13 @@ impl Handover {
         let Sources { cx, inputs, .. } = observer.inputs;
         let observed = Some(observer.observed).filter(|observed| observed.offline.is_none());
         let digest = inputs.digest(cx, inputs.file_digests());
-        cx.record(|record| record.observed = observed.map(|observed| (digest, observed)));
+        cx.record(|record| record.observed = observed.map(|observed| (digest, Box::new(observed))));
     }
 
     /// What Check has left for Diff, without what depends on the ignore list, which Check can only assume.
     pub fn read_in_check(cx: &Context) -> Observed {
-        let mut observed = cx.record(|record| record.observed.take()).map(|(_, observed)| observed).unwrap_or_default();
+        let mut observed =
+            cx.record(|record| record.observed.take()).map(|(_, observed)| *observed).unwrap_or_default();
         observed.forget_comparisons();
         observed.parsed.take_if(|_| cx.ignore_changes.iter().any(|path| path == "*"));
         observed
@@ -171,7 +172,7 @@ impl Handover {
         is_preview: bool,
     ) -> JobObserver<'a> {
         let observed = self.observed.take().filter(|(digest, _)| *digest == inputs.digest(cx, inputs.file_digests()));
-        let observed = observed.map(|(_, observed)| observed).unwrap_or_default();
+        let observed = observed.map(|(_, observed)| *observed).unwrap_or_default();
         match (stored, &self.replaced) {
             (Some(stored), _) => {
                 let step = if is_retry(inputs, stored) { Step::Retry } else { Step::Deploy };
