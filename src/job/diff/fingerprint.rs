@@ -146,6 +146,8 @@ fn walk(value: &Value, kind: Kind, at: &mut Position, visit: &mut impl FnMut(&Po
                     | (Value::Array(_), Kind::List(..) | Kind::Free)
             );
         let digest = match (member, kind) {
+            // A map that has lost its last key. The keys' own entries say whether that is a change.
+            (Value::Null, Kind::Map(_)) if is_plain_field => HOLDER,
             _ if !has_members => first_bytes(&member.to_string()),
             (Value::Array(items), Kind::List(_, Match::Name)) => {
                 first_bytes(&Value::from_iter(items.iter().map(|item| item.text("Name"))).to_string())

@@ -68,6 +68,21 @@ fn what_others_may_change_is_no_change() {
     }
 }
 
+#[test]
+fn the_last_of_another_tools_meta_keys_may_go() {
+    let bare = scaled().with("/Meta", Value::Null);
+    let mut with_null = bare.clone();
+    with_null["Meta"] = Value::Null;
+    for pointer in ["/Meta/stamp", "/TaskGroups/0/Meta/stamp", "/TaskGroups/0/Tasks/0/Meta/stamp"] {
+        let matched = as_job(canonical(&bare.with(pointer, "1")));
+        let fingerprint = Fingerprint::parse(&Fingerprint::print(&matched, Some(&program(&bare)))).unwrap();
+        for live in [bare.clone(), with_null.clone(), bare.with(pointer.trim_end_matches("/stamp"), json!({}))] {
+            let movement = fingerprint.compare(&as_job(canonical(&live)), &IgnoreRules::default(), |_| true);
+            assert_eq!(movement.changed, [], "{pointer}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
