@@ -402,7 +402,15 @@ impl<'a> Subject<'a> {
     /// A delete stops the job that the state knows. It may leave one that was registered anew, but must say so.
     fn expect_deleted(&self, state: &State, before: Option<Live>, messages: &str) {
         let after = self.cluster.live(&state.id);
-        let is_another = before.as_ref().is_some_and(|live| state.outputs["createIndex"] != live.created);
+        // Marking an old version as stable makes it Nomad's latest, so a rejection here gives out a number twice.
+        let is_renumbered = |live: &Live| live.has_canaries && state.outputs["version"] == live.version;
+        let is_rewritten = || {
+            let index = self.cluster.nomad.job(&state.id)["JobModifyIndex"].to_string();
+            state.outputs["modifyIndex"] != index.as_str()
+        };
+        let is_another = before.as_ref().is_some_and(|live| {
+            state.outputs["createIndex"] != live.created || (is_renumbered(live) && is_rewritten())
+        });
         let is_borrowed = state.outputs["__memo"].as_str().is_some_and(|memo| memo.contains("borrowed"));
         if is_borrowed && before.is_some() && (after == before || !self.cluster.is_marked(&state.id)) {
             let says_so = messages.contains("has only borrowed it")
@@ -414,7 +422,11 @@ impl<'a> Subject<'a> {
             return;
         }
         let expected = before.map(|live| (true, live.version + u64::from(!live.is_stopped)));
-        self.expect("the job after a delete", after.map(|live| (live.is_stopped, live.version)), expected);
+        self.expect(
+            &format!("the job after a delete that said {messages:?}"),
+            after.map(|live| (live.is_stopped, live.version)),
+            expected,
+        );
     }
 
     fn live(&self) -> Option<Live> {

@@ -173,6 +173,11 @@ impl Program {
         let is_edited = self.is_edited_since(&memory.last_run);
         let starts = is_edited || self.rerun_if_dead;
         let merged = live.map_or_else(|| self.fields.clone(), |live| self.over(Some(memory), live));
+        // A restart alone leaves tolerated drift as it is, but not if a comment has changed, which the model can't see.
+        let only_restarts = self.trigger != memory.last_run.trigger && self.fields == memory.last_run.fields;
+        if only_restarts && self.ignored.contains(MODIFY_INDEX) && live.is_some_and(|live| merged != live.fields) {
+            return Expected::Unspecified;
+        }
         if memory.wait_failed && self.waits {
             let is_over = live.is_none_or(|live| live.is_stopped);
             return if self.is_batch && is_over && !starts { Expected::Refuse } else { Expected::Retry(merged) };

@@ -22,6 +22,12 @@ impl Subject<'_> {
         self.history.push(format!("  save a plan, {meddling}, apply it"));
         let Some((checked, needs_a_step, after, is_due)) = plan(self) else { return self.up() };
         let goes_ahead = checked == planned && (plans_a_step || !needs_a_step);
+        let outside = |inputs: &Value| inputs["changedOutsidePulumi"].to_string();
+        self.history.push(format!(
+            "  {} then {}, steps: {plans_a_step} then {needs_a_step}",
+            outside(&planned),
+            outside(&checked)
+        ));
 
         // Check can go only by the ignore list of the last update.
         let last_run = &memory.last_run;
@@ -45,7 +51,13 @@ impl Subject<'_> {
         {
             self.expect("whether a plan outlasts a change to the program's fields", goes_ahead, false);
         }
-        if !has_changed(&is_harmless) && !memory.wait_failed && (was_due != Expected::Keep || is_due == Expected::Keep)
+        // An edit of the count takes it from the autoscaler for this run.
+        let count = |live: &Option<Live>| live.as_ref().map(|live| live.fields[COUNT].clone());
+        let loses_scale = self.program.fields[COUNT] != last_run.fields[COUNT] && count(&before) != count(&after);
+        if !has_changed(&is_harmless)
+            && !loses_scale
+            && !memory.wait_failed
+            && (was_due != Expected::Keep || is_due == Expected::Keep)
         {
             self.expect("whether a plan outlasts a harmless write", goes_ahead, true);
         }
