@@ -22,7 +22,8 @@ const WAYS: [(&str, bool, u64, usize); 10] = [
 
 #[test]
 fn however_a_release_is_given_up_the_next_up_works() {
-    let (nomad, stage) = (Agent::shared_with_client(), Stage::empty());
+    // An agent that has run for a while may collect the ended deployments in the middle of the test.
+    let (nomad, stage) = (&Agent::builder().client().start(), Stage::empty());
     let script = |more: &str| format!("{}; {SERVE}{more}", stage.count_run());
     let jobs = WAYS.map(|(way, ..)| {
         let update = format!("canary = 1\nmin_healthy_time = \"10ms\"\nauto_revert = {}", way == "fail-and-revert");
