@@ -33,6 +33,9 @@ pub struct JobState {
     /// The job's restart token after the last Create or Update.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restart_token: Option<String>,
+    /// The `JobModifyIndex` of the version whose canaries the last wait left to be promoted, unless it was stable already.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canaries_at: Option<u64>,
     /// A digest of the provider's address when the job was last written or read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,

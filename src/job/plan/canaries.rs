@@ -16,12 +16,26 @@ impl<'a> Planner<'a> {
             return Ok(false);
         }
         let is_stored = |it: &&Deployment| it.id == last.deployment_id;
-        if program_changed {
-            // The old program may come back long after Nomad has collected the deployment.
-            let all = self.observed.deployments.as_ref().ok_or_else(|| Need::Deployments(last.key.clone()))?;
-            return Ok(all.iter().find(is_stored).is_none_or(|it| !it.is_active() && !it.is_successful()));
+        if !program_changed {
+            if self.policy.rules.ignores_modify_index() {
+                return Ok(false);
+            }
+            if let Some(deployment) = self.canaries(last)?.iter().find(is_stored) {
+                return Ok(!deployment.is_active());
+            }
+            if !self.has_never_been_stable(last)? {
+                return Ok(false);
+            }
         }
-        Ok(!self.policy.rules.ignores_modify_index()
-            && self.canaries(last)?.iter().find(is_stored).is_some_and(|it| !it.is_active()))
+        // The next run may come long after Nomad has collected the deployment.
+        let all = self.observed.deployments.as_ref().ok_or_else(|| Need::Deployments(last.key.clone()))?;
+        Ok(all.iter().find(is_stored).is_none_or(|it| !it.is_active() && !it.is_successful()))
+    }
+
+    /// A successful deployment marks its version as stable, which moves the job's `ModifyIndex`. So the job list tells,
+    /// with no further request, that the canaries' version is still live and has not succeeded.
+    fn has_never_been_stable(&self, last: &LastApplied) -> Result<bool, Need> {
+        let Some(index) = last.state.canaries_at else { return Ok(false) };
+        Ok(self.stub(&last.key)?.is_some_and(|live| (live.job_modify_index, live.modify_index) == (index, index)))
     }
 }

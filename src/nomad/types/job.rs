@@ -88,6 +88,10 @@ impl Job {
         self.0.get("Stop").and_then(Value::as_bool).unwrap_or(false)
     }
 
+    pub fn is_stable(&self) -> bool {
+        self.0.get("Stable").and_then(Value::as_bool).unwrap_or(false)
+    }
+
     pub fn status(&self) -> JobStatus {
         self.text("Status").unwrap_or_default().into()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{PROMOTION, latest_deployment};
+use super::{PROMOTION, latest_deployment, with_canary};
 use crate::support::{Agent, JOB, NO_RESCHEDULE, SERVE, Script, Stack, Stage, resource, wait_until};
 
 /// What the operator does, whether the old program comes back, and the job's version and its tasks' starts in the end.
@@ -77,4 +77,40 @@ fn however_a_release_is_given_up_the_next_up_works() {
     }
     stack.assert_no_changes();
     jobs.iter().for_each(|job| nomad.stop(&job.id));
+}
+
+#[test]
+fn once_nomad_has_collected_the_deployments_only_the_rejected_release_is_tried_again() {
+    let (nomad, stage) = (&Agent::builder().client().start(), Stage::empty());
+    let script = |more: &str| format!("{}; {SERVE}{more}", stage.count_run());
+    let names = ["rejected", "promoted", "scaled"];
+    let jobs = names.map(|_| with_canary().running(&script("")));
+    let stack = Stack::new(nomad.address());
+    let declare = |more: &str| {
+        let mut resources = Map::new();
+        for (name, job) in names.iter().zip(&jobs) {
+            let promotion = resource(PROMOTION, json!({ "deploymentId": format!("${{{name}.deploymentId}}") }));
+            let job = job.running(&script(more)).in_group("scaling {\nmin = 0\nmax = 2\n}");
+            resources.insert((*name).to_owned(), json!(job.awaited()));
+            resources.insert(format!("{name}-promotion"), json!(promotion));
+        }
+        stack.resources(Value::Object(resources))
+    };
+    declare("").up();
+    declare("0").try_up(&["--exclude", &format!("**{PROMOTION}::rejected-promotion")]).success();
+
+    let [rejected, _, scaled] = &jobs;
+    let id = latest_deployment(nomad, &rejected.id)["ID"].take();
+    nomad.put(&format!("/v1/deployment/fail/{}", id.as_str().unwrap()), json!({ "DeploymentID": id }));
+    nomad.scale(&scaled.id, "web", 0);
+    wait_until("Nomad to collect the deployment", || {
+        nomad.put("/v1/system/gc", json!({}));
+        nomad.list("/v1/deployments").iter().all(|deployment| deployment["ID"] != id)
+    });
+
+    let run = stack.try_up(&[]).success();
+    run.assert_changes(&[("rejected", "update"), ("rejected-promotion", "update")]);
+    assert_eq!(latest_deployment(nomad, &rejected.id)["Status"], "successful");
+    assert_eq!(jobs.each_ref().map(|job| stage.runs(job)), [3, 2, 2]);
+    stack.assert_no_changes();
 }

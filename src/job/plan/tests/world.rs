@@ -22,7 +22,7 @@ const WORDS: &str = "\
     autoscaled awaits detach-turned-off rerun keeps-old-id never-stops adopt-existing ignores-index read-only \
     last-failed last-unseen last-stopped unsettled-count no-cache no-address new-address had-secret \
     gone stopped dead drifted moved scaled caught-up sidecar reverted recreated twin other-type taken \
-    left-canaries given-up promoted collected \
+    left-canaries given-up promoted collected never-stable \
     going failing vanished canary idle parent rejected no-pool \
     fingerprint fails-on-drift checked-as-is checked-clean \
     refresh delete retry recreate preview-recreate may-have-landed \
@@ -216,6 +216,9 @@ impl World {
         (live["JobModifyIndex"], live["SubmitTime"]) = ((created + 10 + step).into(), (990 + created + step).into());
         (live["Stop"], live["Region"]) = (self.has("stopped").into(), "east".into());
         live["Status"] = if self.has("stopped") || self.has("dead") { "dead" } else { "running" }.into();
+        if self.has("never-stable") {
+            live["ModifyIndex"] = live["JobModifyIndex"].clone();
+        }
         if self.has("restored") {
             (live["JobModifyIndex"], live["Version"]) = (15.into(), 0.into());
         }
@@ -297,6 +300,7 @@ impl World {
             one_shot: self.has("one-shot") && !self.has("no-cache"),
             had_secret: self.has("had-secret"),
             borrowed: self.has("borrowed"),
+            canaries_at: self.has("left-canaries").then_some(20),
             restart_token: self.has("triggers").then(|| "new".into()),
             removed_meta: Vec::from_iter(
                 self.has("removed-key").then(|| ("meta.owner".into(), Some(digest(&"ann".into(), "")))),
