@@ -19,6 +19,7 @@ fn a_newer_field_in_api_json_is_kept_or_fails_with_the_release_that_it_needs() {
         (task, "Artifacts", artifact, (1, 9), "1.9.2"),
         (task, "Templates", template, (1, 10), "1.10.2"),
         (task, "Secrets", secret, (1, 11), "1.11"),
+        (group, "MaxRunDuration", json!(60_000_000_000_u64), (2, 0), "2.0.3"),
     ] {
         let mut job: Value = nomad.parse(&sleeper(&unique("web")));
         job.pointer_mut(block).unwrap()[field] = value;
@@ -35,5 +36,6 @@ fn a_newer_field_in_api_json_is_kept_or_fails_with_the_release_that_it_needs() {
         for message in [failure.message, again.message] {
             assert!(message.contains(&format!("this needs Nomad {needs} or later")), "{field}: {message}");
         }
+        assert_eq!(nomad.version(job["ID"].as_str().unwrap()), 0, "{field}");
     }
 }

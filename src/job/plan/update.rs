@@ -62,7 +62,9 @@ impl Planner<'_> {
                 return Ok(Some(Plan::new(key, Action::Forget)));
             }
         }
-        if !is_cached || self.has_rollout_to_await(last) || self.is_release_given_up(last, false)? {
+        // A step may have failed because Nomad ignored a field, and only the parsed job shows whether it still does.
+        let must_look = last.state.is_unfinished() && self.policy.step != Step::Refresh;
+        if !is_cached || must_look || self.has_rollout_to_await(last) || self.is_release_given_up(last, false)? {
             return Ok(None);
         }
         if matches!(self.observed.live.get(&key), Some(Live::NoRegion)) {
