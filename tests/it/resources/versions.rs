@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use serde_json::json;
 
 use super::*;
-use crate::support::{Api, NAMESPACE, Relay, Reply, Response, Spare, unique};
+use crate::support::{Api, NAMESPACE, Relay, Reply, Response, unique};
 
 /// The errors come up with an older Nomad in `NOMAD_TEST_BIN`.
 #[test]
@@ -87,16 +87,15 @@ fn extra_claims_are_left_alone_until_the_program_has_them_and_cleared_when_it_dr
 #[test]
 fn the_schedulers_node_limit_is_kept_repaired_or_refused() {
     const FIELD: &str = "NodeLimitForFeasibilityChecks";
-    let spare = Spare::shared();
-    let _scheduler = spare.lock_scheduler();
+    let nomad = Agent::builder().acl().start();
     let limited = json!({ "nodeLimitForFeasibilityChecks": 20 });
-    if spare.nomad.release() < (2, 0) {
-        let created = plugin(&spare.nomad, spare.nomad.address()).create(SCHEDULER, "it", &limited);
+    if nomad.release() < (2, 0) {
+        let created = plugin(&nomad, nomad.address()).create(SCHEDULER, "it", &limited);
         assert_fails(created, "this needs Nomad 2.0.1 or later");
     }
 
     static LIMIT: Mutex<u64> = Mutex::new(50);
-    let relay = Relay::to(spare.nomad.address());
+    let relay = Relay::to(nomad.address());
     relay.on(|call| {
         let mut response = call.forward();
         if call.request.is_write() {
@@ -108,13 +107,13 @@ fn the_schedulers_node_limit_is_kept_repaired_or_refused() {
         }
         Reply::Send(response)
     });
-    let plugin = plugin(&spare.nomad, relay.address());
+    let plugin = plugin(&nomad, relay.address());
     let state = plugin.create(SCHEDULER, "it", &json!({ "schedulerAlgorithm": "spread" })).unwrap();
     assert_eq!(*LIMIT.lock().unwrap(), 50);
     let state = plugin.update(&state, &limited, &[]).unwrap();
     assert_settled(&plugin, &state, &limited);
     *LIMIT.lock().unwrap() = 7;
-    super::plugin(&spare.nomad, relay.address()).update(&state, &limited, &[]).unwrap();
+    super::plugin(&nomad, relay.address()).update(&state, &limited, &[]).unwrap();
     assert_eq!(*LIMIT.lock().unwrap(), 20);
     assert_fails(
         plugin.check(&state, &json!({ "nodeLimitForFeasibilityChecks": -1 })),
