@@ -43,11 +43,17 @@ impl Subject<'_> {
         let has_changed = |is_free: &dyn Fn(&str) -> bool| view(&before, is_free) != view(&after, is_free);
         let is_unguarded = |path: &str| is_stored(path) || !last_run.fields.contains_key(path);
         let is_harmless = |path: &str| path == STAMP || (is_stored(path) && self.program.ignored.contains(path));
-        let is_collected = after.is_none() && (last_run.is_batch || memory.saw_it_stopped);
+        let may_be_collected = last_run.is_batch || memory.saw_it_stopped;
+        let is_collected = may_be_collected && after.is_none();
+        // A collected job counts as unchanged, and so does one that comes back as the last run left it.
+        let as_left = after.clone().map(|live| Live { fields: last_run.fields.clone(), ..live });
+        let is_back =
+            may_be_collected && before.is_none() && view(&as_left, &is_unguarded) == view(&after, &is_unguarded);
         if matches!(is_due, Expected::Write(_))
             && has_changed(&is_unguarded)
             && !is_stored(MODIFY_INDEX)
             && !is_collected
+            && !is_back
         {
             self.expect("whether a plan outlasts a change to the program's fields", goes_ahead, false);
         }
