@@ -66,7 +66,14 @@ impl Fingerprint {
     pub fn compare(&self, live: &Job, rules: &IgnoreRules, is_stamp: impl Fn(&str) -> bool) -> Movement {
         let (form, ignored) = (compact_form(live), Patterns(rules.entries()));
         let mut unmet: HashSet<&Entry> = self.0.iter().collect();
-        let paths: HashSet<[u8; 4]> = self.0.iter().map(|(path, _)| *path).collect();
+        let values: HashMap<_, _> = self.0.iter().copied().collect();
+        // A `scaling` block that someone else has added or enabled is drift, and takes no count from the program.
+        let was_autoscaled = |count: &Place| {
+            let mut path = count.path();
+            path.0.pop();
+            path.0.extend(["scaling".into(), "enabled".into()]);
+            values.get(&path_digest(&path)) == Some(&first_bytes("true"))
+        };
         let (mut movement, mut holders, mut judged) = (Movement::default(), HashMap::new(), HashSet::new());
         let mut judge = |place: &Place, what: &[u8], is_new: bool| {
             let group = place.count_of().and_then(|name| form.named("TaskGroups", name));
@@ -74,12 +81,12 @@ impl Fingerprint {
                 (movement.keeps_ignored, movement.keeps_values) = (true, movement.keeps_values || group.is_none());
             } else if is_new && place.meta_key().is_some_and(|key| is_stamp(&key)) {
                 movement.keeps_values = true;
-            } else if !(group.is_some_and(is_autoscaled) && rules.spares_scaling()) {
+            } else if !(group.is_some_and(is_autoscaled) && was_autoscaled(place) && rules.spares_scaling()) {
                 movement.changed.push((place.path(), BASE64_STANDARD_NO_PAD.encode(what)));
             }
         };
         walk(&form, JOB, &mut Default::default(), &mut |(place, spelled), entry @ (path, value), is_set| {
-            let is_known = paths.contains(&path);
+            let is_known = values.contains_key(&path);
             if !unmet.remove(&entry) && value != HOLDER && (is_set || is_known) {
                 judged.insert(path);
                 judge(place, &value, !is_known);

@@ -83,6 +83,16 @@ fn the_last_of_another_tools_meta_keys_may_go() {
     }
 }
 
+#[test]
+fn a_scaling_block_from_outside_gives_the_count_to_nobody() {
+    for declared in [web(), scaled().with("/TaskGroups/0/Scaling/Enabled", false)] {
+        let printed = Fingerprint::print(&as_job(canonical(&declared)), Some(&program(&declared)));
+        let live = as_job(canonical(&declared.with(SCALING, json!({"Enabled": true, "Max": 9})).with(COUNT, 8)));
+        let movement = Fingerprint::parse(&printed).unwrap().compare(&live, &IgnoreRules::default(), |_| true);
+        assert!(movement.changed.iter().any(|(path, _)| path.to_string() == "taskGroups.web.count"));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
