@@ -136,8 +136,7 @@ fn requests_of_waits() {
         wait_until("the rollouts", || nomad.list("/v1/deployments").len() == WAITS);
         thread::sleep(Duration::from_secs(15));
         for deployment in nomad.list("/v1/deployments") {
-            let path = format!("/v1/deployment/fail/{}", deployment["ID"].as_str().unwrap());
-            nomad.put(&path, json!({ "DeploymentID": deployment["ID"] }));
+            nomad.fail_deployment(&deployment["ID"]);
         }
     });
     let each = relay.take().len() as f64 / WAITS as f64;

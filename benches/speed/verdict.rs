@@ -43,9 +43,8 @@ fn delays(waits: usize) -> Vec<f64> {
             let deployment = wait_for("a deployment", || nomad.list(&path).pop())["ID"].take();
             // The verdict must come at no particular point of the wait's rhythm.
             thread::sleep(Duration::from_millis(fastrand::u64(1_000..2_000)));
-            let path = format!("/v1/deployment/fail/{}", deployment.as_str().unwrap());
             seconds(|| {
-                nomad.put(&path, json!({ "DeploymentID": deployment }));
+                nomad.fail_deployment(&deployment);
                 let failure = wait.join().unwrap().unwrap_err();
                 assert!(failure.message.contains("Deployment marked as failed"), "{}", failure.message);
             })

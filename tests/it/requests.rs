@@ -81,8 +81,7 @@ fn many_waits_share_three_lists_and_work_without_them() {
             });
             for (script, wait) in scripts.iter().zip(waits) {
                 let deployment = nomad.get(&format!("/v1/job/{}/deployment", script.id))["ID"].take();
-                let path = format!("/v1/deployment/fail/{}", deployment.as_str().unwrap());
-                nomad.put(&path, json!({ "DeploymentID": deployment }));
+                nomad.fail_deployment(&deployment);
                 assert!(wait.join().unwrap().unwrap_err().message.contains("Deployment marked as failed"));
             }
         });

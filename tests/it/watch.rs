@@ -91,7 +91,7 @@ async fn a_restart_replaces_what_failed_at_once_and_leaves_what_serves() {
     }
     // As its progress deadline would, ten minutes from now.
     let deployment = nomad.get(&format!("/v1/job/{}/deployment", scripts[0].id))["ID"].take();
-    nomad.put(&format!("/v1/deployment/fail/{}", deployment.as_str().unwrap()), json!({ "DeploymentID": deployment }));
+    nomad.fail_deployment(&deployment);
     for job in [&jobs[0], &jobs[1], &jobs[3]] {
         assert!(matches!(wait(&client, job, |_| {}).await, Outcome::Failed(_)));
         assert!(matches!(observe::look(&client, &key(job.id()), job, false).await.unwrap(), Verdict::Failed(_)));

@@ -46,9 +46,7 @@ fn however_a_release_is_given_up_the_next_up_works() {
     for (job, (way, ..)) in jobs.iter().zip(WAYS) {
         let id = latest_deployment(nomad, &job.id)["ID"].take();
         match way {
-            "fail" | "fail-and-revert" => {
-                nomad.put(&format!("/v1/deployment/fail/{}", id.as_str().unwrap()), json!({ "DeploymentID": id }));
-            }
+            "fail" | "fail-and-revert" => nomad.fail_deployment(&id),
             "revert" => nomad.revert(&job.id, 0),
             "stop" | "stop-and-start" => nomad.stop(&job.id),
             _ => {}
@@ -101,7 +99,7 @@ fn once_nomad_has_collected_the_deployments_only_the_rejected_release_is_tried_a
 
     let [rejected, _, scaled] = &jobs;
     let id = latest_deployment(nomad, &rejected.id)["ID"].take();
-    nomad.put(&format!("/v1/deployment/fail/{}", id.as_str().unwrap()), json!({ "DeploymentID": id }));
+    nomad.fail_deployment(&id);
     nomad.scale(&scaled.id, "web", 0);
     wait_until("Nomad to collect the deployment", || {
         nomad.put("/v1/system/gc", json!({}));

@@ -79,6 +79,12 @@ impl Api {
         success(path, &self.request("PUT", path, Some(&body)))
     }
 
+    /// What `nomad deployment fail` does. It takes the deployment's `ID` as Nomad has listed it.
+    #[track_caller]
+    pub fn fail_deployment(&self, id: &Value) {
+        self.put(&format!("/v1/deployment/fail/{}", id.as_str().unwrap()), json!({ "DeploymentID": id }));
+    }
+
     #[track_caller]
     pub fn delete(&self, path: &str) -> Value {
         success(path, &self.request("DELETE", path, None))

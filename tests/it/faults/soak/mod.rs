@@ -96,8 +96,7 @@ impl Cluster {
         let before = deployment["JobVersion"].as_u64().and_then(|version| version.checked_sub(1));
         let Some(before) = before.filter(|_| is_current) else { return false };
         self.nomad.put(&format!("/v1/job/{id}/stable"), json!({ "JobID": id, "JobVersion": before, "Stable": true }));
-        let deployment = deployment["ID"].as_str().unwrap();
-        self.nomad.put(&format!("/v1/deployment/fail/{deployment}"), json!({ "DeploymentID": deployment }));
+        self.nomad.fail_deployment(&deployment["ID"]);
         self.nomad.wait_for_evaluations(id);
         true
     }
