@@ -115,8 +115,8 @@ async fn wait(cx: &Context, key: &JobKey, version: &nomad::Job, record: &mut Rec
     let deployment = verdict.as_ref().map_or_else(|failure| &failure.findings.deployment, |health| &health.deployment);
     (record.outputs.deployment_id, record.outputs.deployment_status) =
         deployment.clone().map(|deployment| (deployment.id, deployment.status.to_string())).unwrap_or_default();
-    let has_canaries = deployment.as_ref().is_some_and(|it| it.status == DeploymentStatus::Running);
-    record.state.canaries_at = (has_canaries && !version.is_stable()).then(|| version.modify_index());
+    let left_canaries = deployment.as_ref().is_some_and(|it| it.status == DeploymentStatus::Running);
+    record.state.canaries_at = (left_canaries && !version.is_stable()).then(|| version.modify_index());
     // The status and the allocations have moved on. The outputs from before the wait will do if this fails.
     if is_verdict && let Ok(Some(live)) = cx.nomad.brief().job(key).await {
         let _ = record.read(&live).await;

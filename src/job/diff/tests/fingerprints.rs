@@ -84,7 +84,7 @@ fn the_last_of_another_tools_meta_keys_may_go() {
 }
 
 #[test]
-fn a_scaling_block_from_outside_gives_the_count_to_nobody() {
+fn a_scaling_block_from_outside_leaves_the_count_to_the_program() {
     for declared in [web(), scaled().with("/TaskGroups/0/Scaling/Enabled", false)] {
         let printed = Fingerprint::print(&as_job(canonical(&declared)), Some(&program(&declared)));
         let live = as_job(canonical(&declared.with(SCALING, json!({"Enabled": true, "Max": 9})).with(COUNT, 8)));
